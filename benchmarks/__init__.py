@@ -1,0 +1,1 @@
+"""Races of whole processes to a trustworthy posterior. Run with `python -m benchmarks`."""

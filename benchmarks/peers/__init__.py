@@ -1,0 +1,1 @@
+"""What the peers run. These modules execute in the peers' own environment and never import the product."""
