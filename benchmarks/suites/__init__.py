@@ -1,0 +1,18 @@
+"""Every suite, in the order in which they run."""
+
+from benchmarks.suites import analysis, engine, first_run, hidden, refits, scale, workflow
+
+SUITES = (
+    engine.ENGINE,
+    first_run.FIRST_RUN,
+    engine.NUTS,
+    refits.REFIT,
+    engine.CONJUGATE,
+    scale.SCALE,
+    hidden.HIDDEN,
+    refits.SWEEP,
+    analysis.REPORT,
+    analysis.CALIBRATE,
+    workflow.WORKFLOW,
+    refits.SPECIES,
+)
