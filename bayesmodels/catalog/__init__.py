@@ -1,0 +1,20 @@
+"""Distributions, links and functions, one entry each. Importing a module of families registers its entries."""
+
+from bayesmodels.catalog import bounded, choices, composite, counts, positive, real
+from bayesmodels.catalog.family import FAMILIES, Family
+from bayesmodels.catalog.functions import FUNCTIONS, LINKS, REDUCTIONS, SCALES
+
+__all__ = [
+    "FAMILIES",
+    "FUNCTIONS",
+    "LINKS",
+    "REDUCTIONS",
+    "SCALES",
+    "Family",
+    "bounded",
+    "choices",
+    "composite",
+    "counts",
+    "positive",
+    "real",
+]

@@ -1,0 +1,140 @@
+"""Operators, functions, links, outcome scales and reductions."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from bayesmodels import arrays
+from bayesmodels.arrays import Array, is_known, where
+from bayesmodels.catalog import numerics
+from bayesmodels.catalog.domains import POSITIVE, UNIT, Domain
+
+
+@dataclass(frozen=True)
+class Function:
+    arity: int
+    apply: Callable[..., Array]
+    logs: tuple[Callable[[Array], Array], Callable[[Array], Array]] | None = None
+    """For a function that gives a probability: its log, and the log of its complement, from the argument."""
+    is_condition: bool = False
+
+
+def _condition(test: Callable[..., Array], arity: int = 2) -> Function:
+    def apply(*values: Array) -> Array:
+        result = np.where(test(*values), 1.0, 0.0)
+        # A test of a missing value stays missing, so that it cannot pass for a "no".
+        missing = is_known(*values) and np.isnan(sum(np.abs(value) for value in values))
+        return np.where(missing, np.nan, result) if np.any(missing) else result
+
+    return Function(arity, apply, is_condition=True)
+
+
+def _power(base: Array, exponent: Array) -> Array:
+    if is_known(exponent) and np.size(exponent) == 1 and exponent in (1, 2, 3, 4):
+        return math.prod([base] * (int(np.ravel(exponent)[0]) - 1), start=base)
+    return np.power(base, exponent)
+
+
+def _logit(p: Array) -> Array:
+    return np.log(p) - np.log1p(-p)
+
+
+FUNCTIONS: dict[str, Function] = {
+    "+": Function(2, np.add),
+    "-": Function(2, np.subtract),
+    "*": Function(2, np.multiply),
+    "/": Function(2, np.divide),
+    "^": Function(2, _power),
+    "negative": Function(1, np.negative),
+    "==": _condition(np.equal),
+    "!=": _condition(np.not_equal),
+    "<": _condition(np.less),
+    "<=": _condition(np.less_equal),
+    ">": _condition(np.greater),
+    ">=": _condition(np.greater_equal),
+    "and": _condition(lambda a, b: np.logical_and(a != 0, b != 0)),
+    "or": _condition(lambda a, b: np.logical_or(a != 0, b != 0)),
+    "not": _condition(lambda a: a == 0, arity=1),
+    "where": Function(3, lambda condition, a, b: where(condition != 0, a, b)),
+    "exp": Function(1, np.exp),
+    "log": Function(1, np.log),
+    "log10": Function(1, np.log10),
+    "log1p": Function(1, np.log1p),
+    "sqrt": Function(1, np.sqrt),
+    "abs": Function(1, np.abs),
+    "sin": Function(1, np.sin),
+    "cos": Function(1, np.cos),
+    "tanh": Function(1, np.tanh),
+    "min": Function(2, np.minimum),
+    "max": Function(2, np.maximum),
+    "logit": Function(1, _logit),
+    "probit": Function(1, numerics.ndtri),
+    "cloglog": Function(1, lambda p: np.log(-np.log1p(-p))),
+    "inv_logit": Function(1, special.expit, (numerics.log_expit, numerics.log1m_expit)),
+    "inv_probit": Function(
+        1, lambda x: 0.5 * special.erfc(-x / math.sqrt(2)), (numerics.log_ndtr, lambda x: numerics.log_ndtr(-x))
+    ),
+    "inv_cloglog": Function(
+        1,
+        lambda x: -np.expm1(-np.exp(x)),
+        (
+            lambda x: where(x < -40.0, x, numerics.log1m_exp(-np.exp(np.minimum(x, 500.0)))),
+            lambda x: -np.exp(np.minimum(x, 500.0)),
+        ),
+    ),
+}
+
+OTHER_NAMES = {
+    **dict.fromkeys(("invlogit", "ilogit", "expit", "logistic", "plogis", "sigmoid"), "inv_logit"),
+    **dict.fromkeys(("Phi", "pnorm"), "inv_probit"),
+    "qlogis": "logit",
+    "ln": "log",
+    "ifelse": "where",
+    "pow": "^",
+    "scale": "standardize",
+    "standardise": "standardize",
+    "centre": "center",
+}
+
+LINKS = {"logit": "inv_logit", "log": "exp", "probit": "inv_probit", "cloglog": "inv_cloglog"}
+"""Each link with the function that undoes it."""
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A scale on which an outcome can be modelled."""
+
+    domain: Domain
+    forward: Callable[[Array], Array]
+    inverse: Callable[[Array], Array]
+    log_slope: Callable[[Array], Array]
+
+
+SCALES = {
+    "log": Scale(POSITIVE, np.log, np.exp, lambda y: -np.log(y)),
+    "log10": Scale(POSITIVE, np.log10, lambda x: 10.0**x, lambda y: -np.log(y * math.log(10))),
+    # The slope is infinite at 0. It is a constant of the data, so it is left out there, and the posterior stands.
+    "sqrt": Scale(
+        Domain("0 or more", 0, closed=True),
+        np.sqrt,
+        lambda x: np.square(np.maximum(x, 0)),
+        lambda y: -0.5 * np.log(where(y > 0, 4.0 * y, 1.0)),
+    ),
+    "logit": Scale(UNIT, _logit, special.expit, lambda y: -np.log(y) - np.log1p(-y)),
+}
+
+
+def _mean(x: Array) -> Array:
+    return arrays.total(x) / np.float64(x.shape[-1])
+
+
+REDUCTIONS: dict[str, Callable[[Array], Array]] = {
+    "sum": arrays.total,
+    "mean": _mean,
+    "sd": lambda x: np.sqrt(arrays.total(np.square(x - _mean(x))) / np.float64(x.shape[-1] - 1)),
+    "min": lambda x: -arrays.largest(-x),
+    "max": arrays.largest,
+}

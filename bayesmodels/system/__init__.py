@@ -1,0 +1,1 @@
+"""What the product needs from the machine: files that appear whole, cores, and a progress line."""

@@ -1,0 +1,79 @@
+"""Writes outputs so that each appears whole or not at all."""
+
+import json
+import math
+import os
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bayesmodels.errors import InputError, Where
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ABANDONED_AFTER_S = 600
+
+
+def write_files(contents: Mapping[Path, bytes | memoryview | str]) -> None:
+    """Writes every file beside its place, and moves them into place only once all are written."""
+    drafts = {path: path.with_name(f".{path.name}.{os.getpid()}.part") for path in contents}
+    path = next(iter(contents))
+    try:
+        for path, content in contents.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if path.is_dir():
+                raise InputError("this is a folder, where a file is to be written.", "Name a file.", Where(str(path)))
+            drafts[path].write_bytes(content.encode() if isinstance(content, str) else content)
+        for path, draft in drafts.items():
+            draft.replace(path)
+    except OSError as error:
+        fix = "Earlier results are unchanged. Free some space or choose another folder, and run again."
+        raise InputError(f"cannot write this file: {error.strerror}.", fix, Where(str(path))) from None
+    finally:
+        for draft in drafts.values():
+            with suppress(OSError):
+                draft.unlink()
+    _remove_abandoned_drafts(path.parent)
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    for draft in folder.glob(".*.[0-9]*.part"):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > ABANDONED_AFTER_S:
+                draft.unlink()
+
+
+def csv_text(table: "pd.DataFrame") -> str:
+    """The table at full precision, with no cell that a spreadsheet would run as a formula."""
+    texts = {name: column.map(_inert) for name, column in table.items() if column.dtype.kind not in "biufM"}
+    table = table.copy(deep=False)
+    for name, column in texts.items():
+        table[name] = column
+    return table.rename(columns=_inert).to_csv(index=False, lineterminator="\n")
+
+
+def _inert(cell: Any) -> Any:
+    is_formula = isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell)
+    return f"'{cell}" if is_formula and not re.fullmatch(r"[+-]?[\d.,]+([eE][+-]?\d+)?", cell) else cell
+
+
+def json_text(document: Any) -> str:
+    """Strict JSON: a number that is not finite becomes null."""
+    return json.dumps(_finite(document), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def file_name(text: str) -> str:
+    """Users' text as a name that stays inside its folder."""
+    return re.sub(r"[^\w-]+", "_", text).strip("_-")[:60] or "unnamed"
