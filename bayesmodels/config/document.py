@@ -1,0 +1,192 @@
+"""Reads YAML into a tree of located text. Values are typed later, by the key that they belong to."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_bytes
+from ruamel.yaml import YAML, YAMLError, events
+
+from bayesmodels.errors import InputError, Source, Where
+
+MAX_BYTES = 250_000
+MAX_DEPTH = 10
+MAX_VALUES = 100_000
+
+
+@dataclass
+class Items:
+    where: Where
+    values: list["Value"] = field(default_factory=list)
+
+
+@dataclass
+class Entries:
+    where: Where
+    pairs: list[tuple[Source, "Value"]] = field(default_factory=list)
+
+
+type Value = Source | Items | Entries
+
+
+def read_bytes(path: Path, limit: int, advice: str) -> bytes:
+    try:
+        if path.stat().st_size <= limit:
+            return path.read_bytes()
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", error)
+        raise InputError(f"cannot read this file: {reason}.", "Check its name and folder.", Where(str(path))) from None
+    raise InputError(f"this file is larger than the limit of {limit:,} bytes.", advice, Where(str(path)))
+
+
+def decode(content: bytes, file: str) -> str:
+    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    if match is None:
+        raise InputError("this is not a text file that can be read.", "Save it as UTF-8.", Where(file))
+    return str(match)
+
+
+def read_document(path: Path) -> Value:
+    content = read_bytes(path, MAX_BYTES, "Move inline data to a CSV file.")
+    return parse_document(decode(content, str(path)), str(path))
+
+
+def parse_document(text: str, file: str) -> Value:
+    # YAML forbids tabs in indentation, and takes no-break spaces for letters.
+    lines = re.split(r"\r\n|[\r\n\x85\u2028\u2029]", text.replace("\xa0", " "))
+    lines = [re.sub(r"^[ \t]+", lambda indent: indent[0].expandtabs(4), line).rstrip() for line in lines]
+    lines = [re.sub(r":\t+", ": ", line) for line in lines]
+    try:
+        return _Composer(file, lines).compose()
+    except (YAMLError, AssertionError, ValueError, OverflowError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = _place(file, lines, mark) if mark else Where(file)
+        reason = getattr(error, "problem", None) or str(error).split("\n")[0]
+        raise InputError(f"this is not valid YAML: {reason}.", _yaml_advice(where.text), where) from None
+
+
+def _place(file: str, lines: list[str], mark: Any) -> Where:
+    line = min(mark.line, len(lines) - 1)
+    return Where(file, line + 1, lines[line], mark.column)
+
+
+def _yaml_advice(line: str) -> str:
+    if re.search(r"[\[{].*\[", line):
+        return "Square brackets cannot stand inside [...] or {...}: use quotes, or write one entry a line."
+    if re.search(r"(: |^\s*)[`>*&!@%\[\"']", line) or line.count(": ") > 1:
+        return "Put the whole value in quotes. So too a label that holds a colon."
+    return "Check the indentation, and that a space follows each key's colon. Statements go under `model: |`."
+
+
+class _Composer:
+    """Builds the tree from the parser's events, so that depth and aliases are bounded before they cost anything."""
+
+    def __init__(self, file: str, lines: list[str]) -> None:
+        self.file, self.lines, self.count = file, lines, 0
+        self.events: Iterator[Any] = iter(YAML(typ="safe", pure=True).parse("\n".join(lines) + "\n"))
+        self.anchors: dict[str, tuple[Value, int]] = {}
+
+    def compose(self) -> Value:
+        documents = [self.value(event, 0) for event in self.events if isinstance(event, events.NodeEvent)]
+        documents = [document for document in documents if not (isinstance(document, Source) and not document.text)]
+        if len(documents) > 1:
+            raise InputError("a second document starts here.", "One file is one analysis.", documents[1].where)
+        return documents[0] if documents else Entries(Where(self.file))
+
+    def value(self, event: Any, depth: int) -> Value:
+        where, before = _place(self.file, self.lines, event.start_mark), self.count
+        if depth > MAX_DEPTH:
+            raise InputError(f"this is nested more than {MAX_DEPTH} deep.", "No key needs that.", where)
+        result: Value
+        if isinstance(event, events.AliasEvent):
+            if event.anchor not in self.anchors:
+                raise InputError(
+                    f"the alias *{event.anchor} has no finished anchor.", "Put the value in quotes.", where
+                )
+            result, size = self.anchors[event.anchor]
+            self.count += size
+        elif event.tag is not None:
+            raise InputError("a value that starts with `!` is a YAML tag.", "Put the value in quotes.", where)
+        elif isinstance(event, events.ScalarEvent):
+            result = self.scalar(event, where)
+            self.count += 1 + len(result.text) // 10
+        else:
+            children = []
+            while not isinstance(child := next(self.events), events.CollectionEndEvent):
+                children.append(self.value(child, depth + 1))
+            self.count += 1
+            if isinstance(event, events.SequenceStartEvent):
+                result = Items(where, _rejoined(children) if event.flow_style else children)
+            else:
+                result = Entries(where, _pairs(children, event.flow_style))
+        if self.count > MAX_VALUES:
+            what = f"with its aliases, the file holds more than the limit of {MAX_VALUES:,} values."
+            raise InputError(what, "Move data to a CSV file, and use fewer aliases.", where)
+        if event.anchor and not isinstance(event, events.AliasEvent):
+            self.anchors[event.anchor] = result, self.count - before
+        return result
+
+    def scalar(self, event: Any, where: Where) -> Source:
+        first, last = event.start_mark.line, event.end_mark.line
+        if event.style in ("|", ">"):
+            # Folding would run the statements together, so the lines are taken as they were typed.
+            lines = [line.strip() for line in self.lines[first + 1 : last]] if event.value else []
+            return Source("\n".join(lines).rstrip(), Where(self.file, first + 2, lines[0] if lines else ""))
+        if event.style:
+            return Source(event.value, replace(where, column=where.column + 1))
+        if last > first and event.value:
+            middle = [line.strip() for line in self.lines[first + 1 : last]]
+            end = self.lines[last][: event.end_mark.column].strip()
+            return Source("\n".join([where.text[where.column :], *middle, end]), where)
+        return Source("" if event.value in ("~", "null") else event.value, where)
+
+
+def _is_open(value: Value) -> bool:
+    return isinstance(value, Source) and value.text.count("(") > value.text.count(")")
+
+
+def _rejoined(values: list[Value]) -> list[Value]:
+    """YAML splits `[Normal(0, 1), Normal(0, 5)]` at every comma."""
+    joined: list[Value] = []
+    for value in values:
+        if joined and isinstance(last := joined[-1], Source) and _is_open(last) and isinstance(value, Source):
+            joined[-1] = replace(last, text=f"{last.text}, {value.text}") if len(last.text) < 1000 else value
+        else:
+            joined.append(value)
+    return joined
+
+
+def _pairs(children: list[Value], flow_style: bool) -> list[tuple[Source, Value]]:
+    pairs: list[tuple[Source, Value]] = []
+    for key, value in zip(children[::2], children[1::2]):
+        if not isinstance(key, Source):
+            raise InputError("a key must be plain text.", "Put it in quotes.", key.where)
+        last_key, last = pairs[-1] if pairs and flow_style else (key, None)
+        if isinstance(last, Source) and _is_open(last) and len(last.text) < 1000:  # {b: Normal(0, 1)}
+            pairs[-1] = last_key, replace(last, text=f"{last.text}, {key.text}")
+        elif isinstance(last, Source) and not last.text and len(last_key.text) < 1000:  # {a, b: Flat()}
+            pairs[-1] = replace(last_key, text=f"{last_key.text}, {key.text}"), value
+        else:
+            pairs.append((key, value))
+    return pairs
+
+
+def from_plain(value: Any, origin: str, depth: int = 0) -> Value:
+    """The same tree, from Python's dicts, lists and scalars."""
+    if depth > MAX_DEPTH:
+        raise InputError(f"this is nested more than {MAX_DEPTH} deep.", "No key needs that.", Where(origin))
+    if isinstance(value, Mapping):
+        pairs = [(Source.typed(str(key), origin), from_plain(item, origin, depth + 1)) for key, item in value.items()]
+        return Entries(Where(origin), pairs)
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, list | tuple | range):
+        return Items(Where(origin), [from_plain(item, origin, depth + 1) for item in value])
+    return Source.typed("" if value is None else str(value), origin)
+
+
+def to_plain(value: Value) -> Any:
+    if isinstance(value, Entries):
+        return {key.text: to_plain(item) for key, item in value.pairs}
+    return [to_plain(item) for item in value.values] if isinstance(value, Items) else value.text

@@ -1,0 +1,229 @@
+"""The keys of an analysis file, and the Config that they are read into."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from bayesmodels.config import fields
+from bayesmodels.config.document import Entries, Items, Value, from_plain, read_document, to_plain
+from bayesmodels.config.fields import SOURCE, TEXT, Field, choice, each, labelled, number, record
+from bayesmodels.errors import InputError, Problems, Source, Where
+from bayesmodels.language.parser import parse_entry, parse_expression, parse_statement, split_statements
+from bayesmodels.language.syntax import Node, Statement
+
+METHODS = ("auto", "exact", "grid", "laplace", "proposal", "nuts")
+MAX_VARIANTS = 1000
+MAX_STATEMENTS = 1000
+MAX_SEED = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class ColumnSettings:
+    levels: list[str] = field(default_factory=list)
+    label: str = ""
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class Interval:
+    mass: float = 0.95
+    kind: str = "hdi"
+
+    def __str__(self) -> str:
+        return f"{100 * self.mass:g}% {self.kind.upper()}"
+
+
+@dataclass(frozen=True)
+class Inference:
+    method: str = "auto"
+    draws: int = 1000
+    chains: int = 4
+    seed: int = 1
+
+
+@dataclass(frozen=True)
+class Config:
+    file: str
+    folder: Path
+    document: dict[str, Any]
+    """The file as plain text values, from which the same Config can be read again."""
+    problems: Problems
+    """Mistakes found so far. They are raised together with those that resolving the model finds."""
+    title: str
+    description: str
+    data: list[Source] | dict[str, list[str]]
+    wide: dict[str, list[Source]]
+    columns: dict[str, ColumnSettings]
+    drop_missing: bool
+    model: list[Statement]
+    priors: list[Statement]
+    constants: list[Statement]
+    questions: dict[str, Node]
+    variants: dict[str, list[Statement]]
+    hypotheses: dict[str, list[Statement]]
+    decisions: dict[str, Node]
+    by: Source | None
+    interval: Interval
+    inference: Inference
+    readable: bool
+    """Whether every statement parsed. If not, a name that seems to be missing may only be on a broken line."""
+
+
+def _read_data(value: Value) -> list[Source] | dict[str, list[str]]:
+    if not isinstance(value, Entries):
+        return [source for source in each(SOURCE).read(value) if source.text]
+    columns = labelled(each(TEXT)).read(value)
+    lists = {key.text: len(item.values) for key, item in value.pairs if isinstance(item, Items)}
+    if len(set(lists.values())) > 1:
+        what = f"these columns differ in length: {', '.join(f'{name} has {n}' for name, n in lists.items())}."
+        raise InputError(what, "Give each the same number of values, with NA for a missing one.", value.where)
+    length = max(lists.values(), default=1)
+    return {key.text: cells if key.text in lists else cells * length for key, cells in columns}
+
+
+def _read_expression(value: Value) -> Source:
+    """YAML takes `[1, 2]` for a list of its own; as a constant it is one expression."""
+    if isinstance(value, Items):
+        return Source(f"[{', '.join(each(TEXT).read(value))}]", value.where)
+    return SOURCE.read(value)
+
+
+def _read_questions(value: Value) -> list[tuple[Source, Source]]:
+    if isinstance(value, Items):
+        return [(source, source) for source in each(SOURCE).read(value)]
+    return labelled(SOURCE).read(value)
+
+
+_INFERENCE = record(
+    Inference,
+    method=choice(*METHODS).about("How the posterior is found."),
+    draws=number(100, 100_000, whole=True).about("Draws kept per chain, at least."),
+    chains=number(2, 32, whole=True),
+    seed=number(0, MAX_SEED, whole=True),
+)
+_EXPRESSION = Field(_read_expression, each(SOURCE).schema)
+_OPTIONS = Field(lambda value: (each(SOURCE).read(value), isinstance(value, Items)), each(SOURCE).schema)
+_OVERRIDES = labelled(labelled(_OPTIONS))
+KEYS = {
+    "title": TEXT.about("The report's title."),
+    "description": TEXT.about("A paragraph for the report."),
+    "data": Field(_read_data, {"anyOf": [each(TEXT).schema, labelled(each(SOURCE)).schema]}).about(
+        "A file, a list of files to join, or inline columns."
+    ),
+    "wide": labelled(each(SOURCE)).about("New column: the columns of a wide sheet that hold it, one a visit."),
+    "columns": labelled(record(ColumnSettings, levels=each(TEXT), label=TEXT, unit=TEXT)).about(
+        "Per column: the order of its levels, and a label and unit for figures."
+    ),
+    "missing": choice("error", "drop").about("What to do with a row that lacks a predictor."),
+    "model": each(SOURCE).about("Statements, one a line, in any order."),
+    "priors": labelled(SOURCE).about("Name: Distribution(...)."),
+    "constants": labelled(_EXPRESSION).about("Named numbers."),
+    "questions": Field(_read_questions, {"anyOf": [labelled(SOURCE).schema, each(TEXT).schema]}).about(
+        "Label: a quantity, or P(condition)."
+    ),
+    "sensitivity": _OVERRIDES.about("Label: overrides of priors and constants. A list gives a variant per entry."),
+    "hypotheses": _OVERRIDES.about("Label: overrides, where a number pins a parameter."),
+    "decisions": labelled(SOURCE).about("Action: its utility."),
+    "by": SOURCE.about("A column. The analysis is run once for each of its levels."),
+    "interval": record(Interval, mass=number(0.01, 0.9999), kind=choice("hdi", "eti")).about("Reported intervals."),
+    "inference": _INFERENCE.about("The method, and its size and seed."),
+}
+
+
+def json_schema() -> dict[str, Any]:
+    header = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "A bayesmodels analysis"}
+    return header | record(dict, **KEYS).schema
+
+
+def read_inference(settings: Mapping[str, Any]) -> Inference:
+    return _INFERENCE.read(from_plain(settings, "the inference settings"))
+
+
+def read_config(source: Path | Mapping[str, Any]) -> Config:
+    is_file = isinstance(source, Path)
+    file = str(source) if is_file else "the analysis"
+    document = read_document(source) if isinstance(source, Path) else from_plain(source, file)
+    problems = Problems()
+    values = fields.read_record(KEYS, document, problems)
+    lines = [line for block in values.get("model", []) for line in _lines(block)]
+    model: list[Statement] = []
+    for line in split_statements(lines):
+        with problems.gathering():
+            model += parse_statement(line)
+    priors, constants = (_entries(values.get(key, []), problems) for key in ("priors", "constants"))
+    if len(model) + len(priors) + len(constants) > MAX_STATEMENTS:
+        raise InputError(f"there are more than {MAX_STATEMENTS:,} statements.", "Use indexed names.", Where(file))
+    if not (model or priors or problems.found):
+        problems.add(
+            "there is no `model` and there are no `priors`.", "`bayesmodels init` writes an example.", Where(file)
+        )
+    return Config(
+        readable=not problems.found,
+        file=file,
+        folder=source.parent if isinstance(source, Path) else Path(),
+        document=to_plain(document),
+        problems=problems,
+        title=values.get("title") or (Path(file).stem if is_file else "Analysis"),
+        description=values.get("description", ""),
+        data=values.get("data", []),
+        wide={key.text: columns for key, columns in values.get("wide", [])},
+        columns={key.text: settings for key, settings in values.get("columns", [])},
+        drop_missing=values.get("missing") == "drop",
+        model=model,
+        priors=priors,
+        constants=constants,
+        questions=_expressions(values.get("questions", []), problems),
+        variants=_variants(values.get("sensitivity", []), problems),
+        hypotheses=_variants(values.get("hypotheses", []), problems),
+        decisions=_expressions(values.get("decisions", []), problems),
+        by=values.get("by"),
+        interval=values.get("interval", Interval()),
+        inference=values.get("inference", Inference()),
+    )
+
+
+def _lines(block: Source) -> list[Source]:
+    first, *rest = block.text.split("\n")
+    file, start = block.where.file, block.where.line
+    later = (Source(line, Where(file, start and start + n, line)) for n, line in enumerate(rest, start=1))
+    return [Source(first, block.where), *later]
+
+
+def _entries(pairs: list[tuple[Source, Source]], problems: Problems) -> list[Statement]:
+    statements = []
+    for key, value in pairs:
+        with problems.gathering():
+            if not value.text:
+                raise InputError(f"`{key.text}` has no value.", "Write it after the colon.", key.locate())
+            statements += parse_entry(key, value)
+    return statements
+
+
+def _expressions(pairs: list[tuple[Source, Source]], problems: Problems) -> dict[str, Node]:
+    expressions = {}
+    for label, source in pairs:
+        with problems.gathering():
+            expressions[label.text] = parse_expression(source)
+    return expressions
+
+
+def _variants(groups: list[tuple[Source, Any]], problems: Problems) -> dict[str, list[Statement]]:
+    variants: dict[str, list[Statement]] = {}
+    for label, overrides in groups:
+        count = math.prod(len(options) for _, (options, _) in overrides)
+        if not (overrides and count):
+            problems.add(f"`{label.text}` changes nothing.", "List its overrides under it.", label.locate())
+        elif label.text == "baseline":
+            problems.add("`baseline` is the name of the model as written.", "Choose another label.", label.locate())
+        elif len(variants) + count > MAX_VARIANTS:
+            what = f"this makes {len(variants) + count:,} variants, and the limit is {MAX_VARIANTS:,}."
+            problems.add(what, "Several lists multiply: give each its own label.", label.locate())
+        else:
+            for chosen in product(*(options for _, (options, _) in overrides)):
+                pairs = [(key, value) for (key, _), value in zip(overrides, chosen)]
+                varied = [f"{k.text}={v.text}" for (k, v), (_, (_, is_list)) in zip(pairs, overrides) if is_list]
+                variants[label.text + (f": {', '.join(varied)}" if varied else "")] = _entries(pairs, problems)
+    return variants

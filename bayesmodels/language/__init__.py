@@ -1,0 +1,1 @@
+"""Text to syntax tree, and back to text or LaTeX. Nothing here knows what a name means."""

@@ -1,0 +1,71 @@
+"""Recognises other tools' notation, to show the line as it should be written."""
+
+import re
+
+from bayesmodels.language.tokens import PLAIN_NAME
+
+R_DISTRIBUTIONS = {
+    "dbern": "Bernoulli(p)",
+    "dbin": "Binomial(n, p)",
+    "dbinom": "Binomial(n, p)",
+    "dpois": "Poisson(mean)",
+    "dunif": "Uniform(lower, upper)",
+    "dexp": "Exponential(rate)",
+    "dbeta": "Beta(a, b)",
+    "dgamma": "Gamma(shape, rate)",
+    "dcauchy": "Cauchy(loc, scale)",
+    "dlnorm": "LogNormal(meanlog, sdlog)",
+    "dnbinom": "NegativeBinomial(mean, shape)",
+    "dnegbin": "NegativeBinomial(mean, shape)",
+    "dweib": "Weibull(shape, scale)",
+    "dweibull": "Weibull(shape, scale)",
+    "dcat": "Categorical([p1, p2, ...])",
+    "dt": "StudentT(df, loc, scale)",
+    "t": "StudentT(df, loc, scale)",
+    "bernoulli_logit": "Bernoulli(p), with the line logit(p) = ...",
+    "binomial_logit": "Binomial(n, p), with the line logit(p) = ...",
+    "poisson_log": "Poisson(mean), with the line log(mean) = ...",
+    "neg_binomial_2": "NegativeBinomial(mean, shape)",
+}
+"""Spellings whose arguments differ between R, JAGS and Stan, or that have no twin here."""
+
+SAME_EVERYWHERE = {
+    "dbern": "Bernoulli",
+    "dpois": "Poisson",
+    "dunif": "Uniform",
+    "dexp": "Exponential",
+    "dbeta": "Beta",
+    "dgamma": "Gamma",
+    "U": "Uniform",
+    "Unif": "Uniform",
+    "Exp": "Exponential",
+    "Bern": "Bernoulli",
+    "Bin": "Binomial",
+    "Pois": "Poisson",
+}
+
+_GROUP = re.compile(rf"\(([^()|]*)\|+\s*({PLAIN_NAME})\s*\)")
+
+
+def formula_advice(outcome: str, right: str) -> str | None:
+    """The model that a formula such as `x + (1|g)` stands for, or None if `right` is no formula."""
+    right = right.split("#")[0]
+    groups = _GROUP.findall(right)
+    terms = [term.strip() for term in _GROUP.sub("1", right).split("+")]
+    if not all(re.fullmatch(rf"[01]|{PLAIN_NAME}(\s*[:*]\s*{PLAIN_NAME})*", term) for term in terms):
+        return None
+    if len(terms) == 1 and not groups:
+        return None
+    mean, priors = ["b0"], []
+    for term in terms:
+        if term not in ("0", "1"):
+            parts = re.split(r"\s*[:*]\s*", term)
+            mean += [f"b_{part} * {part}" for part in parts if "*" in term]
+            mean.append(f"b_{'_'.join(parts)} * {' * '.join(parts)}")
+    for slopes, group in groups:
+        for slope in dict.fromkeys(["", *re.findall(PLAIN_NAME, slopes)]):
+            name = "_".join(filter(None, ["u", group, slope]))
+            mean.append(f"{name}[{group}]{f' * {slope}' if slope else ''}")
+            priors.append(f"{name}[{group}] ~ Normal(0, sd_{name[2:]})")
+    lines = [f"{outcome} ~ Normal(mu, sigma)", f"mu = {' + '.join(dict.fromkeys(mean))}", *priors]
+    return "Write, with the distribution that suits the outcome and a prior for each unknown:\n  " + "\n  ".join(lines)

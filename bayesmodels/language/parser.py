@@ -1,0 +1,247 @@
+"""A recursive-descent parser for statements and expressions. Text is never evaluated."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from bayesmodels.errors import InputError, Source, Where
+from bayesmodels.language import syntax
+from bayesmodels.language.habits import formula_advice
+from bayesmodels.language.syntax import COMPARISON, PRECEDENCE, Node, Statement
+from bayesmodels.language.tokens import Token, tokenize
+
+MAX_NESTING = 50
+MAX_TOKENS = 5000
+MAX_CHAIN = 150
+
+
+def parse_expression(source: Source) -> Node:
+    parser = _Parser(source)
+    return parser.finished(parser.expression())
+
+
+def parse_statement(source: Source) -> list[Statement]:
+    """One statement for each name on the left, as in `a, b ~ Normal(0, 1)`."""
+    parser = _Parser(source)
+    targets = parser.targets()
+    relation = parser.relation()
+    if relation == "~" and (advice := formula_advice(targets[0].name, source.text[parser.token.start :])):
+        what = "this is a formula in the style of lme4 or brms; here each coefficient is written out."
+        raise InputError(what, advice, source.locate(parser.token.start))
+    right = parser.finished(parser.expression())
+    return [replace(target, relation=relation, right=right) for target in targets]
+
+
+def parse_entry(key: Source, value: Source) -> list[Statement]:
+    """An entry `key: value` of `priors` or of an override."""
+    parser = _Parser(key)
+    targets = parser.finished(parser.targets())
+    right = parse_expression(value)
+    return [replace(target, right=right) for target in targets]
+
+
+def split_statements(lines: list[Source]) -> Iterator[Source]:
+    """Joins a line to the one before it when a bracket is open or an operator stands between them."""
+    start, depth, hanging = None, 0, False
+    for number, line in enumerate(lines):
+        signs = [token.text if token.kind == "sign" else "" for token in tokenize(line.text)[:-1]]
+        if not signs:
+            continue
+        is_statement = "~" in signs or (depth <= 0 and "=" in signs[:8] and signs[0] not in PRECEDENCE)
+        continues = not is_statement and (depth > 0 or hanging or signs[0] in PRECEDENCE)
+        if start is None or not continues:
+            if start is not None:
+                yield _joined(lines[start:number])
+            start, depth = number, 0
+        depth += sum(map(signs.count, "([")) - sum(map(signs.count, ")]"))
+        hanging = signs[-1] in (*PRECEDENCE, "=", "~", ",")
+    if start is not None:
+        yield _joined(lines[start:])
+
+
+def _joined(lines: list[Source]) -> Source:
+    return Source("\n".join(line.text for line in lines), lines[0].where)
+
+
+class _Parser:
+    def __init__(self, source: Source) -> None:
+        self.source, self.tokens, self.position, self.depth = source, tokenize(source.text), 0, 0
+        if len(self.tokens) > MAX_TOKENS:
+            raise self.error(f"this is longer than the limit of {MAX_TOKENS:,} symbols.", "Split it into definitions.")
+
+    @property
+    def token(self) -> Token:
+        return self.tokens[self.position]
+
+    def advance(self) -> Token:
+        self.position += 1
+        return self.tokens[self.position - 1]
+
+    def sees(self, sign: str, ahead: int = 0) -> bool:
+        token = self.tokens[min(self.position + ahead, len(self.tokens) - 1)]
+        return token.kind == "sign" and token.text == sign
+
+    def accept(self, sign: str) -> bool:
+        return self.sees(sign) and bool(self.advance())
+
+    def since(self, first: Token) -> Where:
+        return self.source.locate(first.start, self.tokens[self.position - 1].end)
+
+    def error(self, what: str, fix: str = "") -> InputError:
+        return InputError(what, fix, self.source.locate(self.token.start, self.token.end))
+
+    def unexpected(self, wanted: str) -> InputError:
+        token, before = self.token, self.tokens[max(self.position - 1, 0)]
+        written, left = self.source.text[token.start : token.end], self.source.text[before.start : before.end]
+        if token.kind == "end":
+            return self.error(f"the line ends where {wanted} should come.")
+        if self.position and (before.kind in ("name", "number") or left == ")") and wanted != "`~` or `=`":
+            if token.kind in ("name", "number") or written == "(":
+                return self.error(
+                    f"`{left} {written}` has no operator between its parts.",
+                    f"To multiply, write `{left} * {written}`. A column name with spaces goes in backticks.\n"
+                    "Each statement needs its own line, under `model: |`.",
+                )
+            if written == "=":
+                return self.error("a single `=` defines a name.", "To compare, write `==`.")
+        fixes = {
+            "|": "For either of two conditions write `or`. For the chance of A given B, ask P(A and B) and P(B).",
+            ",": "Decimals are written with a point, as in 0.5.",
+            "%": "Write a share as a decimal, as in 0.05.",
+            ".": "Only the functions of the model language can be called.",
+            "$": "Write the column's name alone.",
+            **dict.fromkeys("{}:", "Loops are not needed: a statement holds for every row."),
+            **dict.fromkeys("\"'`", "A quote is not closed."),
+        }
+        return self.error(f"expected {wanted}, not `{written}`.", fixes.get(written, ""))
+
+    def expect(self, sign: str) -> None:
+        if not self.accept(sign):
+            raise self.unexpected(f"`{sign}`")
+
+    def finished[T](self, result: T) -> T:
+        self.accept(";")
+        if self.token.kind != "end":
+            raise self.unexpected("the end of the line")
+        return result
+
+    def listed[T](self, item: Callable[[], T], closing: str) -> list[T]:
+        items = []
+        while not self.accept(closing):
+            items.append(item())
+            if not self.accept(",") and not self.sees(closing):
+                raise self.unexpected(f"`,` or `{closing}`")
+        return items
+
+    def name(self) -> str:
+        if self.token.kind != "name":
+            raise self.unexpected("a name")
+        return self.advance().text
+
+    def targets(self) -> list[Statement]:
+        targets = [self.target()]
+        while self.accept(","):
+            targets.append(self.target())
+        return targets
+
+    def target(self) -> Statement:
+        first, link = self.token, None
+        if first.kind == "name" and first.text == "for":
+            raise self.error("loops are not needed.", "A statement holds for every row: write `y ~ Normal(mu, sigma)`.")
+        if first.kind == "name" and self.sees("(", ahead=1):
+            link = self.advance().text
+            self.advance()
+        names = self.listed(self.name, ")") if not link and self.accept("(") else [self.name()]
+        if not names:
+            raise self.unexpected("a name")
+        index = tuple(key.text for key in self.keys()) if self.sees("[") else ()
+        if link:
+            self.expect(")")
+        return Statement(tuple(names), "~", Node(), index, link, where=self.since(first))
+
+    def relation(self) -> str:
+        if self.sees("<") and self.sees("-", ahead=1):
+            self.position += 2
+            return "="
+        if self.sees("~") or self.sees("="):
+            return self.advance().text
+        raise self.unexpected("`~` or `=`")
+
+    def expression(self, floor: int = 0) -> Node:
+        self.depth += 1
+        if self.depth > MAX_NESTING:
+            raise self.error(f"this is nested more than {MAX_NESTING} deep.", "Name a part of it on another line.")
+        first, compared, chain = self.token, None, 0
+        left = self.operand()
+        while self.token.kind == "sign" and self.token.text != "not" and PRECEDENCE.get(self.token.text, 0) > floor:
+            if (chain := chain + 1) > MAX_CHAIN:
+                raise self.error(f"this has more than {MAX_CHAIN} terms.", 'Use dot(b, "x*") for many predictors.')
+            op = self.advance().text
+            right = self.expression(PRECEDENCE["negative"] if op == "^" else PRECEDENCE[op])
+            where = self.since(first)
+            if PRECEDENCE[op] == COMPARISON and compared:  # 0 < b < 1
+                left = syntax.Binary("and", left, syntax.Binary(op, compared, right, where=where), where=where)
+            else:
+                left = syntax.Binary(op, left, right, where=where)
+            compared = right if PRECEDENCE[op] == COMPARISON else None
+        self.depth -= 1
+        return left
+
+    def operand(self) -> Node:
+        first = self.token
+        if first.kind == "number":
+            return syntax.Number(float(self.advance().text), first.text, where=self.since(first))
+        if first.kind == "text":
+            return syntax.Text(self.advance().text, where=self.since(first))
+        if first.kind == "name":
+            return self.named()
+        if self.accept("+"):
+            return self.expression(PRECEDENCE["negative"])
+        if self.sees("-") or self.sees("not"):
+            op = "not" if self.advance().text == "not" else "negative"
+            return syntax.Unary(op, self.expression(PRECEDENCE[op]), where=self.since(first))
+        if self.accept("["):
+            return syntax.Vector(tuple(self.listed(self.expression, "]")), where=self.since(first))
+        if self.accept("("):
+            inner = self.expression()
+            self.expect(")")
+            return inner
+        raise self.unexpected("a number or a name")
+
+    def named(self) -> Node:
+        first = self.advance()
+        if self.sees("["):
+            return syntax.Index(first.text, self.keys(), where=self.since(first))
+        if not self.accept("("):
+            return syntax.Name(first.text, where=self.since(first))
+        arguments = self.listed(self.argument, ")")
+        keywords = tuple((name, value) for name, value in arguments if name)
+        args = tuple(value for name, value in arguments if not name)
+        if any(name for name, _ in arguments[: len(args)]):
+            raise InputError("an unnamed argument follows a named one.", "Name it too.", self.since(first))
+        if len(dict(keywords)) < len(keywords):
+            raise InputError("an argument is given twice.", "Remove one of them.", self.since(first))
+        return syntax.Call(first.text, args, keywords, where=self.since(first))
+
+    def argument(self) -> tuple[str, Node]:
+        name = ""
+        if self.token.kind == "name" and self.sees("=", ahead=1):
+            name = self.advance().text
+            self.advance()
+        return name, self.expression()
+
+    def keys(self) -> tuple[syntax.Key, ...]:
+        self.expect("[")
+        if self.sees("]"):
+            raise self.unexpected("a column or a label")
+        return tuple(self.listed(self.key, "]"))
+
+    def key(self) -> syntax.Key:
+        """Kept as it was typed, since a label such as `30-44` or `coat=black` is no expression."""
+        first, start, depth = self.token, self.position, 0
+        while self.token.kind != "end" and (depth or not (self.sees(",") or self.sees("]"))):
+            depth += self.sees("[") - self.sees("]")
+            last = self.advance()
+        if self.position == start:
+            raise self.unexpected("a column or a label")
+        text = first.text if last is first and first.kind != "sign" else self.source.text[first.start : last.end]
+        return syntax.Key(text, last is first and first.kind == "text", where=self.since(first))
