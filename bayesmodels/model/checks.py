@@ -1,0 +1,180 @@
+"""Checks the data against the model, before anything is compiled."""
+
+import numpy as np
+
+from bayesmodels.arrays import Array, Symbol, is_known, spread
+from bayesmodels.catalog import Family
+from bayesmodels.catalog.composite import Rescaled
+from bayesmodels.catalog.domains import LAW, LAWS, NUMBERS, Domain
+from bayesmodels.config.dataset import ROW
+from bayesmodels.errors import InputError, Problems, listing
+from bayesmodels.model import expr as e
+from bayesmodels.model.evaluate import Scope
+from bayesmodels.model.expr import Expr, Key, Law, is_axis, unwrap
+from bayesmodels.model.layout import Frame, Layout
+from bayesmodels.model.parts import Outcome, Unknown
+
+STRAY_PRIOR_MASS = 1e-3
+
+
+def placeholders(layout: Layout) -> dict[str, Symbol]:
+    unknowns = layout.parts.unknowns.values()
+    return {u.name: Symbol("unknown", (), (layout.level(u.key).size,) if u.key else ()) for u in unknowns}
+
+
+def check_model(layout: Layout) -> None:
+    """With Symbols for the unknowns, whatever evaluates to plain numbers is fixed by the data, and can be checked."""
+    problems, values = Problems(), placeholders(layout)
+    with np.errstate(all="ignore"):
+        for unknown in layout.parts.unknowns.values():
+            with problems.gathering(unknown.statement.where):
+                _check_unknown(unknown, Scope(layout, values, layout.level(unknown.key).frame))
+        problems.raise_any()
+        for outcome in layout.parts.outcomes.values():
+            with problems.gathering(outcome.statement.where):
+                _check_outcome(outcome, Scope(layout, values, layout.frames[outcome.name]))
+    problems.raise_any()
+
+
+def check_question(layout: Layout, expr: Expr) -> None:
+    if unset := sorted({use.column for use in expr.uses if layout.varies(use, ())}):
+        fix = f"Set {'them' if unset[1:] else 'it'}, as in mu({unset[0]}=3), or reduce with mean(...) or sum(...)."
+        if indexes := [use.column for use in expr.uses if use.kind == "index" and use.column in unset]:
+            fix += f"\nPick one level, as in a[label], or draw an unseen group with `{indexes[0]}=new`."
+        if outcomes := [name for name in unset if name in layout.parts.outcomes]:
+            fix += f"\nA new observation is written with brackets: {outcomes[0]}()."
+        raise expr.error(f"this is not one number: it varies with {listing(unset)}.", fix)
+    values = {name: np.full((1, *(value.shape or (1,))), 0.5) for name, value in placeholders(layout).items()}
+    with np.errstate(all="ignore"):
+        Scope(layout, values, layout.level(()).frame)(expr)
+
+
+def _check_level(layout: Layout, law: Law, name: str, key: Key) -> None:
+    for use in sorted(law.uses):
+        if layout.varies(use, key):
+            if is_axis((use.column,)):
+                fix = "Use it in dot(), pick an entry, as in b[x1], or reduce it with sum(...)."
+                raise law.error(f"`{use.column[:-2]}` is a list, where a number is needed.", fix)
+            if not key or is_axis(key):
+                fix = f"For one `{name}` a level write `{name}[{use.column if use.kind == 'index' else ROW}]`."
+                fix += " If it is meant to be an outcome, spell it as its column."
+                raise law.error(f"`{name}` is one number, but its prior varies with `{use.column}`.", fix)
+            what = (
+                f"must be constant within each `{listing(key)}`, since the distribution of `{name}` uses it; it differs"
+            )
+            raise layout.dataset[use.column].error(what, layout.varying_rows(use, key), "Correct it, or move the term.")
+
+
+def _check_unknown(unknown: Unknown, scope: Scope) -> None:
+    _check_level(scope.layout, unknown.law, unknown.name, unknown.key)
+    _check_arguments(unknown.law, scope)
+    if unknown.law.family.name in ("Censored", "ZeroInflated", "Hurdle") and not scope(unknown.law).discrete:
+        raise unknown.law.error(
+            f"{unknown.law.family.name} of a continuous law cannot be a prior.", "Use it for an outcome."
+        )
+
+
+def _check_outcome(outcome: Outcome, scope: Scope) -> None:
+    layout = scope.layout
+    axes = [use for use in outcome.law.uses if is_axis((use.column,))]
+    if axes:
+        raise outcome.law.error(f"`{axes[0].column[:-2]}` is a list, where a number is needed.", "Use it in dot().")
+    if outcome.key:
+        _check_level(layout, outcome.law, outcome.name, outcome.key)
+    _check_arguments(outcome.law, scope)
+    law, observed = scope(outcome.law), scope(outcome.value)
+    if not law.proper or (isinstance(law, Rescaled) and law.discrete):
+        raise outcome.law.error(
+            f"this cannot be the distribution of `{outcome.name}`.", "Use a proper, continuous one."
+        )
+    allowed = law.allows(observed)
+    allowed = allowed if is_known(allowed) else law.support.holds(observed)
+    if len(bad := np.flatnonzero(~spread(np.asarray(allowed, dtype=bool), observed.shape))):
+        needs, fix = law.support.words, "Correct the data, or choose a distribution that allows such values."
+        if np.all(law.support.holds(observed[bad[0]])):
+            ends = [np.ravel(spread(end, observed.shape))[bad[0]] if is_known(end) else np.inf for end in law.bounds()]
+            needs = f"from {ends[0]:g} to {ends[1]:g}"
+        if law.support.upper == 1 and law.discrete and len(np.unique(observed)) == 2:
+            fix = f"Give the two values as `levels` of {outcome.name} under `columns`; the second counts as 1."
+        family = f"{outcome.statement.link}(...)" if outcome.statement.link else outcome.law.inner.family.name
+        what = f"has a value that {family} cannot give (it must be {needs})"
+        raise layout.dataset[outcome.name].error(what, scope.frame.rows[bad], fix)
+
+
+def _check_arguments(law: Law, scope: Scope) -> None:
+    for node in _fixed_parts(law):
+        value = scope(node)
+        is_bound = any(node is argument for inner in _laws(law) for argument in _bounds(inner))
+        if np.any(bad := np.isnan(value) if is_bound or isinstance(unwrap(node), e.Const) else ~np.isfinite(value)):
+            if not (isinstance(node, e.Const) and node.source is None):
+                raise _failure(node, "is not a finite number", bad, scope, "Look for a log of 0, or a division by 0.")
+    for inner in _laws(law):
+        bound: Family = scope(inner)
+        for name, domain in inner.family.parameters.items():
+            argument = inner.arguments.get(name)
+            if argument and domain not in (LAW, LAWS, NUMBERS) and bound.proper:
+                _check_domain(argument, f"`{name}` of {inner.family.name}", domain, scope)
+        if is_known(valid := bound.valid()) and not np.all(valid):
+            raise _failure(inner, "has arguments that no such distribution can have", np.logical_not(valid), scope)
+
+
+def _check_domain(argument: Expr, role: str, domain: Domain, scope: Scope) -> None:
+    value = scope(argument)
+    if is_known(value):
+        holds = domain.holds(value) & (
+            np.isfinite(value) | (domain.lower == -np.inf and role[1:6] in ("lower", "upper"))
+        )
+        if not np.all(holds):
+            raise _failure(argument, f"is the {role}, which must be {domain.words}", ~holds, scope)
+    elif isinstance(param := unwrap(argument), e.Param):
+        unknown = scope.layout.parts.unknowns[param.name]
+        prior = scope.on(scope.layout.level(unknown.key).frame)(unknown.law)
+        if _strays(prior, domain):
+            example = "Poisson(10)" if domain.whole else "Beta(1, 1)" if domain.upper == 1 else "HalfNormal(10)"
+            what = f"`{param.name}` is the {role}, which must be {domain.words}, but its prior allows other values."
+            fix = f"Give it a prior such as {example}, truncate this one with `lower=` and `upper=`, or use a link."
+            raise InputError(what, fix, unknown.statement.where)
+
+
+def _strays(prior: Family, domain: Domain) -> bool:
+    lower, upper = prior.bounds()
+    if domain.whole and not prior.discrete:
+        return True
+    if not is_known(lower, upper) or (np.all(lower >= domain.lower) and np.all(upper <= domain.upper)):
+        return False
+    if not (prior.proper and is_known(*prior.arrays())):
+        return not prior.proper
+    below, above = prior.log_tails(np.float64(domain.lower - 1e-9))[0], prior.log_tails(np.float64(domain.upper))[1]
+    return bool(np.any(np.exp(below) + np.exp(above) > STRAY_PRIOR_MASS))
+
+
+def _laws(law: Law) -> list[Law]:
+    """Inner laws first."""
+    return [node for node in e.walk(law) if isinstance(node, Law)][::-1]
+
+
+def _bounds(law: Law) -> list[Expr]:
+    return [law.arguments[name] for name in ("lower", "upper") if name in law.arguments]
+
+
+def _fixed_parts(law: Law) -> list[Expr]:
+    """The largest expressions of the data alone, of those that are read at this law's own rows."""
+    parts, seen, waiting = [], set(), list(law.children())
+    while waiting:
+        if (node := waiting.pop()) not in seen:
+            seen.add(node)
+            if node.is_data and not isinstance(unwrap(node), Law | e.Items):
+                parts.append(node)
+            elif not isinstance(node, e.Reduce | e.Pick | e.At):
+                waiting += node.children()
+    return parts
+
+
+def _failure(expr: Expr, what: str, bad: Array, scope: Scope, fix: str = "") -> InputError:
+    frame: Frame = scope.frame
+    name = expr.name if isinstance(expr, e.Named) else expr.text
+    columns = sorted(use.column for use in expr.uses if use.column in scope.layout.dataset)
+    if np.ndim(bad) == 0 or not columns:
+        return expr.error(f"`{name}` {what}.", fix)
+    rows = frame.rows[np.flatnonzero(spread(bad, (frame.size,)))]
+    return scope.layout.dataset[columns[0]].error(f"does not fit the model: `{name}` {what}", rows, fix)

@@ -1,0 +1,269 @@
+"""The one evaluator. Unknowns may be given as Symbols, or as arrays with a leading axis of draws."""
+
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from bayesmodels import arrays
+from bayesmodels.arrays import Array, is_known, spread, take
+from bayesmodels.catalog import FUNCTIONS, REDUCTIONS, Family
+from bayesmodels.catalog.domains import PROBABILITY, Chance
+from bayesmodels.config.cells import Cells, Labels, find_label
+from bayesmodels.errors import InputError, listing, suggest
+from bayesmodels.model import expr as e
+from bayesmodels.model.expr import NEW, Expr, Law, Use
+from bayesmodels.model.layout import Frame, Layout
+
+_NEVER = Chance.of(np.float64(0))
+
+
+@dataclass
+class Scope:
+    layout: Layout
+    values: Mapping[str, Array]
+    frame: Frame
+    settings: Mapping[str, Array | Cells] = field(default_factory=dict)
+    """Columns and definitions that are set, by a question or by new data."""
+    seed: tuple[int, ...] = (0,)
+    """For new observations and unseen groups."""
+    draws: int = 1
+    _memo: dict[Any, Any] = field(default_factory=dict, init=False)
+    _observations: list[None] = field(default_factory=list)
+
+    def on(self, frame: Frame) -> "Scope":
+        return replace(self, frame=frame, settings={})
+
+    def __call__(self, expr: Expr) -> Any:
+        memo = self.frame.fixed if expr.is_data and not self.settings else self._memo
+        if expr not in memo:
+            memo[expr] = self._evaluate(expr)
+        return memo[expr]
+
+    def _evaluate(self, expr: Expr) -> Any:
+        match expr:
+            case e.Const(value):
+                return np.float64(value)
+            case e.Apply(function, args):
+                return FUNCTIONS[function].apply(*[self(arg) for arg in args])
+            case e.Named(name, body):
+                return self._numbers(name) if name in self.settings else self(body)
+            case e.Column():
+                return self._column(expr)
+            case e.Param():
+                value = self._param(expr)  # recovered counts are stored in small integers, which would overflow
+                return value.astype(float, copy=False) if isinstance(value, np.ndarray) else value
+            case e.Items(items):
+                return [self(item) for item in items]
+            case e.Dot():
+                return self._dot(expr)
+            case e.Scaled(body):
+                centre, scale = self._scaling(expr)
+                return (self(body) - centre) / scale
+            case e.Reduce(function, body):
+                frame = self.layout.frame_of(body)
+                return REDUCTIONS[function](spread(self.on(frame)(body), (frame.size,)))
+            case e.Pick():
+                return self._pick(expr)
+            case e.At(body, settings):
+                given = {name: self(value) if isinstance(value, Expr) else value for name, value in settings.items()}
+                try:
+                    return replace(self, settings={**self.settings, **given})(body)
+                except InputError as error:
+                    raise InputError(replace(p, where=expr.where or p.where) for p in error.problems) from None
+            case e.Replicate(_, law):
+                self._observations.append(None)
+                return draw(self(law), self._rng(str(len(self._observations))), (self.draws, self.frame.size))
+            case Law():
+                return self._law(expr)
+        raise TypeError(expr)
+
+    def _rng(self, name: str) -> np.random.Generator:
+        return np.random.default_rng([*self.seed, zlib.crc32(name.encode())])
+
+    def _law(self, law: Law) -> Family:
+        if law.form:
+            arguments = law.family.forms[law.form](**{name: self(arg) for name, arg in law.arguments.items()})
+        else:
+            is_chance = {name: domain is PROBABILITY for name, domain in law.family.parameters.items()}
+            arguments = {
+                name: self.chance(arg) if is_chance[name] else self(arg) for name, arg in law.arguments.items()
+            }
+        return law.family(**arguments, **law.fixed)
+
+    def chance(self, expr: Expr) -> Chance:
+        """A probability whose logs are taken on the scale of its link, where they stay finite."""
+        if ("chance", expr) not in self._memo:
+            self._memo["chance", expr] = self._chance(expr)
+        return self._memo["chance", expr]
+
+    def _chance(self, expr: Expr) -> Chance:
+        match expr:
+            case e.Named(name, body) if name not in self.settings:
+                return self.chance(body)
+            case e.Apply(function, (link,)) if logs := FUNCTIONS[function].logs:
+                return Chance(lambda: self(expr), lambda: logs[0](self(link)), lambda: logs[1](self(link)))
+            case e.Apply("where", (condition, then, otherwise)):
+                return Chance.either(self(condition) != 0, self.chance(then), self.chance(otherwise))
+            case e.Apply("-", (e.Const(1), other)):
+                inner = self.chance(other)
+                return Chance(lambda: self(expr), lambda: inner.log1m, lambda: inner.log)
+            case e.Apply("*", (left, right)):
+                for switch, other in ((left, right), (right, left)):
+                    if isinstance(e.unwrap(switch), e.Param | e.Column) and _is_switch(on := self(switch)):
+                        return Chance.either(on != 0, self.chance(other), _NEVER)
+        return Chance.of(self(expr))
+
+    def _numbers(self, name: str) -> Array:
+        value = self.settings[name]
+        if isinstance(value, Cells) and np.isnan(value.numbers).any():
+            raise value.error("is missing", np.flatnonzero(np.isnan(value.numbers)), "Fill it in.")
+        return value.numbers if isinstance(value, Cells) else value
+
+    def _column(self, column: e.Column) -> Array:
+        if column.name not in self.settings:
+            return self.layout.values(Use(column.name, column.kind))[self.frame.rows]
+        if column.kind == "number":
+            return self._numbers(column.name)
+        known, given = self.layout.dataset[column.name].labels.names, self._labels(column.name)
+        found = [find_label(label, known) for label in given.names]
+        if None in found:
+            raise self._unseen(column.name, given.names[found.index(None)], known)
+        return np.array([known.index(label or "") for label in found], dtype=float)[given.codes]
+
+    def _labels(self, name: str) -> Labels:
+        if name not in self.settings:
+            labels = self.layout.dataset[name].index_labels
+            return Labels(labels.names, labels.codes[self.frame.rows])
+        if not isinstance(cells := self.settings[name], Cells):
+            raise InputError(f"`{name}` holds labels, so it must be set to one.")
+        if len(blank := np.flatnonzero(cells.index_labels.codes < 0)):
+            raise cells.error("is missing", blank, "Fill it in.")
+        return cells.index_labels
+
+    def _unseen(self, column: str, label: str, known: list[str]) -> InputError:
+        what, fix = "has a label that the fitted data do not have", suggest(label, known, "labels")
+        cells = self.settings.get(column)
+        if isinstance(cells, Cells) and len(cells.raw) > 0 and cells.table.name != "the setting":
+            labels = cells.index_labels
+            return cells.error(what, np.flatnonzero(labels.codes == labels.names.index(label)), fix)
+        return InputError(f"`{column}` has no level `{label}`.", fix)
+
+    def _param(self, param: e.Param) -> Array:
+        value = self.values[param.name]
+        if self.settings.keys() & set(param.key):
+            return self._at_set_levels(param, value)
+        if param.key in ((), self.frame.key):
+            return value
+        codes = self.codes(param.key)
+        return take(value, codes) if codes.min() >= 0 else np.where(codes < 0, np.nan, take(value, codes))
+
+    def codes(self, key: e.Key) -> np.ndarray:
+        if key not in self.frame.fixed:
+            self.frame.fixed[key] = self.layout.level(key).codes[self.frame.rows]
+        return self.frame.fixed[key]
+
+    def _at_set_levels(self, param: e.Param, value: Array) -> Array:
+        unknown, level = self.layout.parts.unknowns[param.name], self.layout.level(param.key)
+        given = [self._labels(column) for column in param.key]
+        codes = np.stack(np.broadcast_arrays(*(labels.codes for labels in given)), axis=1)
+        combinations, first, inverse = np.unique(codes, axis=0, return_index=True, return_inverse=True)
+        spelled = [_spelled_as(labels.names, known) for labels, known in zip(given, level.parts)]
+        wanted = [tuple(names[code] for names, code in zip(spelled, combination)) for combination in combinations]
+        positions = np.array([level.positions.get(labels, -1) for labels in wanted])
+        result = take(value, positions)
+        if len(unseen := np.flatnonzero(positions < 0)):
+            is_question = any(cells.table.name == "the setting" for cells in self._set_cells(param.key))
+            for labels in (wanted[position] for position in unseen):
+                if NEW not in labels and (is_question or not unknown.law.unknowns):
+                    triples = list(zip(param.key, labels, level.parts))
+                    column, label, known = next((t for t in triples if t[1] not in t[2]), triples[-1])
+                    raise self._unseen(column, label, list(dict.fromkeys(known)))
+            law = self(unknown.law).map(lambda array: take(array, first[unseen]))
+            if not (law.proper and is_known(value)):
+                raise param.error(f"no unseen level of `{param.name}` can be drawn.", "It needs a proper prior.")
+            result = np.array(spread(result, (self.draws, len(positions))), dtype=float)
+            # Seeded by its name, so that it is the same group wherever one question mentions it.
+            result[:, unseen] = draw(law, self._rng(param.name), (self.draws, len(unseen)))
+        return take(result, inverse.ravel())
+
+    def _set_cells(self, key: e.Key) -> list[Cells]:
+        return [cells for column in key if isinstance(cells := self.settings.get(column), Cells)]
+
+    def _pick(self, pick: e.Pick) -> Array:
+        home = self.layout.home(pick.body)
+        if home is None and self.layout.is_single(pick.body):
+            return self(pick.body)
+        home = home or tuple(sorted({use.column for use in pick.body.uses}))
+        if len(home) != len(pick.labels) or any(use.kind != "index" for use in pick.body.uses if not pick.body.homes):
+            raise pick.error(f"`{pick.text}` is not one level.", "Set its columns instead, as in mu(age=3).")
+        level = self.layout.level(home)
+        labels = tuple(
+            find_label(text, list(dict.fromkeys(known))) or text for text, known in zip(pick.labels, level.parts)
+        )
+        if labels not in level.positions:
+            label = ",".join(labels)
+            fix = suggest(label, level.labels, "levels")
+            fix += f"\nFor each row's own level, index it by {listing(home)}." if label in self.layout.dataset else ""
+            raise pick.error(f"there is no level `{label}` in `{pick.text}`.", fix)
+        return take(self.on(level.frame)(pick.body), np.array([level.positions[labels]]))
+
+    def _dot(self, dot: e.Dot) -> Array:
+        def matrix() -> np.ndarray:
+            return np.stack(np.broadcast_arrays(*(np.atleast_1d(self(term)) for term in dot.terms)))
+
+        rows = matrix() if self.settings else _cached(self.frame.fixed, ("matrix", dot), matrix)
+        weights = self.values[dot.name]
+        if rows.ndim > 2:  # a column is set to something that differs between draws
+            return sum(take(weights, np.array([k])) * row for k, row in enumerate(rows))
+        return arrays.combine(weights, rows)
+
+    def _scaling(self, scaled: e.Scaled) -> tuple[float, float]:
+        layout = self.layout
+        if scaled not in layout.scalings:
+            key = layout.dataset.key_of(use.column for use in scaled.uses)
+            fitted = Scope(layout, {}, layout.level(key).frame if key else layout.used)(scaled.body)
+            fitted = fitted[np.isfinite(fitted)]
+            if len(fitted) == 0 or (scaled.by_sd and np.ptp(fitted) == 0):
+                raise scaled.error(f"`{scaled.body.text}` does not vary, so it cannot be scaled.", "Leave it out.")
+            layout.scalings[scaled] = fitted.mean(), fitted.std(ddof=1) if scaled.by_sd else 1.0
+        return layout.scalings[scaled]
+
+
+def draw(law: Family, rng: np.random.Generator, size: tuple[int, ...]) -> np.ndarray:
+    """Draws from `law`, with NaN wherever its arguments are invalid."""
+    chances = [value.p for value in vars(law).values() if isinstance(value, Chance)]
+    valid = arrays.both(law.valid(), *map(PROBABILITY.holds, chances), *(a == a for a in map(np.asarray, _plain(law))))
+    if np.all(valid):
+        return np.asarray(law.draw(rng, size), dtype=float)
+    valid, result = np.broadcast_to(valid, size), np.full(size, np.nan)
+    kept = law.map(lambda array: np.broadcast_to(array, size)[valid] if np.ndim(array) else array)
+    if valid.any():
+        result[valid] = kept.draw(rng, (int(valid.sum()),))
+    return result
+
+
+def _plain(law: Family) -> list[Array]:
+    return [value for value in law.arguments().values() if isinstance(value, np.ndarray)]
+
+
+def _cached(memo: dict[Any, Any], key: Any, compute: Callable[[], Any]) -> Any:
+    if key not in memo:
+        memo[key] = compute()
+    return memo[key]
+
+
+def _is_switch(value: Array) -> bool:
+    return is_known(value) and bool(np.all((value == 0) | (value == 1)))
+
+
+def _spelled_as(labels: list[str], known: list[str]) -> list[str]:
+    """Each label in the fitted data's spelling, where it has one. The last entry stands for a missing label."""
+    exact = dict.fromkeys(known)
+    search = len(exact) * sum(label not in exact for label in labels) < 1_000_000
+    return [
+        *(label if label in exact or not search else find_label(label, list(exact)) or label for label in labels),
+        "",
+    ]

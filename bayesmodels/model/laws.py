@@ -1,0 +1,164 @@
+"""Matches a call such as `Gamma(mean=mu, shape=k)` to a catalog entry and its arguments."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from bayesmodels.catalog import FAMILIES, Family, elicit
+from bayesmodels.catalog.composite import Truncated
+from bayesmodels.catalog.domains import LAW, LAWS, NUMBERS, REAL, Domain
+from bayesmodels.catalog.positive import Half
+from bayesmodels.errors import InputError, Problems, listing, suggest
+from bayesmodels.language import habits, syntax
+from bayesmodels.language.syntax import Call, Node
+from bayesmodels.language.text import to_text
+from bayesmodels.model.expr import Const, Expr, Items, Law, unwrap
+
+BOUNDS = ("lower", "upper")
+type Resolve = Callable[[Node, Domain], Expr]
+
+
+def squeezed(name: str) -> str:
+    return name.replace("_", "").replace(".", "").lower()
+
+
+def find_family(name: str) -> type[Family] | None:
+    name = squeezed(habits.SAME_EVERYWHERE.get(name, name))
+    return next((f for f in FAMILIES.values() if name in map(squeezed, (f.name, *f.other_names))), None)
+
+
+def is_law(node: Node) -> bool:
+    """Whether an override's value is a distribution, not a number."""
+    return isinstance(node, Call) and (bool(find_family(node.name)) or node.name[0].isupper() or node.name == "dnorm")
+
+
+def with_named_arguments(node: Node) -> Node:
+    """The call with the catalog's names for its family and arguments, as output echoes it."""
+    if isinstance(node, syntax.Vector):
+        return replace(node, items=tuple(map(with_named_arguments, node.items)))
+    if not isinstance(node, Call) or not (find_family(node.name) or node.name in ("N", "dnorm")):
+        return node
+    family, given = bind(node)
+    nested = {name for name, domain in family.parameters.items() if domain in (LAW, LAWS)}
+    keywords = tuple((name, with_named_arguments(arg) if name in nested else arg) for name, arg in given.items())
+    return Call(family.name, (), keywords, where=node.where)
+
+
+def bind(call: Node) -> tuple[type[Family], dict[str, Node]]:
+    if not isinstance(call, Call):
+        fix = "Write one such as Normal(0, 1). To define a name use `=`; for a fixed number use `constants`."
+        raise InputError(f"`{to_text(call)}` is not a distribution.", fix, call.where)
+    family, args = _family(call), call.args
+    if issubclass(family, Half) and len(args) == len(family.parameters) + 1 and args[-2] == syntax.Number(0):
+        args = (*args[:-2], args[-1])  # HalfNormal(0, 1)
+    if len(args) > len(family.parameters):
+        raise InputError(f"{family.name} is given too many arguments.", _usage(family), call.where)
+    given = dict(zip(family.parameters, args))
+    known = {*family.parameters, *(name for form in family.forms for name in form), *BOUNDS}
+    known |= {"between", "mass", "mean", "sd"} if elicit.can_elicit(family) else set()
+    for written, value in call.keywords:
+        name = written if written in known else family.aliases.get(written, written)
+        if name not in known:
+            fix = f"{suggest(written, known)} {_usage(family)}".strip()
+            raise InputError(f"{family.name} has no argument `{written}`.", fix, call.where)
+        if name in given:
+            raise InputError(f"{family.name} is given `{name}` twice.", _usage(family), call.where)
+        given[name] = value
+    return family, given
+
+
+def _family(call: Call) -> type[Family]:
+    shown = [to_text(arg) for arg in call.args]
+    if call.name in ("N", "dnorm"):
+        if len(shown) != 2 or call.args[1] == syntax.Number(1):
+            return FAMILIES["Normal"]
+        other = "precision" if call.name == "dnorm" else "var"
+        fix = f"Write Normal({shown[0]}, sd={shown[1]}) or Normal({shown[0]}, {other}={shown[1]})."
+        raise InputError(
+            f"the second argument of `{call.name}` means different things in different books.", fix, call.where
+        )
+    if family := find_family(call.name):
+        return family
+    fix = suggest(call.name, [*FAMILIES, "MvNormal", "LKJ", "Dirichlet"], "distributions")
+    if spelling := habits.R_DISTRIBUTIONS.get(call.name):
+        fix = f"Write {spelling}, and mind the order and meaning of its arguments."
+    elif squeezed(call.name).startswith("truncated"):
+        fix = "Truncate with `lower=` and `upper=`, as in Normal(0, 1, lower=0)."
+    raise InputError(f"`{call.name}` is not a distribution.", fix, call.where)
+
+
+def _usage(family: type[Family]) -> str:
+    return f"Write {listing(f'{family.name}({", ".join(form)})' for form in (family.parameters, *family.forms))}."
+
+
+def resolve_law(call: Node, resolve: Resolve) -> Law:
+    family, given = bind(call)
+    assert isinstance(call, Call)
+    _refuse_variance(family, call)
+    problems = Problems()
+    arguments: dict[str, Expr] = {}
+    for name, node in given.items():
+        with problems.gathering(node.where):
+            domain = NUMBERS if name in ("between", "logits") else family.parameters.get(name, REAL)
+            arguments[name] = _argument(node, domain, resolve)
+    problems.raise_any()
+    bounds = {name: arguments.pop(name) for name in BOUNDS if name in arguments and name not in family.parameters}
+    try:
+        law = _complete(family, arguments, bounds, call)
+    except InputError as error:
+        raise error.at(call.where) from None
+    if not bounds:
+        return law
+    return Law(Truncated, {"dist": law, "lower": Const(-math.inf), "upper": Const(math.inf)} | bounds, source=call)
+
+
+def _refuse_variance(family: type[Family], call: Call) -> None:
+    match call.args:
+        case (mean, syntax.Binary("^", sd, syntax.Number(2))) if family.name in ("Normal", "LogNormal"):
+            start, square = f"{family.name}({to_text(mean)}, ", to_text(call.args[1])
+            fix = f"Write {start}{to_text(sd)})" + (f" or {start}var={square})." if family.name == "Normal" else ".")
+            what = (
+                f"the second argument of {family.name} is a standard deviation, but `{square}` looks like a variance."
+            )
+            raise InputError(what, fix, call.args[1].where)
+
+
+def _argument(node: Node, domain: Domain, resolve: Resolve) -> Expr:
+    if domain is LAW:
+        return resolve_law(node, resolve)
+    if domain is not LAWS:
+        return resolve(node, domain)
+    if not isinstance(node, syntax.Vector) or len(node.items) < 2:
+        raise InputError("a list of two or more distributions is wanted here.", "Write [Normal(m1, s), Normal(m2, s)].")
+    return Items(tuple(resolve_law(item, resolve) for item in node.items), source=node)
+
+
+def _complete(family: type[Family], arguments: dict[str, Expr], bounds: dict[str, Expr], call: Call) -> Law:
+    names = set(arguments)
+    if form := next((form for form in family.forms if set(form) == names), None):
+        return Law(family, arguments, form, source=call)
+    if family.parameters.keys() - family.defaults.keys() <= names <= family.parameters.keys():
+        lengths = {len(value.items) for value in arguments.values() if isinstance(value, Items)}
+        if len(lengths) > 1:
+            raise InputError(f"the lists given to {family.name} differ in length.", "Give each one entry per option.")
+        if family.name == "Censored" and len(names) == 1:
+            raise InputError("Censored needs `left=` or `right=`.", "Give the condition that marks a censored row.")
+        return Law(family, arguments, source=call)
+    if names - {"mass"} == {"between"}:
+        ends = arguments["between"].children()
+        if len(ends) != 2:
+            raise InputError("`between` takes two numbers.", "Write between=[20, 80].")
+        mass = _fixed(arguments.get("mass", Const(elicit.DEFAULT_MASS)))
+        limits = _fixed(bounds.get("lower", Const(-math.inf))), _fixed(bounds.get("upper", Const(math.inf)))
+        found = elicit.from_interval(family, _fixed(ends[0]), _fixed(ends[1]), mass, limits)
+    elif names == {"mean", "sd"}:
+        found = elicit.from_moments(family, _fixed(arguments["mean"]), _fixed(arguments["sd"]))
+    else:
+        raise InputError(f"{family.name} cannot be made from {listing(arguments) or 'no arguments'}.", _usage(family))
+    return Law(family, {name: Const(value) for name, value in found.items()}, source=call)
+
+
+def _fixed(expr: Expr) -> float:
+    if not isinstance(value := unwrap(expr), Const):
+        raise expr.error(f"`{expr.text}` must be a fixed number here.", "Or give the family's own parameters.")
+    return value.value

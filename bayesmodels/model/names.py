@@ -1,0 +1,96 @@
+"""Decides what each declared name is, after overrides, and finds what no single statement shows."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from bayesmodels.config.dataset import Dataset
+from bayesmodels.config.schema import Config
+from bayesmodels.errors import InputError, Problems, suggest
+from bayesmodels.language import syntax
+from bayesmodels.language.syntax import Call, Index, Name, Node, Statement
+from bayesmodels.model import sugar
+from bayesmodels.model.expr import Key
+from bayesmodels.model.laws import is_law
+
+RESERVED = {"inf": "infinity", "chain": "a dimension of the draws", "draw": "a dimension of the draws"}
+
+
+class Names:
+    def __init__(self, config: Config, dataset: Dataset, overrides: list[Statement], problems: Problems) -> None:
+        self.dataset, self.problems = dataset, problems
+        self.pins: dict[tuple[str, str], Node] = {}
+        """Single entries of `dot` coefficients that an override fixes."""
+        constants = [replace(statement, relation="=") for statement in config.constants]
+        self.written = self._overridden([*config.model, *config.priors, *constants], overrides)
+        self.constants = {s.name for s in constants}
+        self.statements: dict[str, Statement] = {}
+        for statement in sugar.expand(self.written, dataset, problems):
+            with problems.gathering(statement.where):
+                self._declare(statement)
+        in_model = {s.name for s in config.model if s.relation == "~" and len(s.names) == 1}
+        self.outcomes = [name for name, s in self.statements.items() if name in in_model and name in dataset]
+        for statement in [*config.priors, *constants]:
+            if statement.name in dataset.names and statement.name not in in_model:
+                fix = "Rename one of them. An outcome's distribution goes under `model`."
+                problems.add(f"`{statement.name}` is also a column of the data.", fix, statement.where)
+        self.mentions = {name: mentioned(statement) for name, statement in self.statements.items()}
+        self.fed_levels = self._fed_levels()
+
+    def is_unknown(self, name: str) -> bool:
+        return name in self.statements and self.statements[name].relation == "~" and name not in self.outcomes
+
+    def _declare(self, statement: Statement) -> None:
+        name = statement.name
+        if earlier := self.statements.get(name):
+            line = f" on line {earlier.where.line}" if earlier.where and earlier.where.line else ""
+            raise InputError(f"`{name}` is already declared{line}.", "Remove one of the two.")
+        if name not in self.dataset and (name in RESERVED or "/" in name or name.endswith("[]")):
+            raise InputError(f"`{name}` cannot be declared: it means {RESERVED.get(name, 'a path')}.", "Rename it.")
+        self.statements[name] = statement
+
+    def _overridden(self, statements: list[Statement], overrides: list[Statement]) -> list[Statement]:
+        declared = {s.names: position for position, s in enumerate(statements)}
+        for override in overrides:
+            with self.problems.gathering(override.where):
+                if override.names not in declared:
+                    fix = suggest(override.name, (names[0] for names in declared), "priors and constants")
+                    raise InputError(f"the override `{override.name}` matches no prior or constant.", fix)
+                original = statements[declared[override.names]]
+                if override.index in ((), original.index):
+                    relation = "~" if is_law(override.right) else "="
+                    link = override.link or (original.link if relation == original.relation == "~" else None)
+                    changed = replace(override, relation=relation, index=original.index, link=link)
+                    statements[declared[override.names]] = changed
+                elif not original.index and not is_law(override.right):
+                    self.pins[override.name, ",".join(override.index)] = override.right
+                else:
+                    raise InputError("an override holds for every level.", f"Write `{override.name}` alone.")
+        return statements
+
+    def _fed_levels(self) -> dict[str, list[Key]]:
+        """For each definition, the levels of the indexed unknowns whose priors use it."""
+        levels: dict[str, list[Key]] = defaultdict(list)
+        for name, statement in self.statements.items():
+            waiting = list(self.mentions[name]) if statement.index and self.is_unknown(name) else []
+            while waiting:
+                used = waiting.pop()
+                is_definition = used in self.statements and self.statements[used].relation == "="
+                if is_definition and statement.index not in levels[used]:
+                    levels[used].append(statement.index)
+                    waiting += self.mentions[used]
+        return levels
+
+    def calls_on(self, name: str) -> list[tuple[Statement, Call]]:
+        """The calls that take `name` as a whole argument."""
+        calls = ((s, node) for s in self.statements.values() for node in syntax.walk(s) if isinstance(node, Call))
+        return [(s, call) for s, call in calls if Name(name) in syntax.children(call)]
+
+
+def mentioned(root: Node) -> set[str]:
+    names = set()
+    for node in syntax.walk(root):
+        if isinstance(node, Name | Index | Call):
+            names.add(node.name)
+        if isinstance(node, Index):
+            names.update(key.text.split("[")[0] for key in node.keys if not key.quoted)
+    return names

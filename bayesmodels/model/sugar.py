@@ -1,0 +1,139 @@
+"""Rewrites the multivariate distributions as univariate ones, so that nothing later needs to know about them.
+
+Hidden helper names hold an `@`. The entries that users see, such as `R[a,b]` and `w[1]`, become definitions.
+"""
+
+from dataclasses import replace
+from functools import reduce
+
+from bayesmodels.config.dataset import Dataset
+from bayesmodels.errors import InputError, Problems
+from bayesmodels.language.syntax import Binary, Call, Index, Key, Name, Node, Number, Statement, Vector, walk
+from bayesmodels.model.laws import squeezed
+
+MAX_CORRELATED = 8
+MAX_SHARES = 40
+DESCRIBED = {
+    "MvNormal([means], sd=[sds], corr=R)": "Correlated effects, declared together as in `(a, b)[group]`.",
+    "LKJ(eta)": "A prior for the correlations of an MvNormal. Above 1, `eta` favours weak ones.",
+    "Dirichlet(concentration)": "Shares that add up to 1. One number holds for every share.",
+}
+
+
+def expand(statements: list[Statement], dataset: Dataset, problems: Problems) -> list[Statement]:
+    result: list[Statement] = []
+    matrices = {s.name: s for s in statements if _calls(s, "lkj")}
+    for statement in statements:
+        with problems.gathering(statement.where):
+            if _calls(statement, "mvnormal") or _calls(statement, "multivariatenormal"):
+                result += _correlated(statement, matrices)
+            elif len(statement.names) > 1:
+                raise InputError("only MvNormal declares several names together.", "Write a line for each.")
+            elif _calls(statement, "dirichlet"):
+                result += _shares(statement, statements, dataset)
+            elif not _calls(statement, "lkj"):
+                result.append(statement)
+    for name, statement in matrices.items() if not problems.found else ():
+        problems.add(f"no MvNormal has `corr={name}`.", "Use it there, or remove it.", statement.where)
+    return result
+
+
+def _calls(statement: Statement, family: str) -> bool:
+    right = statement.right
+    return statement.relation == "~" and isinstance(right, Call) and squeezed(right.name) == family
+
+
+def _arguments(statement: Statement, *names: str) -> list[Node]:
+    call = statement.right
+    assert isinstance(call, Call)
+    given = dict(zip(names, call.args)) | dict(call.keywords)
+    if given.keys() != set(names) or len(call.args) + len(call.keywords) != len(names):
+        raise InputError(f"{call.name} takes {', '.join(names)}.", "", call.where)
+    return [given[name] for name in names]
+
+
+def _fold(op: str, *nodes: Node) -> Node:
+    return reduce(lambda left, right: Binary(op, left, right), nodes)
+
+
+def _correlated(statement: Statement, matrices: dict[str, Statement]) -> list[Statement]:
+    """Each effect is Normal given those before it, through the Cholesky factor L of the correlations.
+
+    LKJ(eta) is independent Beta priors on partial correlations (Lewandowski, Kurowicka and Joe 2009, the C-vine).
+    """
+    names, size = statement.names, len(statement.names)
+    means, sds, corr = _arguments(statement, "mean", "sd", "corr")
+    if not (isinstance(means, Vector) and isinstance(sds, Vector) and len(means.items) == len(sds.items) == size):
+        fix = "Write it as (a, b)[group] ~ MvNormal([a0, b0], sd=[sa, sb], corr=R)."
+        raise InputError("MvNormal needs a mean and an sd for each name on its left.", fix)
+    if not 2 <= size <= MAX_CORRELATED:
+        raise InputError(f"MvNormal takes 2 to {MAX_CORRELATED} names.", "For one, use Normal.")
+    matrix = matrices.pop(corr.name, None) if isinstance(corr, Name) else None
+    if not matrix and (size > 2 or isinstance(corr, Vector)):
+        raise InputError("`corr` must name a matrix of its own with an LKJ prior.", "Add `R: LKJ(2)`.", corr.where)
+    stem, result = matrix.name if matrix else names[0], []
+
+    def define(name: str, right: Node, relation: str = "=") -> Name:
+        result.append(Statement((name,), relation, right, where=(matrix or statement).where))
+        return Name(name)
+
+    factor: list[list[Node]] = []
+    scores: list[Node] = []
+    for i, (name, mean, sd) in enumerate(zip(names, means.items, sds.items)):
+        row: list[Node] = []
+        left: Node = Number(1)
+        for j in range(i):
+            partial = corr
+            if matrix:
+                shape = Binary("+", _arguments(matrix, "eta")[0], Number((size - 2 - j) / 2))
+                share = define(f"{stem}@{names[j]},{name}", Call("Beta", (shape, shape), where=matrix.where), "~")
+                partial = Binary("-", Binary("*", Number(2), share), Number(1))
+            row.append(define(f"{stem}@L{i},{j}", Binary("*", partial, left)))
+            left = Binary("*", left, Call("sqrt", (Binary("-", Number(1), Binary("^", partial, Number(2))),)))
+        factor.append([*row, left])
+        for j in range(i if matrix else 0):
+            define(f"{stem}[{names[j]},{name}]", _fold("+", *(Binary("*", a, b) for a, b in zip(row, factor[j]))))
+        centre = _fold("+", mean, *(_fold("*", sd, weight, score) for weight, score in zip(row, scores)))
+        width = Binary("*", sd, left) if i else sd
+        law = Call("Normal", (), (("mean", centre), ("sd", width)), where=statement.right.where)
+        result.append(replace(statement, names=(name,), right=law))
+        own = Index(name, tuple(map(Key, statement.index))) if statement.index else Name(name)
+        scores.append(define(f"{name}@score", Binary("/", Binary("-", own, centre), width)))
+    return result
+
+
+def _shares(statement: Statement, statements: list[Statement], dataset: Dataset) -> list[Statement]:
+    """Stick breaking: each share takes a Beta part of what the earlier ones left."""
+    name, (concentration,) = statement.name, _arguments(statement, "concentration")
+    if statement.index or name in dataset:
+        raise InputError("Dirichlet is a prior for one set of shares.", "It takes no index, and is no outcome's law.")
+    labels = _labels_from_use(name, statements, dataset)
+    constants = {s.name: s.right for s in statements if s.relation == "="}
+    concentration = (
+        constants.get(concentration.name, concentration) if isinstance(concentration, Name) else concentration
+    )
+    alphas = concentration.items if isinstance(concentration, Vector) else (concentration,) * len(labels)
+    if not 2 <= len(alphas) <= MAX_SHARES:
+        raise InputError(f"Dirichlet needs 2 to {MAX_SHARES} shares.", "List them, as in Dirichlet([1, 1, 1]).")
+    labels = labels if len(labels) == len(alphas) else [str(k + 1) for k in range(len(alphas))]
+    lines: list[tuple[str, str, Node]] = []
+    left: Node = Number(1)
+    for k, label in enumerate(labels[:-1]):
+        part = Name(f"{name}@{k + 1}")
+        law = Call("Beta", (alphas[k], _fold("+", *alphas[k + 1 :])), where=statement.right.where)
+        lines += [(part.name, "~", law), (f"{name}[{label}]", "=", Binary("*", left, part))]
+        left = Binary("*", left, Binary("-", Number(1), part))
+    lines += [(f"{name}[{labels[-1]}]", "=", left), (name, "=", Vector(tuple(Name(f"{name}[{x}]") for x in labels)))]
+    return [Statement((target,), relation, right, where=statement.where) for target, relation, right in lines]
+
+
+def _labels_from_use(name: str, statements: list[Statement], dataset: Dataset) -> list[str]:
+    for statement in statements:
+        for call in walk(statement):
+            arguments = [*call.args, *dict(call.keywords).values()] if isinstance(call, Call) else []
+            if Name(name) in arguments:
+                if lists := [argument for argument in arguments if isinstance(argument, Vector)]:
+                    return [str(k + 1) for k in range(len(lists[0].items))]
+                if _calls(statement, "categorical") and statement.name in dataset:
+                    return dataset[statement.name].labels.names
+    return []
