@@ -1,0 +1,103 @@
+"""Builds the pymc.Model: for users, and for the compiler, whose functions every numerical method consumes."""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.logprob.transforms import Transform
+
+from bayesmodels.arrays import Array
+from bayesmodels.backend.tensors import Tensor, Tensors
+from bayesmodels.backend.trace import Trace, Variable
+from bayesmodels.model.evaluate import draw
+
+
+def build_model(trace: Trace, tensors: Tensors) -> tuple[pm.Model, dict[int, Tensor]]:
+    """Also returns the tensor of each Symbol that was converted."""
+    analysis, made = trace.plan.analysis, dict[int, Tensor]()
+    with pm.Model(model=None) as model:
+
+        def dimension(name: str, labels: Any) -> str:
+            if name not in model.coords:
+                model.add_coord(name, labels)
+            return name
+
+        def level(key: tuple[str, ...]) -> str | None:
+            return dimension(analysis.dimension(key), analysis.layout.level(key).labels) if key else None
+
+        for variable in trace.variables:
+            dims = level(variable.key)
+            if variable.observed is not None:
+                name = f"{variable.name.replace('/', '_')}_row"
+                dims = dimension(name, analysis.layout.frames[variable.name].rows + 1)
+            arguments = [*variable.arguments, *variable.transform_data(matrices=False)]
+            arguments = [_fitted(tensors.convert(argument, made), variable.value.ndim) for argument in arguments]
+            made[id(variable.value)] = _random_variable(variable, arguments, dims, tensors)
+        for name, potential in trace.potentials.items():
+            pm.Potential(name, tensors.convert(potential, made).sum())
+        for name, (definition, key) in trace.definitions.items():
+            tensor = _fitted(tensors.convert(definition, made), bool(key))
+            size = (analysis.layout.level(key).size,) if key else ()
+            pm.Deterministic(name, pt.broadcast_to(tensor, size), dims=level(key))
+    return model, made
+
+
+def _fitted(tensor: Tensor, ndim: int) -> Tensor:
+    """A single number may come as an array of length 1."""
+    return tensor.sum() if tensor.ndim > ndim else tensor
+
+
+def _random_variable(variable: Variable, arguments: list[Tensor], dims: str | None, tensors: Tensors) -> Tensor:
+    """The catalog's own density and draws, so that PyMC's conventions for arguments never come into it."""
+    law, slots = variable.law, [*variable.slots, *variable.transform_data(matrices=False)]
+    matrices = {id(matrix): Tensors().datum(matrix) for matrix in variable.transform_data(matrices=True)}
+
+    def formula(output: Array, value: Tensor, parameters: Any, symbol: Array = variable.value) -> Tensor:
+        made = matrices | {id(slot): pt.cast(parameter, "float64") for slot, parameter in zip(slots, parameters)}
+        value = pt.cast(value, "float64")
+        result = _fitted(tensors.convert(output, made | {id(symbol): value}), value.ndim)
+        return result if result.type.broadcastable == value.type.broadcastable else result + pt.zeros_like(value)
+
+    class Unbounded(Transform):
+        name = "unbounded"
+
+        def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+            return formula(variable.unconstrained, value, inputs[2:])  # the generator and the size come first
+
+        def backward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+            return formula(variable.constrained, value, inputs[2:], variable.free)
+
+        def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
+            return formula(variable.log_jacobian, value, inputs[2:], variable.free)
+
+    def random(*parameters: np.ndarray, rng: np.random.Generator, size: tuple[int, ...] | None) -> np.ndarray:
+        if not law.proper:
+            raise NotImplementedError(f"`{variable.name}` has an improper prior, from which nothing can be drawn.")
+        given = dict(zip(map(id, variable.slots), parameters))
+        shape = tuple(size) if size is not None else np.broadcast_shapes(*map(np.shape, parameters))
+        with np.errstate(all="ignore"):
+            values = draw(law.map(lambda array: given.get(id(array), array)), rng, shape or (1,))
+        return (np.sort(values) if variable.ordered else values).reshape(shape).astype(dtype)
+
+    def support_point(rv: Tensor, size: Tensor, *parameters: Tensor) -> Tensor:
+        zeros = pt.zeros(size) if rv.ndim else pt.zeros(())
+        lowest = law.bounds()[0] if variable.free is None else variable.constrained
+        return formula(lowest, zeros, parameters, variable.free).astype(dtype)
+
+    dtype = "int64" if law.support.whole and law.discrete else "float64"
+    is_moved = variable.free is not None and variable.constrained is not variable.free
+    shape = {"shape": (1,)} if variable.value.shape == (1,) else {}
+    return pm.CustomDist(
+        variable.name.replace("/", "_"),
+        *arguments,
+        logp=lambda value, *parameters: formula(variable.log_density, value, parameters),
+        random=random,
+        support_point=support_point,
+        class_name=law.name,
+        dtype=dtype,
+        dims=dims,
+        **shape,
+        **({"default_transform": Unbounded() if is_moved else None} if variable.observed is None else {}),
+        observed=variable.observed,
+    )

@@ -1,0 +1,124 @@
+"""The compiled log density, bound to its data. Loading it imports neither PyMC nor PyTensor."""
+
+import ctypes
+import importlib.util
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from bayesmodels.arrays import shape_of
+from bayesmodels.backend import cache as disk
+from bayesmodels.backend.trace import Trace, trace
+from bayesmodels.catalog.numerics import IMPOSSIBLE
+from bayesmodels.density.plan import Plan
+from bayesmodels.system.parallel import parallel_map
+from bayesmodels.system.progress import announce
+
+SMALL_WORK = 2000
+"""Below this, the gradient costs too little to be worth compiling a function without it."""
+
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+_capsule_context = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object)(("PyCapsule_GetContext", ctypes.pythonapi))
+_loaded: dict[str, dict[str, tuple[ModuleType, list[Any]]]] = {}
+
+
+class _Function:
+    """Calls a module of PyTensor's C linker as PyTensor does (`CLinker.cthunk_factory`, `cutils.run_cthunk`)."""
+
+    def __init__(self, module: ModuleType, constants: list[Any], inputs: list[np.ndarray], outputs: int) -> None:
+        self.outputs: list[list[Any]] = [[None] for _ in range(outputs)]
+        self._error = [None, None, None]
+        self._capsule = module.instantiate(
+            self._error, *([x] for x in inputs), *self.outputs, *([c] for c in constants)
+        )
+        self._run = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(_capsule_pointer(self._capsule, None))
+        self._context = ctypes.c_void_p(_capsule_context(self._capsule))
+
+    def __call__(self) -> float:
+        if self._run(self._context):
+            raise RuntimeError(f"the compiled density failed: {self._error[1]}")
+        value = float(self.outputs[0][0])
+        return value if IMPOSSIBLE < value < np.inf else -np.inf
+
+
+class Density:
+    """The log density over a plan's unbounded coordinates. It is minus infinity wherever it is not a number."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, record = plan, trace(plan)
+        self._point = np.zeros(plan.size)
+        inputs = [self._point[plan.slices[v.name]].reshape(v.value.shape) for v in record.variables]
+        inputs += [np.require(array, "i8" if array.dtype.kind == "i" else "f8", "CA") for array in record.inputs]
+        self._shapes = [[shape_of(array) for array in arrays] for arrays in record.conditionals]
+        modules = _modules(record, ["gradient", "value"] if plan.blocks or plan.work > SMALL_WORK else ["gradient"])
+        self._gradient = self._value = _Function(*modules["gradient"], inputs, 2)
+        if "value" in modules:
+            self._value = _Function(*modules["value"], inputs, 1 + sum(map(len, self._shapes)))
+
+    def value(self, point: np.ndarray) -> float:
+        self._point[:] = point
+        return self._value()
+
+    def gradient(self, point: np.ndarray) -> tuple[float, np.ndarray]:
+        self._point[:] = point
+        return self._gradient(), self._gradient.outputs[1][0].copy()
+
+    def values(self, points: np.ndarray, activity: str = "") -> np.ndarray:
+        chunks = np.array_split(points, max(1, min(len(points) // 25, 8 + self.plan.work // 20_000, 100)))
+        return np.concatenate(parallel_map(lambda chunk: np.fromiter(map(self.value, chunk), float), chunks, activity))
+
+    def conditionals(self, points: np.ndarray, rng: np.random.Generator) -> list[list[np.ndarray]]:
+        """For each block, the arrays from which its unknowns are drawn, with a leading axis of points."""
+        results = [[np.empty((len(points), *shape)) for shape in shapes] for shapes in self._shapes]
+        flat = [array for arrays in results for array in arrays]
+        for number, point in enumerate(points):
+            for block in self.plan.blocks:
+                block.shift_nodes(rng)
+            self.value(point)
+            for array, output in zip(flat, self._value.outputs[1:]):
+                array[number] = output[0]
+        for block in self.plan.blocks:
+            block.shift_nodes(None)
+        return results
+
+    @property
+    def conditional_size(self) -> int:
+        return sum(int(np.prod(shape)) for shapes in self._shapes for shape in shapes)
+
+
+def _modules(record: Trace, kinds: list[str]) -> dict[str, tuple[ModuleType, list[Any]]]:
+    def build(folder: Path) -> disk.Manifest:
+        announce("Compiling the model to C (once for each new structure)")
+        from bayesmodels.backend.compiler import compile_functions
+
+        return compile_functions(record, kinds, folder)
+
+    key = f"{record.signature}{kinds}"
+    if key not in _loaded:
+        entry, manifest = disk.cached(key, build)
+        _loaded[key] = {
+            kind: (_import(part["name"], entry / kind / part["file"]), [_constant(c) for c in part["constants"]])
+            for kind, part in manifest.items()
+        }
+    return _loaded[key]
+
+
+@cache
+def _import(name: str, path: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec and spec.loader
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _constant(plain: dict[str, Any]) -> Any:
+    if "fields" in plain:
+        return {name: _constant(field) for name, field in plain["fields"].items()}
+    array = np.array(plain["values"], dtype=plain["dtype"]).reshape(plain["shape"])
+    return array if plain["is_array"] else array[()]

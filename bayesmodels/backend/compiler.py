@@ -1,0 +1,167 @@
+"""Compiles a PyMC model's log density, and its gradient, each into one C module.
+
+PyTensor's whole-graph C linker refuses any operation that has no C code, so nothing can fall back on Python or Numba.
+"""
+
+import platform
+import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import pytensor
+import pytensor.tensor as pt
+from pytensor.compile import optdb
+from pytensor.compile.ops import deep_copy_op
+from pytensor.graph import FunctionGraph, RewriteDatabaseQuery
+from pytensor.link.c.basic import CLinker
+from pytensor.link.c.cmodule import GCC_compiler
+from pytensor.link.c.exceptions import CompileError
+from pytensor.tensor import elemwise_cgen
+
+from bayesmodels.backend.builder import build_model
+from bayesmodels.backend.tensors import Product, Tensor, Tensors, dtype_of
+from bayesmodels.backend.trace import Trace
+from bayesmodels.errors import InputError
+
+INSTALL_ADVICE = (
+    "Install one: `sudo apt install g++` (Debian, Ubuntu), `sudo dnf install gcc-c++` (Fedora),\n"
+    "`xcode-select --install` (macOS) or `conda install cxx-compiler`."
+)
+VECTOR_FLAGS = [
+    # -O1 with the vectoriser runs these loops as fast as -O3, and compiles in two thirds of the time.
+    *("-O1", "-ftree-vectorize", "-fversion-loops-for-strides", "-fvect-cost-model=dynamic", "-fno-trapping-math"),
+    *("--param=vect-max-version-for-alias-checks=1000", "--param=vect-epilogues-nomask=0"),
+    # After PyTensor's many error checks GCC takes every loop for cold, and leaves it alone.
+    "-fno-guess-branch-probability",
+    # Makes glibc declare its vector exp and log. Unlike -ffast-math, it leaves infinities and rounding as they are.
+    "-D__FAST_MATH__",
+]
+LEFT_OUT_REWRITES = [
+    *("stabilize", "local_log1p", "local_add_canonizer", "local_mul_canonizer"),  # they undo the catalog's own forms
+    *("inplace", "blockwise"),  # of no use within one module
+    *("BlasOpt", "cxx_only"),  # they search the machine for a BLAS, and warn if there is none
+]
+REWRITES = RewriteDatabaseQuery(include=["fast_run", "local_remove_all_assert"], exclude=LEFT_OUT_REWRITES)
+UNSAFE_OPS = ("IncSubtensor", "Subtensor", "TensorFromScalar")
+"""Their C code reads the Python object of an input, which within one module is not kept up to date."""
+
+
+class _Inputs(Tensors):
+    def __init__(self, trace: Trace) -> None:
+        self.variables = {
+            id(array): pt.tensor(dtype=dtype_of(array), shape=[1 if length == 1 else None for length in array.shape])
+            for array in trace.inputs
+        }
+
+    def datum(self, array: np.ndarray | np.generic) -> Tensor:
+        # PyMC also asks for the map to the unbounded scale, which is no part of what is compiled.
+        return self.variables[id(array)] if id(array) in self.variables else super().datum(array)
+
+    def combine(self, weights: Tensor, matrix: Tensor) -> Tensor:
+        return Product()(weights, matrix)
+
+
+def compile_functions(trace: Trace, kinds: list[str], folder: Path) -> dict[str, dict[str, Any]]:
+    """Leaves a module for each kind in `folder`, and returns what loading each needs.
+
+    A function takes the free unknowns, then the trace's inputs. It gives the log density, then its `gradient` or,
+    for the kind `value`, the blocks' conditionals.
+    """
+    if not (pytensor.config.cxx and shutil.which(pytensor.config.cxx)):
+        raise InputError("no C++ compiler was found, and this model must be compiled.", INSTALL_ADVICE)
+    with pytensor.config.change_flags(floatX="float64", on_opt_error="raise"), ThreadPoolExecutor() as pool:
+        tensors = _Inputs(trace)
+        model, made = build_model(trace, tensors)
+        free, log_density = model.value_vars, model.logp(jacobian=trace.plan.jacobian)
+        builds = {}
+        for kind in kinds:
+            if kind == "gradient":
+                slopes = pt.grad(log_density, free, disconnected_inputs="ignore")
+                extras = [pt.concatenate([pt.atleast_1d(slope) for slope in slopes])]
+            else:
+                conditionals = [tensors.convert(array, made) for arrays in trace.conditionals for array in arrays]
+                extras = model.replace_rvs_by_values(conditionals)
+            linker = _linker([*free, *tensors.variables.values()], [log_density, *extras])
+            with patch.object(elemwise_cgen, "make_reordered_loop", _row_major_loop):
+                source = linker.get_dynamic_module().code()
+            builds[kind] = pool.submit(_build, linker, source, _flags(linker), folder / kind)
+        return {kind: build.result() for kind, build in builds.items()}
+
+
+def _linker(inputs: list[Tensor], outputs: list[Tensor]) -> CLinker:
+    graph = FunctionGraph(inputs, outputs)
+    optdb.query(REWRITES).rewrite(graph)
+    for position, output in enumerate(graph.outputs):  # the linker wants each output to be a node's own
+        if output.owner is None or output in graph.outputs[:position]:
+            graph.change_node_input(graph.get_output_client(position)[0], 0, deep_copy_op(output))
+    if unsafe := {type(node.op).__name__ for node in graph.apply_nodes} & set(UNSAFE_OPS):
+        raise NotImplementedError(f"the graph holds {unsafe}, which cannot be linked into one module")
+    for node in graph.apply_nodes:
+        node.op.prepare_node(node, None, None, "c")
+    return CLinker().accept(graph)
+
+
+def _row_major_loop(
+    init_loop_orders: list[list[Any]],
+    olv_index: int,
+    dtypes: list[str],
+    inner_task: str,
+    sub: dict[str, str],
+    openmp: bool,
+) -> str:
+    """In place of PyTensor's loop over a matrix, which orders the axes at run time and so is never vectorised."""
+    names, output = [sub[f"lv{i}"] for i in range(len(dtypes))], sub[f"lv{olv_index}"]
+    starts = "".join(f"{kind}* {name}_start = ({kind}*) PyArray_DATA({name});" for name, kind in zip(names, dtypes))
+    loops = "".join(
+        f"for (npy_intp i{axis} = 0; i{axis} < {1 if axis_of_output == 'x' else f'{output}_n{axis}'}; i{axis}++)"
+        for axis, axis_of_output in enumerate(init_loop_orders[olv_index])
+    )
+    entries = "".join(
+        f"{kind}& {name}_i = {name}_start[0{''.join(f' + i{axis} * {name}_stride{axis}' for axis in order if axis != 'x')}];"
+        for name, kind, order in zip(names, dtypes, init_loop_orders)
+    )
+    return f"{{ {starts} {loops} {{ {entries}\n{inner_task}\n}} }}"
+
+
+def _flags(linker: CLinker) -> list[str]:
+    is_gcc_on_linux = sys.platform == "linux" and "clang" not in Path(pytensor.config.cxx).name
+    flags = [*linker.compile_args(), "-g0", "-w", *(VECTOR_FLAGS if is_gcc_on_linux else ["-O2"])]
+    if is_gcc_on_linux and platform.machine() == "x86_64":  # PyTensor's own flags switch AVX-512 off
+        flags = [flag for flag in flags if not flag.startswith("-m")] + ["-march=native", "-mprefer-vector-width=512"]
+    return flags
+
+
+def _build(linker: CLinker, source: str, flags: list[str], folder: Path) -> dict[str, Any]:
+    name = linker.get_dynamic_module().code_hash
+    folder.mkdir()
+    try:
+        GCC_compiler.compile_str(
+            name,
+            source,
+            str(folder),
+            linker.header_dirs(),
+            linker.lib_dirs(),
+            linker.libraries(),
+            flags,
+            py_module=False,
+        )
+    except CompileError as error:
+        reasons = [line for line in str(error).splitlines() if "error" in line.lower()][:3]
+        fix = "\n".join(
+            [*reasons, "Check that the disk has room, and that Python's headers are installed (python3-dev)."]
+        )
+        raise InputError("the C++ compiler failed.", fix) from None
+    (folder / "mod.cpp").unlink()
+    return {"name": name, "file": next(folder.iterdir()).name, "constants": [_plain(c.data) for c in linker.orphans]}
+
+
+def _plain(constant: Any) -> dict[str, Any]:
+    """As JSON: an array, a NumPy scalar, or the dict of an operation's settings."""
+    if isinstance(constant, dict):
+        return {"fields": {name: _plain(value) for name, value in constant.items()}}
+    is_array = isinstance(constant, np.ndarray)
+    return {"dtype": str(constant.dtype), "shape": constant.shape, "values": constant.tolist(), "is_array": is_array}

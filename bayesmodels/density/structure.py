@@ -1,0 +1,103 @@
+"""What is linear in what. Worked out here once, on the resolved model."""
+
+from collections.abc import Set
+from functools import cache
+
+import numpy as np
+
+from bayesmodels.arrays import Array
+from bayesmodels.catalog import LINKS, SCALES, Family
+from bayesmodels.catalog.composite import Rescaled
+from bayesmodels.catalog.positive import LogNormal
+from bayesmodels.catalog.real import Normal
+from bayesmodels.model.expr import Apply, Const, Dot, Expr, Law, Named, Param, unwrap
+from bayesmodels.model.expressions import apply
+
+ZERO, ONE = Const(0.0), Const(1.0)
+
+
+def is_linear(expr: Expr, names: Set[str]) -> bool:
+    """Whether `expr` is a constant plus a multiple of each of `names`, at each row's own level."""
+
+    @cache
+    def linear(node: Expr) -> bool:
+        if not node.unknowns & names:
+            return True
+        match unwrap(node):
+            case Param() | Dot():
+                return True
+            case Apply("+" | "-" | "negative", args):
+                return all(map(linear, args))
+            case Apply("*", (a, b)):
+                return not (a.unknowns & names and b.unknowns & names) and linear(a) and linear(b)
+            case Apply("/", (a, b)):
+                return not b.unknowns & names and linear(a)
+            case Apply("where", (condition, a, b)):
+                return not condition.unknowns & names and linear(a) and linear(b)
+        return False
+
+    return linear(expr)
+
+
+def slope(expr: Expr, name: str) -> Expr:
+    """What multiplies the unknown `name` in an expression that is linear in it."""
+
+    @cache
+    def of(node: Expr) -> Expr:
+        if name not in node.unknowns:
+            return ZERO
+        match node:
+            case Named(_, body):
+                return of(body)
+            case Apply("*", (a, b)):
+                return apply("*", of(a), b) if name in a.unknowns else apply("*", a, of(b))
+            case Apply("/", (a, b)):
+                return apply("/", of(a), b)
+            case Apply("where", (condition, a, b)):
+                return apply("where", condition, of(a), of(b))
+            case Apply(function, args):
+                return apply(function, *map(of, args))
+        return ONE
+
+    return of(expr)
+
+
+def is_link_of_linear(expr: Expr, names: Set[str]) -> bool:
+    """Whether `expr` is a linear predictor, or one through a link, perhaps times an exposure."""
+    match unwrap(expr):
+        case Apply(function, (inner,)) if function in LINKS.values():
+            return is_linear(inner, names)
+        case Apply("*", (a, b)) if not (a.unknowns & names and b.unknowns & names):
+            return is_link_of_linear(a if a.unknowns & names else b, names)
+    return is_linear(expr, names)
+
+
+def is_single_peaked(law: Law, names: Set[str]) -> bool:
+    """Whether the likelihood under `law` has one peak in `names`, whatever the other unknowns are."""
+    law = law.inner if law.family is Rescaled else law
+    moving = [(role, argument) for role, argument in law.arguments.items() if argument.unknowns & names]
+    if not moving:
+        return True
+    role, argument = moving[0]
+    if len(moving) > 1 or not law.family.log_concave or role not in ("mean", "meanlog", "p", "rate", "scale"):
+        return False
+    return is_linear(argument, names) if law.family in (Normal, LogNormal) else is_link_of_linear(argument, names)
+
+
+def normal_parts(law: Law) -> tuple[Expr, Expr] | None:
+    """The mean and the spread of a law that is Normal on some scale."""
+    inner = law.arguments["dist"] if law.family is Rescaled else law
+    assert isinstance(inner, Law)
+    if inner.family is Normal or (inner.family is LogNormal and not inner.form and inner is law):
+        arguments = dict(inner.arguments)
+        mean = arguments.pop("mean" if inner.family is Normal else "meanlog")
+        return mean, *arguments.values()  # type: ignore[return-value]
+    return None
+
+
+def as_normal(law: Family, x: Array) -> tuple[Normal, Array, Array]:
+    """For a law with `normal_parts`: the Normal, `x` on its scale, and the log Jacobian of that change."""
+    if isinstance(law, Normal):
+        return law, x, np.float64(0)
+    normal, scale = (law.of_log(), "log") if isinstance(law, LogNormal) else (vars(law)["dist"], vars(law)["scale"])
+    return normal, SCALES[scale].forward(x), SCALES[scale].log_slope(x)

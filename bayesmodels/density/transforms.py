@@ -1,0 +1,74 @@
+"""Maps each continuous unknown to and from the unbounded coordinates in which it is fitted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from bayesmodels.arrays import Array, combine, is_known, shape_of, take, where
+from bayesmodels.catalog import Family
+from bayesmodels.catalog.domains import is_infinite
+from bayesmodels.catalog.numerics import log1m_expit, log_expit
+
+
+@dataclass(frozen=True)
+class Pull:
+    """What the data say about each group's effect, as a Normal likelihood: its precision, and that times its mean.
+
+    The effect is standardised by the Normal that this and its prior give together (Kleppe 2019). With no pull that
+    is the non-centred form, and with a strong one the centred form, so each group gets what suits its own data.
+    """
+
+    precision: np.ndarray
+    shift: np.ndarray
+
+
+@dataclass(frozen=True)
+class Transform:
+    law: Family
+    pull: Pull | None = None
+    ordered: bool = False
+
+    def standardising(self) -> tuple[Array, Array]:
+        assert self.pull and (prior := self.law.location_scale())
+        location, scale = prior
+        sd = scale / np.sqrt(1.0 + self.pull.precision * np.square(scale))
+        return location + np.square(sd) * (self.pull.shift - self.pull.precision * location), sd
+
+    def constrain(self, free: Array) -> tuple[Array, Array]:
+        """The value, and the log Jacobian of each of its entries."""
+        x, jacobian = free, 0.0
+        if self.ordered and (size := shape_of(free)[-1]) > 1:
+            first = np.arange(size) == 0
+            x = combine(where(first, free, np.exp(where(first, 0.0, free))), np.triu(np.ones((size, size))))
+            jacobian = where(first, 0.0, free)
+        elif self.pull:
+            mean, sd = self.standardising()
+            x, jacobian = mean + sd * free, np.log(sd)
+        lower, upper = self.law.bounds()
+        if is_infinite(upper):
+            if is_infinite(lower):
+                return x, jacobian
+            return np.exp(x) if is_known(lower) and np.all(lower == 0) else lower + np.exp(x), jacobian + x
+        if is_infinite(lower):
+            return upper - np.exp(-x), jacobian - x
+        width = upper - lower
+        return lower + width * special.expit(x), jacobian + np.log(width) + log_expit(x) + log1m_expit(x)
+
+    def unconstrain(self, value: Array) -> Array:
+        lower, upper = self.law.bounds()
+        x = value
+        if not (is_infinite(lower) and is_infinite(upper)):
+            above = 0.0 if is_infinite(lower) else np.log(value - lower)
+            x = above - (0.0 if is_infinite(upper) else np.log(upper - value))
+        if self.ordered and (size := shape_of(x)[-1]) > 1:
+            first = np.arange(size) == 0
+            return where(first, x, np.log(where(first, 1.0, x - take(x, np.maximum(np.arange(size) - 1, 0)))))
+        if self.pull:
+            mean, sd = self.standardising()
+            return (x - mean) / sd
+        return x
+
+    @property
+    def is_bounded(self) -> bool:
+        return not all(map(is_infinite, self.law.bounds()))
