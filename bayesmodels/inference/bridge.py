@@ -1,0 +1,42 @@
+"""The evidence from posterior draws, by bridge sampling (Meng and Wong 1996; its error from Frühwirth-Schnatter 2004)."""
+
+import numpy as np
+from scipy import special
+
+from bayesmodels.inference.diagnostics import mean_error
+from bayesmodels.inference.target import Target
+
+DRAWS_PER_DIMENSION = 8
+"""With fewer, the Normal that is bridged to keeps only the variances."""
+
+
+def bridge_evidence(target: Target, points: np.ndarray, chains: int, rng: np.random.Generator) -> tuple[float, float]:
+    size = points.shape[1]
+    by_chain = points.reshape(chains, -1, size)
+    half = by_chain.shape[1] // 2
+    fitting, testing = by_chain[:, :half].reshape(-1, size), by_chain[:, half:].reshape(-1, size)
+    mean, sd = fitting.mean(axis=0), fitting.std(axis=0)
+    noise, scores, log_width = rng.standard_normal(testing.shape), (testing - mean) / sd, np.log(sd).sum()
+    moves = noise
+    if DRAWS_PER_DIMENSION * size <= len(fitting):
+        root = np.linalg.cholesky(np.atleast_2d(np.corrcoef(fitting.T)) + 1e-12 * np.eye(size))
+        moves, scores, log_width = (
+            noise @ root.T,
+            np.linalg.solve(root, scores.T).T,
+            log_width + np.log(np.diag(root)).sum(),
+        )
+
+    def log_ratios(points: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        normal = -0.5 * np.sum(scores**2, axis=1) - size / 2 * np.log(2 * np.pi) - log_width
+        return target.density.values(points, "Estimating the evidence") - normal
+
+    at_posterior, at_normal = log_ratios(testing, scores), log_ratios(mean + sd * moves, noise)
+    estimate = float(np.median(at_posterior))
+    for _ in range(1000):
+        from_normal, from_posterior = special.expit(at_normal - estimate), special.expit(estimate - at_posterior)
+        step = np.clip(np.log(from_normal.mean() / from_posterior.mean()), -50, 50)
+        estimate += step / 2
+        if abs(step) < 1e-8:
+            break
+    errors = from_normal.std() / np.sqrt(len(noise)), mean_error(from_posterior[:, None], chains)[0]
+    return float(estimate), float(np.hypot(errors[0] / from_normal.mean(), errors[1] / from_posterior.mean()))

@@ -1,0 +1,165 @@
+"""Takes the cheapest route to a posterior whose error it can check."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from bayesmodels.config.schema import Inference
+from bayesmodels.density.gaussian import Gaussian
+from bayesmodels.density.plan import Plan, make_plan
+from bayesmodels.density.quadrature import Quadrature
+from bayesmodels.density.summed import Summed
+from bayesmodels.errors import InputError, listing
+from bayesmodels.inference import exact, grid, laplace, nuts, proposal
+from bayesmodels.inference.climb import DENSE_UP_TO
+from bayesmodels.inference.posterior import Posterior
+from bayesmodels.inference.propriety import check_proper
+from bayesmodels.inference.recover import MAX_LEFT_OUT, draw_from_priors, is_accurate, recover
+from bayesmodels.inference.target import Target, first_mode, with_other_modes
+from bayesmodels.model.analysis import Analysis
+from bayesmodels.system.parallel import single_threaded_blas
+
+type Method = Callable[[Target, Inference, np.random.Generator], Posterior]
+
+METHODS: dict[str, tuple[Method, float]] = {
+    "grid": (grid.run, grid.MAX_DIMENSIONS),
+    "proposal": (proposal.run, DENSE_UP_TO),
+    "nuts": (nuts.run, np.inf),
+    "laplace": (laplace.run, DENSE_UP_TO),
+}
+"""Each numerical method, with the most continuous unknowns that it takes."""
+MAX_PROPOSED_WITH_GROUPS = 40
+MAX_NUTS_WORK_WITH_QUADRATURE = 20_000
+MAX_STORED = 400_000_000
+
+
+def infer(analysis: Analysis, settings: Inference) -> Posterior:
+    numbers = (
+        settings.chains * settings.draws * sum(analysis.layout.level(u.key).size for u in analysis.unknowns.values())
+    )
+    if numbers > MAX_STORED:
+        what = f"draws times unknowns comes to {numbers:,} numbers, and the limit is {MAX_STORED:,}."
+        raise InputError(what, "Ask for fewer `draws` under `inference`, or index by a column with fewer levels.")
+    rng = np.random.default_rng(settings.seed)
+    is_all_discrete = all(analysis.priors[name].discrete for name in analysis.fitted)
+    with np.errstate(all="ignore"):
+        posterior = (
+            exact.run(analysis, settings, rng) if settings.method in ("auto", "exact") or is_all_discrete else None
+        )
+        if not posterior and settings.method == "exact":
+            raise InputError("this model has no closed form, so `method: exact` cannot fit it.", "Use `method: auto`.")
+        if not posterior:
+            with single_threaded_blas():
+                posterior = _numerical(analysis, settings, rng)
+        posterior.values = draw_from_priors(
+            analysis, posterior.values, posterior.size or posterior.diagnostics["draws"], rng
+        )
+    return posterior
+
+
+def _numerical(analysis: Analysis, settings: Inference, rng: np.random.Generator) -> Posterior:
+    kinds = () if settings.method == "nuts" else (Gaussian, Quadrature)
+    plan = make_plan(analysis, kinds)
+    posterior = _fit(plan, settings, rng) or _fit(make_plan(analysis, kinds[:1]), settings, rng)
+    assert posterior
+    if settings.method == "laplace":
+        laplace.check_against(posterior, _numerical(analysis, replace(settings, method="auto"), rng), plan)
+    return posterior
+
+
+def prepare(plan: Plan, rng: np.random.Generator, start: np.ndarray | None = None) -> Target:
+    """The target, with windows wide enough and rules fine enough for the neighbourhood of its mode."""
+    while True:
+        target = first_mode(plan, rng, start)
+        if target.plan.is_exact or is_accurate(target.density, target.scatter(rng, 30), rng):
+            return target
+        if not ((finer := target.plan.refined()) and finer.refined()):
+            return target
+        plan, start = finer, target.mode.point
+
+
+def _fit(plan: Plan, settings: Inference, rng: np.random.Generator) -> Posterior | None:
+    """None if the plan's quadrature turns out not to serve."""
+    has_quadrature, start = any(isinstance(block, Quadrature) for block in plan.blocks), None
+    while True:
+        target = prepare(plan, rng, start)
+        check_proper(target)
+        target = with_other_modes(target, rng)
+        plan, tried = target.plan, list[str]()
+        for name in _route(plan, settings.method):
+            if name == "nuts" and has_quadrature and plan.work > MAX_NUTS_WORK_WITH_QUADRATURE:
+                return None
+            if not (posterior := METHODS[name][0](target, settings, rng)).problems:
+                break
+            tried.append(name)
+        points, posterior.points = posterior.points, None
+        assert points is not None
+        recovered, left_out = recover(target.density, points, rng)
+        if left_out < MAX_LEFT_OUT and is_accurate(target.density, points, rng):
+            break
+        if not ((finer := plan.refined()) and finer.refined()):
+            if has_quadrature:
+                return None
+            names = listing(f"`{name}`" for block in plan.blocks if not block.is_exact for name in block.names)
+            posterior.problems.append(
+                f"The data put no clear upper limit on {names}: counts beyond those that could be summed still matter. "
+                "Give its mean, or the detection probability, a more informative prior."
+            )
+            break
+        plan, start = finer, target.mode.point
+    posterior.values = plan.constrain(points) | recovered
+    posterior.problems += target.problems
+    posterior.reason = " ".join(
+        [*_preamble(target, [name for name in tried if name != posterior.method]), posterior.reason]
+    )
+    posterior.diagnostics |= {"modes": len(target.modes)} | ({} if plan.is_exact else {"mass_left_out": left_out})
+    if len(target.modes) > 1:
+        posterior.notes.append(
+            f"The posterior has {len(target.modes)} separate peaks, so a mean or one interval describes it poorly."
+        )
+    return posterior
+
+
+def _route(plan: Plan, method: str) -> list[str]:
+    if method == "auto":
+        too_many_groups = bool(plan.pulls) and plan.size > MAX_PROPOSED_WITH_GROUPS
+        return [
+            name
+            for name in ("grid", "proposal", "nuts")
+            if plan.size <= METHODS[name][1] and (name == "nuts" or not too_many_groups)
+        ]
+    if plan.size > (most := METHODS[method][1]):
+        what = f"`method: {method}` takes at most {most} continuous unknowns, and this model has {plan.size:,}."
+        raise InputError(what, "Use `method: auto`.")
+    return [method]
+
+
+def _preamble(target: Target, failed: list[str]) -> list[str]:
+    sentences = [f"The fit had {block.describe()}, and then drawn given the rest." for block in target.plan.blocks]
+    return sentences + [f"The {name} method did not pass its checks." for name in failed]
+
+
+def plan_for_users(analysis: Analysis) -> Plan:
+    """The model with every row and every continuous unknown, and with the windows and centring that its data call for."""
+    rng = np.random.default_rng(analysis.config.inference.seed)
+    with np.errstate(all="ignore"):
+        plan, fitted = make_plan(analysis, plain=True), make_plan(analysis)
+        if not fitted.free or (fitted.is_exact and not fitted.pulls):
+            return replace(
+                plan,
+                blocks=[exact.settled(b)[0] if isinstance(b, Summed) and not fitted.free else b for b in plan.blocks],
+            )
+        with single_threaded_blas():
+            fitted = prepare(fitted, rng).plan
+    fitted = fitted.refined() or fitted  # a margin, since nothing will check the user's own draws
+    return replace(plan, blocks=fitted.blocks, pulls=plan.pulls | fitted.pulls)
+
+
+def modes_of(analysis: Analysis, seed: int) -> list[dict[str, np.ndarray]]:
+    """The free unknowns' values at each mode that matters."""
+    rng = np.random.default_rng(seed)
+    with np.errstate(all="ignore"), single_threaded_blas():
+        target = prepare(make_plan(analysis, (Gaussian, Quadrature)), rng)
+        check_proper(target)
+        return [target.plan.constrain(mode.point[None]) for mode in with_other_modes(target, rng).modes]

@@ -1,0 +1,144 @@
+"""Quadrature for one or two continuous unknowns, on a grid that finds its own range and checks its own error."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesmodels.catalog import Family
+from bayesmodels.config.schema import Inference
+from bayesmodels.inference.posterior import Posterior, Tabulated, independent_draws
+from bayesmodels.inference.target import Target
+
+MAX_DIMENSIONS = 2
+FIRST_STEP = {1: 1 / 128, 2: 1 / 14}
+MAX_NODES = 100_000
+MAX_WORK = 3e9
+EDGE_MASS = 1e-7
+TOLERANCE = 2e-3
+
+
+@dataclass(frozen=True)
+class _Grid:
+    """Even steps in t, with a node 2 sinh(t) sds from the centre: dense in the bulk, and far-reaching in the tails."""
+
+    centre: np.ndarray
+    root: np.ndarray
+    ends: np.ndarray
+    step: float
+
+    @property
+    def axes(self) -> list[np.ndarray]:
+        return [
+            np.arange(np.floor(low / self.step), np.ceil(high / self.step) + 1) * self.step for low, high in self.ends
+        ]
+
+    def points(self, t: np.ndarray) -> np.ndarray:
+        return self.centre + 2 * np.sinh(t) @ self.root.T
+
+
+def _mesh(axes: list[np.ndarray]) -> np.ndarray:
+    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
+
+
+def run(target: Target, settings: Inference, rng: np.random.Generator) -> Posterior:
+    plan, size = target.plan, target.plan.size
+    grid = _find_range(target)
+    affordable = min(MAX_NODES, max(MAX_WORK // plan.work, 10_000))
+    while True:
+        weights, log_total = _weights(target, grid)
+        error = max(_error(target, grid, weights), _edge_masses(weights).max() * TOLERANCE / (10 * EDGE_MASS))
+        if error < TOLERANCE or weights.size * 2**size > affordable:
+            break
+        grid = _Grid(grid.centre, grid.root, grid.ends, grid.step / 2)
+    t = _mesh(grid.axes)
+    count = independent_draws(settings, size + sum(block.work // 50 + block.level.size for block in plan.blocks))
+    chosen = t[rng.choice(weights.size, count, p=weights.ravel())]
+    posterior = Posterior(
+        "grid",
+        f"With {'one continuous unknown' if size == 1 else 'two continuous unknowns'} left, "
+        f"the posterior was computed on a grid of {weights.size:,} points.",
+        settings.chains,
+        points=grid.points(chosen + grid.step * (rng.random(chosen.shape) - 0.5)),
+        marginals=_marginals(target, grid, weights),
+        log_normaliser=log_total,
+        log_normaliser_error=min(error, 1.0),
+        diagnostics={"grid_points": weights.size, "grid_error": error},
+    )
+    if not error < TOLERANCE:
+        posterior.problems.append(f"The grid did not settle: its error may be {error:.2g} sds. Use `method: auto`.")
+    return posterior
+
+
+def _find_range(target: Target) -> _Grid:
+    modes = target.modes
+    centre = np.mean([mode.point for mode in modes], axis=0)
+    covariance = np.mean([m.root @ m.root.T + np.outer(m.point - centre, m.point - centre) for m in modes], axis=0)
+    sds = np.sqrt(np.diag(covariance))
+    root = sds[:, None] * np.linalg.cholesky(covariance / np.outer(sds, sds) + 1e-14 * np.eye(len(sds)))
+    ends = np.tile([-2.0, 2.0], (len(centre), 1))
+    for _ in range(24):
+        open_ends = _edge_masses(_weights(target, _Grid(centre, root, ends, 0.25))[0]) > EDGE_MASS
+        if not open_ends.any():
+            break
+        ends = ends + open_ends * np.array([-0.75, 0.75])
+    return _Grid(centre, root, ends, FIRST_STEP[len(centre)])
+
+
+def _weights(target: Target, grid: _Grid) -> tuple[np.ndarray, float]:
+    t = _mesh(grid.axes)
+    logs = target.density.values(grid.points(t), "Computing the grid") + np.log(2 * grid.step * np.cosh(t)).sum(axis=1)
+    weights = np.exp(logs - logs.max()) if logs.max() > -np.inf else np.ones(len(logs))
+    log_total = logs.max() + np.log(weights.sum()) + np.log(np.diag(grid.root)).sum()
+    return (weights / weights.sum()).reshape([len(axis) for axis in grid.axes]), float(log_total)
+
+
+def _edge_masses(weights: np.ndarray) -> np.ndarray:
+    return np.array([[weights.take(end, axis).sum() for end in (0, -1)] for axis in range(weights.ndim)])
+
+
+def _error(target: Target, grid: _Grid, weights: np.ndarray) -> float:
+    """How much the total and the first two moments change when every other node is left out."""
+    t = _mesh(grid.axes)
+    features = np.hstack([np.ones((len(t), 1)), t, t**2]).reshape(*weights.shape, -1)
+    coarse = (slice(None, None, 2),) * weights.ndim
+    fine_sums = np.tensordot(weights, features, weights.ndim)
+    coarse_sums = 2**weights.ndim * np.tensordot(weights[coarse], features[coarse], weights.ndim)
+    sd = np.sqrt(fine_sums[-weights.ndim :] - fine_sums[1 : 1 + weights.ndim] ** 2)
+    is_resolved = np.all(sd > grid.step) and all(
+        mode.distance(_step_from(grid, mode.point)) < 1 for mode in target.modes
+    )
+    return float(np.max(np.abs(coarse_sums - fine_sums) / np.r_[1, sd, sd**2])) if is_resolved else np.inf
+
+
+def _step_from(grid: _Grid, point: np.ndarray) -> np.ndarray:
+    """One step of the grid away from `point`. A mode that is narrower than that could fall between the nodes."""
+    return grid.points(np.arcsinh(np.linalg.solve(grid.root, point - grid.centre) / 2) + grid.step)
+
+
+def _marginals(target: Target, grid: _Grid, weights: np.ndarray) -> dict[str, Family]:
+    plan, axes = target.plan, grid.axes
+
+    def values(axes: list[np.ndarray]) -> np.ndarray:
+        return np.hstack(list(plan.constrain(grid.points(_mesh(axes))).values())).reshape(*map(len, axes), -1)
+
+    at_nodes, columns = values(axes), []
+    for axis in range(plan.size):
+        x = np.where(weights > 0, at_nodes[..., axis], 0)
+        mean = np.sum(weights * x)
+        # Along its own axis a value only rises, so each line of the grid gives a piece of the distribution function.
+        edges = np.append(axes[axis] - grid.step / 2, axes[axis][-1] + grid.step / 2)
+        lines = np.moveaxis(values([*axes[:axis], edges, *axes[axis + 1 :]])[..., axis], axis, -1).reshape(
+            -1, len(edges)
+        )
+        masses = np.moveaxis(weights, axis, -1).reshape(len(lines), -1)
+        points = np.sort(lines[masses.sum(axis=1) > 1e-12].ravel())
+        points = points[np.linspace(0, len(points) - 1, 1500).astype(int)]
+        cdf = sum(
+            np.interp(points, line, np.append(0, np.cumsum(mass))) for line, mass in zip(lines, masses) if mass.any()
+        )
+        columns.append((points, cdf, mean, np.sqrt(np.sum(weights * (x - mean) ** 2))))
+    points, cdf, mean, sd = (np.stack(parts, axis=-1) for parts in zip(*columns))
+    return {
+        name: Tabulated(points=points[:, place], cdf=cdf[:, place], mean=mean[place], sd=sd[place], steps=np.array(0))
+        for name, place in plan.slices.items()
+    }

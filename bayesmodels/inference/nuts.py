@@ -1,0 +1,148 @@
+"""The No-U-Turn sampler (nutpie's) on the compiled gradient, run again and harder until it can be trusted."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bayesmodels.config.schema import Inference
+from bayesmodels.errors import listing
+from bayesmodels.inference.bridge import bridge_evidence
+from bayesmodels.inference.climb import Mode
+from bayesmodels.inference.diagnostics import mixing
+from bayesmodels.inference.posterior import Posterior
+from bayesmodels.inference.target import Target
+from bayesmodels.system.parallel import parallel_map
+
+ACCEPTANCES = (0.8, 0.95, 0.99, 0.998)
+MAX_RUNS = 5
+MAX_THINNING = 16
+MAX_WORK = 1.5e11
+"""Gradients times the cells in each: the budget, of about ten minutes of one core."""
+CALL_WORK = 5000
+STATS = {"diverging": "diverging", "n_steps": "n_steps", "energy": "energy", "depth": "tree_depth", "logp": "lp"}
+
+
+def run(target: Target, settings: Inference, rng: np.random.Generator) -> Posterior:
+    import nutpie  # noqa: F401  (once here, not once in each worker)
+
+    plan, frame = target.plan, target.mode
+    level, thinning, spent = 0, 1, 0.0
+    for attempt in range(1, MAX_RUNS + 1):
+        starts = [_start(target, chain, rng) for chain in range(settings.chains)]
+        jobs = [(start, int(rng.integers(2**62)), ACCEPTANCES[level], settings.draws, thinning) for start in starts]
+        activity = f"Sampling with NUTS{f', run {attempt}' if attempt > 1 else ''}; chains done"
+        chains = parallel_map(lambda job, frame=frame: _chain(target, frame, *job), jobs, activity, slow=True)  # type: ignore[misc]
+        points = np.vstack([points for points, _ in chains])
+        stats = {name: np.stack([stats[name] for _, stats in chains]) for name in STATS.values()}
+        mixed = mixing(np.hstack(list(plan.constrain(points).values())), settings.chains)
+        divergences, cost = int(stats["diverging"].sum()), 1.4 * stats["n_steps"].sum() * (plan.work + CALL_WORK)
+        diagnostics = {
+            "runs": attempt,
+            "target_acceptance": ACCEPTANCES[level],
+            "thinning": thinning,
+            "divergences": divergences,
+        }
+        # Longer chains cannot join separate peaks, nor mend chains that barely move.
+        is_hopeless = mixed.shortfall > 10 and (len(target.modes) > 1 or attempt > 2)
+        longer = (
+            min(MAX_THINNING, math.ceil(thinning * min(1.4 * mixed.shortfall, 4))) if mixed.shortfall > 1 else thinning
+        )
+        harder = min(level + bool(divergences), len(ACCEPTANCES) - 1)
+        spent += cost
+        is_spent = spent + cost * longer / thinning * 1.5 ** (harder - level) > MAX_WORK
+        if (mixed.shortfall <= 1 and not divergences) or is_hopeless or is_spent:
+            break
+        level, thinning, frame = harder, longer, _reframed(frame, points) if len(target.modes) == 1 else frame
+    reason = f"The posterior has {plan.size:,} continuous unknown{'s' * (plan.size > 1)} left, and was sampled by NUTS."
+    posterior = Posterior("nuts", reason, settings.chains, points=points, diagnostics=diagnostics, sample_stats=stats)
+    posterior.problems = mixed.problems(plan.coordinates) + _advice(
+        target, points, stats["diverging"].ravel(), mixed.shortfall
+    )
+    if not posterior.problems:
+        posterior.log_normaliser, posterior.log_normaliser_error = bridge_evidence(target, points, settings.chains, rng)
+    return posterior
+
+
+def _start(target: Target, chain: int, rng: np.random.Generator) -> np.ndarray:
+    """Chains are shared among the modes, so that R-hat shows it if they cannot pass between them."""
+    mode = target.modes[chain % len(target.modes)]
+    step = mode.move(rng.standard_normal(target.plan.size))
+    floor = mode.log_density - 10 - 2 * target.plan.size
+    return next(
+        (p for share in 0.5 ** np.arange(30) if target.density.value(p := mode.point + share * step) > floor),
+        mode.point,
+    )
+
+
+def _reframed(frame: Mode, points: np.ndarray) -> Mode:
+    """The draws know the posterior's spread better than the curvature at its mode does."""
+    sds, size = points.std(axis=0), points.shape[1]
+    if frame.root.ndim == 1 or not np.all(sds > 0) or 20 * size > len(points):
+        return frame
+    correlation = np.atleast_2d(np.corrcoef(points.T)) + 1e-10 * np.eye(size)
+    return replace(frame, point=points.mean(axis=0), root=sds[:, None] * np.linalg.cholesky(correlation))
+
+
+def _chain(
+    target: Target, frame: Mode, start: np.ndarray, seed: int, acceptance: float, draws: int, thinning: int
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    import nutpie
+    from nutpie.compiled_pyfunc import from_pyfunc
+
+    size, gradient, centre, root = target.plan.size, target.density.gradient, frame.point, frame.root
+    product: Any = np.dot if root.ndim == 2 else np.multiply
+    rounded_start = np.linalg.solve(root, start - centre) if root.ndim == 2 else (start - centre) / root
+
+    def log_density(z: np.ndarray) -> tuple[float, np.ndarray]:
+        value, slope = gradient(centre + product(root, z))
+        return value, product(slope, root)
+
+    model = from_pyfunc(
+        size,
+        lambda: log_density,
+        lambda *seeds: lambda z: {"z": z.copy()},
+        [np.dtype(float)],
+        [(size,)],
+        ["z"],
+        # nutpie cannot start where the gradient is exactly 0.
+        make_initial_point_fn=lambda seed: rounded_start + 1e-6 * np.random.default_rng(seed).standard_normal(size),
+    )
+    tune = 300 if acceptance == ACCEPTANCES[0] and root.ndim == 2 else 600
+    (values,), (record,) = nutpie.sample(
+        model, draws=draws * thinning, tune=tune, chains=1, cores=1, seed=seed, target_accept=acceptance,
+        progress_bar=False, return_raw_trace=True,
+    ).get_arrow_trace()  # fmt: skip
+    import pyarrow
+
+    rounded = pyarrow.array(values.column("z")).flatten().to_numpy().reshape(-1, size)[tune + thinning - 1 :: thinning]
+    columns = {
+        new: pyarrow.array(record.column(old)).to_numpy(False)[tune:].reshape(draws, thinning)
+        for old, new in STATS.items()
+    }
+    stats = {name: column[:, -1] for name, column in columns.items()}
+    stats |= {"diverging": columns["diverging"].any(axis=1), "n_steps": columns["n_steps"].sum(axis=1)}
+    return centre + frame.move(rounded), stats
+
+
+def _advice(target: Target, points: np.ndarray, diverging: np.ndarray, shortfall: float) -> list[str]:
+    names, advice = np.array(target.plan.coordinates), []
+    if diverging.any():
+        shifts = (points[diverging].mean(axis=0) - points.mean(axis=0)) / points.std(axis=0)
+        worst = int(np.nan_to_num(np.abs(shifts)).argmax())
+        advice.append(
+            f"{diverging.sum():,} draws diverged, mostly at {'large' if shifts[worst] > 0 else 'small'} values of "
+            f"{names[worst]}, so that part of the posterior is not explored. A more informative prior on it usually helps."
+        )
+    if shortfall > 1 and len(target.modes) > 1:
+        gaps = np.abs(target.modes[1].point - target.mode.point) / target.mode.scales
+        advice.append(
+            f"The posterior has separate peaks, which differ in {listing(names[np.argsort(-gaps)[:2]])}. "
+            "If they are mirror images, keep one with `lower=` or `upper=` in a prior."
+        )
+    elif shortfall > 1:
+        advice.append(
+            "The data may not tell these parameters apart. Give them more informative priors, or simplify the model."
+        )
+    return advice

@@ -1,0 +1,98 @@
+"""What every method gives."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from bayesmodels.arrays import Array
+from bayesmodels.catalog import Family
+from bayesmodels.catalog.domains import Real
+from bayesmodels.config.schema import Inference
+
+INDEPENDENT_DRAWS = 5
+"""Draws from a closed form or a grid cost next to nothing, so a small model gets this many times more."""
+
+
+@dataclass
+class Posterior:
+    method: str
+    reason: str
+    chains: int
+    values: dict[str, np.ndarray] = field(default_factory=dict)
+    """Each unknown as draws by levels, with one chain after another."""
+    points: np.ndarray | None = None
+    """The draws of the free unknowns in their unbounded coordinates, until the others are recovered from them."""
+    marginals: dict[str, Family] = field(default_factory=dict)
+    """Distributions that are known without Monte Carlo error."""
+    states: dict[str, np.ndarray] = field(default_factory=dict)
+    """After enumeration: each unknown's value in every joint state, whose probabilities are `state_weights`."""
+    state_weights: np.ndarray | None = None
+    log_normaliser: float | None = None
+    """The log evidence, if all priors are proper."""
+    log_normaliser_error: float = 0.0
+    backend: str = "c"
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+    sample_stats: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        return len(next(iter(self.values.values()))) if self.values else 0
+
+    @property
+    def is_chain(self) -> bool:
+        """Whether draws depend on the ones before them."""
+        return self.method in ("proposal", "nuts")
+
+
+def independent_draws(settings: Inference, numbers_per_draw: int) -> int:
+    return settings.chains * settings.draws * (INDEPENDENT_DRAWS if numbers_per_draw <= 20 else 1)
+
+
+class Tabulated(Family, listed=False):
+    """A distribution function at sorted `points`, in a column for each level: in steps, or else joined by lines."""
+
+    points: Real
+    cdf: Real
+    mean: Real
+    sd: Real
+    steps: Real
+
+    @staticmethod
+    def of_states(values: np.ndarray, weights: np.ndarray) -> "Tabulated":
+        values, weights = np.broadcast_arrays(values, weights / weights.sum(axis=0))
+        order = np.argsort(values, axis=0, kind="stable")
+        points, sorted_weights = np.take_along_axis(values, order, 0), np.take_along_axis(weights, order, 0)
+        values = np.where(weights > 0, values, 0.0)
+        mean = (weights * values).sum(axis=0)
+        sd = np.sqrt((weights * (values - mean) ** 2).sum(axis=0))
+        return Tabulated(points=points, cdf=np.cumsum(sorted_weights, axis=0), mean=mean, sd=sd, steps=np.array(1))
+
+    @property
+    def discrete(self) -> bool:
+        return bool(self.steps)
+
+    def expectation(self) -> Array:
+        return self.mean
+
+    def deviation(self) -> Array:
+        return self.sd
+
+    def quantile(self, q: Array) -> Array:
+        q = np.broadcast_to(q, np.broadcast_shapes(np.shape(q), self.mean.shape))
+        columns = zip(np.moveaxis(q, -1, 0), self.cdf.T, self.points.T)
+        if not self.discrete:
+            return np.stack([np.interp(wanted, cdf, points) for wanted, cdf, points in columns], axis=-1)
+        found = [
+            points[np.searchsorted(cdf, np.clip(wanted, 2e-12, cdf[-1]) - 1e-12)] for wanted, cdf, points in columns
+        ]
+        return np.stack(found, axis=-1)
+
+    def log_tails(self, x: Array) -> tuple[Array, Array]:
+        if self.discrete:
+            below = np.where(self.points <= x, self.cdf, 0.0).max(axis=0)
+        else:
+            below = np.array([np.interp(x, points, cdf) for points, cdf in zip(self.points.T, self.cdf.T)])
+        return np.log(below), np.log1p(-np.minimum(below, 1))

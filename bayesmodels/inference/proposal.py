@@ -1,0 +1,122 @@
+"""Independence Metropolis from a proposal that is fitted to the posterior (Tierney 1994).
+
+It is exact in the limit, needs no gradients, and its weights give the evidence. The draws form true Markov chains,
+so R-hat and the effective sample sizes count a repeated draw as what it is.
+"""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from bayesmodels.config.schema import Inference
+from bayesmodels.inference.diagnostics import Weights, mixing
+from bayesmodels.inference.mixture import Component, Mixture
+from bayesmodels.inference.posterior import Posterior
+from bayesmodels.inference.target import Target
+
+GOOD_EFFICIENCY = 0.55
+LEAST_EFFICIENCY = 0.06
+WANTED_ESS = 1500
+MAX_THINNING = 32
+MAX_COMPONENTS = 8
+LONGEST_STAY = 0.01
+"""The share of all steps for which a chain may stay at one point."""
+
+
+class _Sample:
+    """Proposals, in coordinates that are round at the best mode, with their weights."""
+
+    def __init__(self, target: Target, mixture: Mixture) -> None:
+        self.target, self.mixture = target, mixture
+        self.points, self.logs = np.zeros((0, target.plan.size)), np.zeros(0)
+
+    def grown_to(self, count: int, rng: np.random.Generator, activity: str) -> "_Sample":
+        if count > len(self.logs):
+            points = self.mixture.draw(rng, count - len(self.logs))
+            logs = self.target.density.values(self.unrounded(points), activity) - self.mixture.log_density(points)
+            self.points, self.logs = np.vstack([self.points, points]), np.append(self.logs, logs)
+        return self
+
+    def unrounded(self, points: np.ndarray) -> np.ndarray:
+        return self.target.mode.point + self.target.mode.move(points)
+
+    @property
+    def weights(self) -> Weights:
+        return Weights(self.logs)
+
+    def improved(self, rng: np.random.Generator, split: bool) -> "_Sample":
+        """An empty sample from a mixture that is refitted to this one."""
+        shares = self.weights.shares[-20_000:]
+        shares = np.minimum(shares, shares.mean() * np.sqrt(len(shares)))  # truncated, as in Ionides (2008)
+        points, shares = self.points[-20_000:], shares / shares.sum()
+        split = split and 2 * len(self.mixture.components) <= MAX_COMPONENTS
+        mixture = self.mixture.split(points, shares, rng) if split else self.mixture
+        return _Sample(self.target, mixture.refitted(points, shares, 8 if len(mixture.components) > 1 else 2))
+
+
+def run(target: Target, settings: Inference, rng: np.random.Generator) -> Posterior:
+    plan, kept = target.plan, settings.chains * settings.draws
+    sample = _fitted_sample(target, rng)
+    reason = f"With {plan.size} continuous unknowns left, draws came from a proposal fitted to the posterior, corrected by Metropolis steps."
+    posterior = Posterior("proposal", reason, settings.chains, points=target.scatter(rng, kept))
+    posterior.problems = ["No proposal could be fitted to this posterior. Use `method: auto` or `nuts`."]
+    thinning = refits = 0
+    while (efficiency := sample.weights.efficiency) > LEAST_EFFICIENCY and thinning < MAX_THINNING:
+        # A chain with these weights has about e / (2 - e) effective draws a step.
+        thinning = min(max(2 * thinning, math.ceil(WANTED_ESS * (2 - efficiency) / (efficiency * kept))), MAX_THINNING)
+        weights = sample.grown_to(kept * thinning, rng, "Drawing").weights
+        states, longest = _metropolis(sample.logs[: kept * thinning], settings.chains, rng)
+        posterior.points = sample.unrounded(sample.points[states[thinning - 1 :: thinning]])
+        mixed = mixing(np.hstack(list(plan.constrain(posterior.points).values())), settings.chains)
+        log_mean, posterior.log_normaliser_error = weights.log_mean
+        posterior.log_normaliser = log_mean + np.linalg.slogdet(target.mode.root)[1]
+        acceptance = float(np.mean(states[1:] != states[:-1]))
+        posterior.diagnostics = {"proposals": len(states), "acceptance": acceptance, "pareto_k": weights.pareto_k}
+        posterior.problems = mixed.problems(plan.coordinates)
+        if not weights.are_reliable() or longest > LONGEST_STAY * len(states):
+            posterior.problems.append(
+                f"The proposal misses part of the posterior (Pareto k {weights.pareto_k:.2f}). Use `method: auto` or `nuts`."
+            )
+            if (refits := refits + 1) > 3:
+                break
+            sample, thinning = sample.improved(rng, split=refits > 1 or plan.size <= 10), 0
+            sample.grown_to(_pilot_size(plan.size), rng, "Fitting the proposal")
+        elif not posterior.problems:
+            break
+    return posterior
+
+
+def _pilot_size(size: int) -> int:
+    return min(500 + 100 * size, 2000)
+
+
+def _fitted_sample(target: Target, rng: np.random.Generator) -> _Sample:
+    size, best = target.plan.size, target.mode
+    shares = np.maximum(special.softmax([mode.log_mass for mode in target.modes]), 0.05 / len(target.modes))
+    inverse = np.linalg.inv(best.root / best.scales[:, None]) / best.scales
+    components = [
+        Component(share, inverse @ (mode.point - best.point), inverse @ mode.root, 10.0 + 3 * size)
+        for share, mode in zip(shares, target.modes)
+    ]
+    sample = chosen = _Sample(target, Mixture(components)).grown_to(_pilot_size(size), rng, "Fitting the proposal")
+    for attempt in range(5):
+        efficiency = sample.weights.efficiency
+        if efficiency > GOOD_EFFICIENCY or efficiency == 0 or (size > 30 and efficiency < 0.02):
+            break
+        sample = sample.improved(rng, split=attempt in (1, 3) and size <= 20)
+        sample.grown_to(_pilot_size(size), rng, "Fitting the proposal")
+        chosen = max(chosen, sample, key=lambda sample: sample.weights.efficiency)
+    return chosen
+
+
+def _metropolis(log_weights: np.ndarray, chains: int, rng: np.random.Generator) -> tuple[np.ndarray, int]:
+    """Which proposal each chain holds after each step, and the longest stay. Each starts at a draw picked by weight."""
+    logs, thresholds = log_weights.tolist(), (log_weights + rng.standard_exponential(len(log_weights))).tolist()
+    length, states = len(logs) // chains, []
+    for chain, state in enumerate(rng.choice(len(logs), chains, p=Weights(log_weights).shares).tolist()):
+        for proposal in range(chain * length, (chain + 1) * length):
+            if thresholds[proposal] > logs[state]:
+                state = proposal
+            states.append(state)
+    return np.array(states), int(np.bincount(states).max())
