@@ -1,0 +1,3 @@
+from bayesmodels.cli import start
+
+start()

@@ -1,0 +1,1 @@
+"""From a posterior to tables: summaries, answers, predictions, sweeps, comparisons and checks. Nothing here draws."""

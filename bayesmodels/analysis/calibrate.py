@@ -1,0 +1,131 @@
+"""Simulation-based calibration (Talts and others 2018): if the fit is right, the truth ranks anywhere among its draws."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from bayesmodels.analysis.draws import evaluate
+from bayesmodels.analysis.simulate import refitted_to, simulate
+from bayesmodels.config.schema import Inference
+from bayesmodels.errors import InputError, listing
+from bayesmodels.inference.choose import infer
+from bayesmodels.model.analysis import Analysis
+from bayesmodels.model.expr import At, Expr, Pick, walk
+from bayesmodels.system.files import csv_text, json_text, write_files
+from bayesmodels.system.parallel import parallel_map
+
+FALSE_ALARM = 0.01
+"""The chance that a right fit fails, over all quantities together."""
+MOST_FAILED = 0.05
+LEVELS_FOLLOWED = 3
+MAX_REPLICATES = 100_000
+
+
+@dataclass(frozen=True, repr=False)
+class Calibration:
+    table: pd.DataFrame
+    """`quantity, coverage_50, coverage_95, interval_width, error, p_uniform`; the last two are of the median and the ranks."""
+    replicates: pd.DataFrame
+    """`replicate, quantity, truth, median, lower, upper, rank`; the rank runs from 0 to 1."""
+    failed: int
+    problems: list[str]
+
+    @property
+    def trustworthy(self) -> bool:
+        return not self.problems
+
+    def save(self, folder: str | Path) -> None:
+        record = {"trustworthy": self.trustworthy, "problems": self.problems, "failed": self.failed}
+        files = {
+            "calibration.csv": csv_text(self.table),
+            "replicates.csv": csv_text(self.replicates),
+            "calibration.json": json_text(record),
+        }
+        write_files({Path(folder, name): text for name, text in files.items()})
+
+    def __repr__(self) -> str:
+        return "\n".join([repr(self.table), *self.problems])
+
+
+def calibrate(analysis: Analysis, settings: Inference, replicates: int) -> Calibration:
+    if not 20 <= replicates <= MAX_REPLICATES:
+        raise InputError(f"calibration takes 20 to {MAX_REPLICATES:,} replicates.", "200 is usual.")
+    if improper := analysis.improper:
+        raise InputError(
+            f"calibration draws from the priors, and that of {listing(improper)} is improper.", "Use proper priors."
+        )
+    simulate(analysis, settings.seed)  # so that a model that can never be simulated says why at once
+    seeds = np.random.default_rng(settings.seed).integers(2**62, size=(replicates, 3)).tolist()
+
+    def replicate(seeds: list[int]) -> list[tuple[str, float, float, float, float, float]] | str:
+        try:
+            simulation = simulate(analysis, seeds[0])
+            again = refitted_to(analysis, simulation)
+            result = infer(again, replace(settings, seed=seeds[1]))
+        except InputError as error:
+            return error.problems[0].what
+        if result.problems:
+            return result.problems[0]
+        rows, rng = [], np.random.default_rng(seeds[2])
+        for label, expr in _quantities(again).items():
+            truth, draws = (evaluate(again.layout, values, expr)[:, 0] for values in (simulation.values, result.values))
+            below, ties = np.sum(draws < truth), np.sum(draws == truth)
+            lower, median, upper = np.quantile(draws, [0.025, 0.5, 0.975])
+            rows.append((label, truth[0], median, lower, upper, (below + rng.random() * (ties + 1)) / (len(draws) + 1)))
+        return rows
+
+    results = parallel_map(replicate, seeds, "Replicates")
+    failures = [result for result in results if isinstance(result, str)]
+    rows = [(number, *row) for number, result in enumerate(results, 1) if not isinstance(result, str) for row in result]
+    each = pd.DataFrame(rows, columns=["replicate", "quantity", "truth", "median", "lower", "upper", "rank"])
+    columns = ["quantity", "coverage_50", "coverage_95", "interval_width", "error", "p_uniform"]
+    table = pd.DataFrame([_summary(*group) for group in each.groupby("quantity", sort=False)], columns=columns)
+    problems = []
+    if len(wrong := table["quantity"][table["p_uniform"] * len(table) < FALSE_ALARM]):
+        problems.append(
+            f"The true values of {listing(wrong)} do not fall evenly within their posteriors, so the fit is off."
+        )
+    if len(failures) > MOST_FAILED * replicates:
+        advice = "Vague priors simulate extreme data: try priors that you believe."
+        problems.append(
+            f"{len(failures)} of {replicates} simulated data sets gave no trustworthy fit. {advice} The first: {failures[0]}"
+        )
+    return Calibration(table, each, len(failures), problems)
+
+
+def _quantities(analysis: Analysis) -> dict[str, Expr]:
+    """The single numbers, a few levels of each indexed unknown, and the questions that have a true value."""
+    quantities: dict[str, Expr] = {}
+    for name, (expr, key) in analysis.reported.items():
+        level = analysis.layout.level(key)
+        if not key:
+            quantities[name] = expr
+        elif name in analysis.unknowns:
+            for labels in list(level.positions)[: level.size if level.size <= 10 else LEVELS_FOLLOWED]:
+                quantities[f"{name}[{','.join(labels)}]"] = Pick(expr, labels)
+    for label, question in analysis.questions.items():
+        is_drawn = question.expr.random or any(
+            isinstance(node, At) and node.draws_a_group for node in walk(question.expr)
+        )
+        if not (question.is_probability or is_drawn or question.expr.columns & analysis.outcomes.keys()):
+            quantities.setdefault(label, question.expr)
+    return quantities
+
+
+def _summary(quantity: object, rows: pd.DataFrame) -> tuple[object, float, float, float, float, float]:
+    ranks = rows["rank"].to_numpy()
+    centred = np.abs(ranks - 0.5)
+    # Neyman's smooth test: the first Legendre polynomials of even ranks are independent, with mean 0 and a known variance.
+    scores = [np.sqrt((2 * k + 1) * len(ranks)) * special.eval_legendre(k, 2 * ranks - 1).mean() for k in range(1, 5)]
+    width, error = (rows["upper"] - rows["lower"]).median(), (rows["median"] - rows["truth"]).abs().median()
+    return (
+        quantity,
+        np.mean(centred < 0.25),
+        np.mean(centred < 0.475),
+        width,
+        error,
+        special.chdtrc(4, np.sum(np.square(scores))),
+    )

@@ -1,0 +1,180 @@
+"""Compares fits by how well each predicts data that it has not seen: PSIS-LOO (Vehtari, Gelman and Gabry 2017)."""
+
+import hashlib
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from bayesmodels.analysis.draws import evaluate, thinned
+from bayesmodels.analysis.fit import Fit
+from bayesmodels.analysis.pointwise import Units, units_of
+from bayesmodels.errors import InputError, listing
+from bayesmodels.inference.choose import infer
+from bayesmodels.inference.diagnostics import MAX_PARETO_K
+from bayesmodels.model.analysis import Analysis
+from bayesmodels.system.parallel import parallel_map
+
+MOST_DRAWS = 4000
+MOST_REFITS = 100
+COLUMNS = ["model", "elpd_loo", "se", "elpd_diff", "se_diff", "weight", "log_evidence"]
+
+
+@dataclass(frozen=True)
+class Loo:
+    elpd: np.ndarray
+    """For each unit: the log density that a fit without it gives it."""
+    refits: int
+    problems: list[str]
+
+
+def compare(fits: Mapping[str, Fit]) -> pd.DataFrame:
+    """Best first. `elpd_diff` is a model's score less the best one's, and `weight` its share in a stacked prediction."""
+    if len(fits) < 2:
+        raise InputError("a comparison needs at least two fits.", "Name two different folders.")
+    first = next(iter(fits))
+    if different := [name for name, fit in fits.items() if _observed(fit.analysis) != _observed(fits[first].analysis)]:
+        what = f"{listing(different)} and {first} were fitted to different data, so their scores cannot be compared."
+        raise InputError(
+            what, "Fit each to the same outcome and rows, in the same order; `missing: drop` can remove others."
+        )
+    if not fits[first].analysis.outcomes:
+        raise InputError("these fits have no data to predict.", "Compare fits that have an outcome.")
+    _check_same_measure(fits)
+    units = {name: units_of(fit.analysis, fit.result.values) for name, fit in fits.items()}
+    shared = _shared_units({name: _unit_of_each_row(fits[name].analysis, own) for name, own in units.items()})
+    loos = {name: leave_one_out(fit, units[name], shared[name]) for name, fit in fits.items()}
+    scores = np.column_stack([loo.elpd for loo in loos.values()])
+    with np.errstate(invalid="ignore"):
+        differences = scores - scores[:, [scores.sum(axis=0).argmax()]]
+        errors = [np.sqrt(len(scores)) * array.std(axis=0) for array in (scores, differences)]
+    evidence = [np.nan if fit.log_evidence is None else fit.log_evidence for fit in fits.values()]
+    columns = list(fits), scores.sum(axis=0), errors[0], differences.sum(axis=0), errors[1], _stacking(scores), evidence
+    table = pd.DataFrame(dict(zip(COLUMNS, columns))).assign(
+        units=len(scores),
+        refits=[loo.refits for loo in loos.values()],
+        trustworthy=[fit.trustworthy and not loo.problems for fit, loo in zip(fits.values(), loos.values())],
+    )
+    table.attrs["problems"] = [
+        f"{name}: {p}" for name, fit in fits.items() for p in (*fit.problems, *loos[name].problems)
+    ]
+    return table.sort_values("elpd_loo", ascending=False, ignore_index=True)
+
+
+def _observed(analysis: Analysis) -> list[str]:
+    layout = analysis.layout
+    columns = (evaluate(layout, {}, o.value, layout.frames[name]) for name, o in sorted(analysis.outcomes.items()))
+    return [hashlib.sha256((column + 0.0).tobytes()).hexdigest() for column in columns]
+
+
+def _check_same_measure(fits: Mapping[str, Fit]) -> None:
+    def is_count(fit: Fit) -> list[bool]:
+        analysis, one = fit.analysis, thinned(fit.result.values, 1)
+        laws = (outcome.law for _, outcome in sorted(analysis.outcomes.items()))
+        return [bool(evaluate(analysis.layout, one, law, then=lambda bound: bound.discrete)[0, 0]) for law in laws]
+
+    if len({tuple(is_count(fit)) for fit in fits.values()}) > 1:
+        what = "one model gives the outcome probabilities and another densities, and these cannot be compared."
+        raise InputError(what, "Compare count distributions with each other, and continuous ones with each other.")
+
+
+def _unit_of_each_row(analysis: Analysis, units: list[Units]) -> np.ndarray:
+    """For each observation, outcome after outcome, the number of the unit that it belongs to."""
+    numbers, start = {}, 0
+    for unit in units:
+        numbers |= {name: start + positions for name, positions in unit.members().items()}
+        start += unit.size
+    return np.concatenate([numbers[name] for name in sorted(analysis.outcomes)])
+
+
+def _shared_units(rows: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """If one model must leave out whole sites, all do. Gives each model's units their numbers among the shared ones."""
+    coarsest = np.unique(min(rows.values(), key=np.max), return_inverse=True)[1]
+    shared = {}
+    for name, own in rows.items():
+        shared[name] = np.zeros(own.max() + 1, int)
+        shared[name][own] = coarsest
+        if not np.array_equal(shared[name][own], coarsest):
+            what = "these models have hidden states on different levels, so no one thing can be left out of all."
+            raise InputError(what, "Compare them by their log evidence instead.")
+    return shared
+
+
+def leave_one_out(fit: Fit, units: list[Units], shared: np.ndarray) -> Loo:
+    values, count = thinned(fit.result.values, MOST_DRAWS), shared.max() + 1
+    blocks = (block for unit in units for block in unit.log_likelihood(values))
+    if count == len(shared):
+        elpd, k = np.empty((2, count))
+        elpd[shared], k[shared] = np.hstack([_psis(block) for block in blocks])
+    else:
+        sums, start = np.zeros((count, len(next(iter(values.values()))))), 0
+        for block in blocks:
+            np.add.at(sums, shared[start : (start := start + block.shape[1])], block.T)
+        elpd, k = _psis(sums.T)
+    failed = np.flatnonzero(~(k <= MAX_PARETO_K))
+    refitted = failed[np.argsort(-k[failed])][:MOST_REFITS]
+    results = parallel_map(
+        lambda unit: _refit(fit, units, shared == unit), refitted.tolist(), "Refitting without a row"
+    )
+    elpd[refitted] = [score for score, _ in results]
+    problems = [f"A refit without one row failed: {problem}" for _, troubles in results for problem in troubles][:3]
+    if len(failed) > MOST_REFITS:
+        problems.append(
+            f"{len(failed):,} rows each sway the fit so much that leave-one-out fails; {MOST_REFITS} were refitted."
+        )
+    return Loo(elpd, len(refitted), problems)
+
+
+def _psis(log_likelihood: np.ndarray) -> np.ndarray:
+    """For draws by units: each unit's score, and its Pareto k."""
+    from arviz_stats.base import array_stats
+
+    logs = log_likelihood.T
+    scores, k = logs[:, 0].copy(), np.where(np.isfinite(logs).all(axis=1), 0.0, np.inf)
+    # ArviZ refuses a unit whose worst draws all tie. Its weights are bounded, and need no smoothing.
+    with np.errstate(invalid="ignore"):
+        worst = np.partition(logs, 20, axis=1)[:, :21]
+        is_smoothed = (k == 0) & (np.ptp(worst, axis=1) > 1e-9)
+    plain = (k == 0) & ~is_smoothed
+    scores[plain] = np.log(logs.shape[1]) - special.logsumexp(-logs[plain], axis=1)
+    if is_smoothed.any():
+        with warnings.catch_warnings(action="ignore"):  # about a large k, which is dealt with by refitting
+            weights, k[is_smoothed] = array_stats.psislw(logs[is_smoothed], axis=-1)  # it negates its input
+        scores[is_smoothed] = special.logsumexp(weights + logs[is_smoothed], axis=1)
+    return np.array([scores, k])
+
+
+def _refit(fit: Fit, units: list[Units], is_left_out: np.ndarray) -> tuple[float, list[str]]:
+    """The exact score, from a fit that keeps the levels and scaling but not these observations."""
+    chosen = dict(zip(units, np.split(is_left_out, np.cumsum([unit.size for unit in units])[:-1])))
+    kept = {name: ~mask[positions] for unit, mask in chosen.items() for name, positions in unit.members().items()}
+    try:
+        result = infer(fit.analysis.keeping(kept), replace(fit.settings, method="auto"))
+    except InputError as error:
+        return np.nan, [error.problems[0].what]
+    values = thinned(result.values, 5 * MOST_DRAWS)
+    logs = sum(
+        block.sum(axis=1) for unit, mask in chosen.items() if mask.any() for block in unit.log_likelihood(values, mask)
+    )
+    score = float(special.logsumexp(logs) - np.log(np.size(logs)))
+    # For a far outlier, few draws of the refit give it any density; the ratio of the evidences is then far more exact.
+    full, rest = fit.result, result
+    if full.log_normaliser is not None and rest.log_normaliser is not None and fit.method != "laplace":
+        error = np.sqrt(np.sum(special.softmax(logs) ** 2))
+        if np.hypot(full.log_normaliser_error, rest.log_normaliser_error) < error:
+            score = full.log_normaliser - rest.log_normaliser
+    return score, result.problems
+
+
+def _stacking(scores: np.ndarray) -> np.ndarray:
+    """The mixture of the models that predicts the left-out data best (Yao and others 2018), by EM."""
+    densities = special.softmax(np.nan_to_num(scores, nan=-1e300, neginf=-1e300), axis=1)
+    weights = np.full(scores.shape[1], 1 / scores.shape[1])
+    for _ in range(20_000):
+        before, weights = weights, weights * (densities.T @ (1 / (densities @ weights))) / len(scores)
+        if np.abs(weights - before).max() < 1e-8:
+            break
+    return weights

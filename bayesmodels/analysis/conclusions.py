@@ -1,0 +1,100 @@
+"""Says in plain sentences which conclusions hold under other priors, and which move."""
+
+import numpy as np
+import pandas as pd
+
+from bayesmodels.analysis.fit import Fit
+from bayesmodels.analysis.power import CONFLICT, PRIOR_LED
+from bayesmodels.analysis.rounding import bayes_factor, decimals, probability, rounded
+from bayesmodels.errors import listing
+
+SHIFT = 0.5
+"""A mean has moved when it shifts by this many baseline sds."""
+WIDTH_RATIO = 1.5
+PROBABILITY_CHANGE = 0.1
+MOST_SENTENCES = 8
+
+
+def conclusions(
+    fit: Fit, table: pd.DataFrame, power: pd.DataFrame, evidence: pd.DataFrame, actions: dict[str, str]
+) -> list[str]:
+    others = table[(table["variant"] != "baseline") & table["trustworthy"]]
+    sentences = _variants(fit, others) if len(others) else []
+    if skipped := list(dict.fromkeys(table["variant"][(table["variant"] != "baseline") & ~table["trustworthy"]])):
+        sentences.append(f"Nothing can be said under {_quoted(skipped)}, where the fit failed its checks.")
+    for label, rows in evidence.dropna().groupby("hypothesis", sort=False) if len(others) else ():
+        low, high = (rows.loc[position] for position in (rows["log_bf"].idxmin(), rows["log_bf"].idxmax()))
+        if len(rows) > 1 and high["log_bf"] - low["log_bf"] > np.log(2):
+            ends = [f"{bayes_factor(end['log_bf'])} ({end['variant']})" for end in (low, high)]
+            sentences.append(f"The Bayes factor of “{label}” hangs on the prior: it runs from {ends[0]} to {ends[1]}.")
+        elif len(rows) > 1:
+            sentences.append(f"The Bayes factor of “{label}” stays within a factor of 2 wherever it exists.")
+    if len(actions) > 1:
+        changes = [f"“{action}” under “{label}”" for label, action in actions.items() if action != actions["baseline"]]
+        best = f"The best action, “{actions['baseline']}”,"
+        sentences.append(
+            f"{best} becomes {listing(changes, 4)}." if changes else f"{best} is the same under every variant."
+        )
+    return sentences + _power(fit, power)
+
+
+def _quoted(labels: list[str]) -> str:
+    return listing((f"“{label}”" for label in labels), 6)
+
+
+def _variants(fit: Fit, others: pd.DataFrame) -> list[str]:
+    asked = pd.DataFrame(
+        [(a.mean, a.sd, a.mcse) for a in fit.answers.values()], list(fit.answers), ["mean", "sd", "mcse_mean"]
+    )
+    base = (
+        pd.concat([asked, fit.summary[["mean", "sd", "mcse_mean"]].drop(asked.index, errors="ignore")])
+        if len(asked)
+        else fit.summary
+    )
+    paired = base.reindex(others["quantity"])
+    is_chance = others["quantity"].isin([label for label, a in fit.answers.items() if a.is_probability]).to_numpy()
+    with np.errstate(all="ignore"):
+        widening = np.abs(np.log(others["sd"].to_numpy() / paired["sd"].to_numpy())) / np.log(WIDTH_RATIO)
+        change = np.abs(others["mean"].to_numpy() - paired["mean"].to_numpy())
+        # A nearly certain state has a tiny sd, which doubles at no cost to anyone.
+        widening = np.where(others["quantity"].str.split("[").str[0].isin(_discrete(fit)), 0, widening)
+        scores = np.where(is_chance, change / PROBABILITY_CHANGE, np.fmax(others["shift"].abs() / SHIFT, widening))
+    worst = others.assign(score=np.nan_to_num(scores)).sort_values("score", ascending=False).drop_duplicates("quantity")
+    worst = worst.set_index("quantity").reindex(base.index).dropna(subset="score")
+    moved, count = worst[worst["score"] > 1], others["variant"].nunique()
+    under = "the variant" if count == 1 else f"all {count} variants"
+    if moved.empty:
+        return [f"Every conclusion holds under {under}: no mean moves by half its sd, and no probability by 0.1."]
+    sentences = []
+    for label, row in moved.head(MOST_SENTENCES).iterrows():
+        mean, sd, mcse = base.loc[[label], ["mean", "sd", "mcse_mean"]].to_numpy()[0]
+        if label in fit.answers and fit.answers[label].is_probability:
+            text = f"its probability goes from {probability(mean, mcse)} to {probability(row['mean'], mcse)}"
+        else:
+            old, new, old_sd, new_sd = (rounded(x, decimals(sd, mcse)) for x in (mean, row["mean"], sd, row["sd"]))
+            is_shift = abs(row["shift"]) > SHIFT
+            text = (
+                f"its mean goes from {old} to {new} ({abs(row['shift']):.1f} sds)"
+                if is_shift
+                else f"its sd goes from {old_sd} to {new_sd}"
+            )
+        sentences.append(f"“{label}” moves, most under “{row['variant']}”: {text}.")
+    if len(moved) > MOST_SENTENCES:
+        sentences.append(f"{len(moved) - MOST_SENTENCES:,} more quantities move too; sweep.csv has them all.")
+    held = list(worst.index[worst["score"] <= 1])
+    return [f"These hold under {under}: {_quoted(held)}."] * bool(held) + sentences
+
+
+def _discrete(fit: Fit) -> list[str]:
+    return [name for name, prior in fit.analysis.priors.items() if prior.discrete]
+
+
+def _power(fit: Fit, power: pd.DataFrame) -> list[str]:
+    conflicts, led = (list(power["quantity"][power["diagnosis"] == diagnosis]) for diagnosis in (CONFLICT, PRIOR_LED))
+    sentences = [
+        f"Both the prior and the data shape {_quoted(conflicts)}, and they may pull apart: check that the priors say what you mean."
+    ] * bool(conflicts)
+    sentences += [f"The prior outweighs the data for {_quoted(led)}: say so when you report it."] * bool(led)
+    if not sentences and power["prior"].notna().any():
+        sentences.append("Giving the priors slightly more or less weight moves no posterior.")
+    return sentences or ([] if fit.analysis.fitted else ["There are no data, so every result is the prior's."])

@@ -1,0 +1,60 @@
+"""Evaluates expressions over posterior draws, in blocks, so that memory never holds draws by all rows."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from bayesmodels.arrays import Array, spread
+from bayesmodels.model.evaluate import Scope
+from bayesmodels.model.expr import Expr, Reduce, is_axis, walk
+from bayesmodels.model.layout import Frame, Layout
+
+CELLS_AT_ONCE = 500_000
+
+type Draws = Mapping[str, np.ndarray]
+
+
+def count_of(values: Draws) -> int:
+    return len(next(iter(values.values()))) if values else 1
+
+
+def thinned(values: Draws, most: int) -> dict[str, np.ndarray]:
+    """At most `most` draws, evenly spaced."""
+    return {name: array[:: -(-len(array) // most)] for name, array in values.items()}
+
+
+def scopes(
+    layout: Layout, values: Draws, frame: Frame, width: int, seed: int = 0, settings: Mapping[str, Any] | None = None
+) -> Iterator[Scope]:
+    """Scopes over successive blocks of the draws, for work that is `width` cells a draw."""
+    count, step = count_of(values), max(1, CELLS_AT_ONCE // width)
+    for start in range(0, count, step):
+        block = {name: array[start : start + step] for name, array in values.items()}
+        yield Scope(layout, block, frame, settings or {}, (seed, start), min(step, count - start))
+
+
+def evaluate(
+    layout: Layout,
+    values: Draws,
+    expr: Expr,
+    frame: Frame | None = None,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    then: Callable[[Any], Array] = lambda value: value,
+) -> np.ndarray:
+    """Draws by the rows of `frame`, which is a single row unless it is given. `then` turns a law into numbers."""
+    frame = frame or layout.level(()).frame
+    width = max([frame.size, *(layout.frame_of(node.body).size for node in walk(expr) if isinstance(node, Reduce))])
+    with np.errstate(all="ignore"):
+        blocks = scopes(layout, values, frame, width, seed, settings)
+        return np.concatenate([spread(np.asarray(then(scope(expr))), (scope.draws, frame.size)) for scope in blocks])
+
+
+def row_blocks(frame: Frame, draws: int) -> list[tuple[slice, Frame]]:
+    """The frame in pieces that are small enough to hold for all draws."""
+    step = max(1, CELLS_AT_ONCE // draws)
+    if frame.size <= step or is_axis(frame.key or ()):
+        return [(slice(0, frame.size), frame)]
+    places = [slice(start, start + step) for start in range(0, frame.size, step)]
+    return [(place, Frame(frame.rows[place])) for place in places]

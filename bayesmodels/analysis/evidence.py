@@ -1,0 +1,58 @@
+"""Bayes factors, as ratios of marginal likelihoods: right however far in the tail the hypothesis lies."""
+
+import math
+from dataclasses import replace
+
+from bayesmodels.config.schema import Inference
+from bayesmodels.errors import InputError, Problems, listing
+from bayesmodels.inference.choose import infer
+from bayesmodels.inference.posterior import Posterior
+from bayesmodels.language.syntax import Statement
+from bayesmodels.model.analysis import Analysis
+from bayesmodels.system.parallel import parallel_map
+
+
+def hypothesis_models(analysis: Analysis, variant: list[Statement] | None = None) -> dict[str, Analysis]:
+    """The model under each hypothesis. `analysis` already has the overrides of `variant`, if there are any."""
+    models, problems = {}, Problems()
+    for label, overrides in analysis.config.hypotheses.items():
+        with problems.gathering(overrides[0].where):
+            if not analysis.outcomes:
+                raise InputError(f"the hypothesis `{label}` cannot be tested without data.", "Add data, or remove it.")
+            models[label] = other = analysis.varied([*(variant or []), *overrides])
+            # An improper prior has an arbitrary constant, which cancels only if both models have the very same prior.
+            ours, theirs = ({n: a.unknowns[n].statement.right for n in a.improper} for a in (analysis, other))
+            if tested := [name for name in ours | theirs if ours.get(name) != theirs.get(name)]:
+                what = f"`{label}` has no Bayes factor, because the prior of {listing(f'`{n}`' for n in tested)} is improper."
+                raise InputError(what, "Give it a proper prior that says how large an effect you would expect.")
+            if other.rows_used != analysis.rows_used:
+                raise InputError(
+                    f"`{label}` is fitted to other rows than the model, so the two cannot be compared.",
+                    "Remove the incomplete rows.",
+                )
+    problems.raise_any()
+    return models
+
+
+def bayes_factors(
+    models: dict[str, Analysis], posterior: Posterior, settings: Inference
+) -> tuple[dict[str, dict[str, float]], list[str]]:
+    """The natural log of each Bayes factor, for the hypothesis, with its error; and what went wrong."""
+
+    def evidence(model: Analysis) -> tuple[float | None, float, list[str]]:
+        try:
+            other = infer(model, replace(settings, method="auto"))
+        except InputError as error:
+            if "impossible under this model" not in str(error):
+                raise
+            return -math.inf, 0.0, []
+        return other.log_normaliser, other.log_normaliser_error, other.problems
+
+    factors, problems = {}, []
+    for label, (log, error, troubles) in zip(
+        models, parallel_map(evidence, list(models.values()), "Testing hypotheses")
+    ):
+        log_bf = math.nan if log is None or posterior.log_normaliser is None else log - posterior.log_normaliser
+        factors[label] = {"log_bf": log_bf, "mcse": math.hypot(error, posterior.log_normaliser_error)}
+        problems += [f"Under the hypothesis `{label}`: {trouble}" for trouble in troubles]
+    return factors, problems

@@ -1,0 +1,173 @@
+"""The Fit: an analysis with its posterior, and all that can be asked of it."""
+
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bayesmodels.analysis import store
+from bayesmodels.analysis.evidence import bayes_factors, hypothesis_models
+from bayesmodels.analysis.predict import predict
+from bayesmodels.analysis.questions import Answer, answer, decide
+from bayesmodels.analysis.summary import summarise
+from bayesmodels.config.schema import Inference
+from bayesmodels.config.sources import Data
+from bayesmodels.errors import InputError, listing
+from bayesmodels.inference.choose import infer
+from bayesmodels.inference.diagnostics import Mixing, pareto_k
+from bayesmodels.inference.posterior import Posterior
+from bayesmodels.model.analysis import Analysis
+from bayesmodels.system.versions import versions
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+HEAVY_TAIL_K = 0.7
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Fit:
+    analysis: Analysis
+    settings: Inference
+    result: Posterior
+    """The draws, and whatever else the method found."""
+    summary: pd.DataFrame
+    """Indexed by parameter, with the columns of `summary.csv`."""
+    answers: dict[str, Answer]
+    hypotheses: dict[str, dict[str, float]]
+    decisions: dict[str, dict[str, float]]
+    problems: list[str]
+    notes: list[str]
+    versions: dict[str, str] = field(default_factory=versions)
+
+    @property
+    def method(self) -> str:
+        return self.result.method
+
+    @property
+    def trustworthy(self) -> bool:
+        return not self.problems
+
+    @property
+    def log_evidence(self) -> float | None:
+        """None without data, under an improper prior, or if the fit failed its checks."""
+        return None if self.analysis.improper else self.result.log_normaliser
+
+    @cached_property
+    def posterior(self) -> "xr.DataTree":
+        """For ArviZ, with labelled coordinates."""
+        return store.to_tree(self.analysis, self.result)
+
+    def ask(self, question: str) -> Answer:
+        """Answers a question such as `P(b1 > 10)` or `mu(age=3)`."""
+        found = answer(self.analysis, self.result, self.analysis.question(question), self.settings.seed)
+        if found.undefined:
+            raise InputError(_undefined(question, found))
+        return found
+
+    def predict(self, data: Data) -> pd.DataFrame:
+        """For each row of a DataFrame or a file: a new observation of each outcome, and its expectation."""
+        return predict(self.analysis, self.result, data, self.settings.seed)
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """What `fit.json` holds."""
+        analysis, result = self.analysis, self.result
+        return {
+            "format": store.FORMAT,
+            "title": analysis.title,
+            "method": result.method,
+            "reason": result.reason,
+            "backend": result.backend,
+            "trustworthy": self.trustworthy,
+            "problems": self.problems,
+            "notes": self.notes,
+            "rows_used": analysis.rows_used,
+            "log_evidence": self.log_evidence,
+            "log_evidence_mcse": None if self.log_evidence is None else result.log_normaliser_error,
+            "interval": asdict(analysis.config.interval),
+            "questions": {label: asdict(found) for label, found in self.answers.items()},
+            "hypotheses": self.hypotheses,
+            "decisions": self.decisions,
+            "diagnostics": result.diagnostics | {"chains": result.chains, "draws": result.size},
+            "seed": self.settings.seed,
+            "inference": asdict(self.settings),
+            "versions": self.versions,
+            "hashes": analysis.hashes,
+        }
+
+    def save(self, folder: str | Path, pointwise: bool = True) -> None:
+        """Writes `summary.csv`, `fit.json` and `posterior.nc`. The last alone is enough for `open_fit`.
+
+        Without `pointwise`, it leaves out the per-row arrays that only ArviZ reads.
+        """
+        tree = store.to_tree(self.analysis, self.result, pointwise)
+        store.save(Path(folder), self.record, self.analysis, self.result, self.summary, tree)
+
+    def __repr__(self) -> str:
+        status = "" if self.trustworthy else "\nNOT TO BE TRUSTED: " + " ".join(self.problems)
+        answers = "".join(f"\n{label}: {found}" for label, found in self.answers.items())
+        return f"{self.analysis.title} (fitted by {self.method}){status}\n{self.summary.iloc[:, :5]}{answers}"
+
+
+def fit_analysis(analysis: Analysis, settings: Inference) -> Fit:
+    models = hypothesis_models(analysis)
+    result = infer(analysis, settings)
+    summary = summarise(analysis, result)
+    answers = {
+        label: answer(analysis, result, question, settings.seed) for label, question in analysis.questions.items()
+    }
+    hypotheses, problems = bayes_factors(models, result, settings)
+    problems = [*(result.problems or _recovered_problems(analysis, result, summary)), *problems]
+    problems += [_undefined(label, found) for label, found in answers.items() if found.undefined]
+    decisions = decide(analysis, result, settings.seed)
+    problems += [
+        f"The utility of `{a}` is not always a number." for a, d in decisions.items() if np.isnan(d["expected_utility"])
+    ]
+    notes = [*analysis.notes, *result.notes, *_heavy_tails(analysis, result)]
+    return Fit(analysis, settings, result, summary, answers, hypotheses, decisions, problems, notes)
+
+
+def open_fit(folder: Path, analysis: Analysis | None = None) -> Fit:
+    """Given the `analysis` that it is a fit of, perhaps with a new title, the stored copy of that is not read."""
+    record, analysis, result, summary = store.load(folder, analysis)
+    answers = {label: Answer(**found) for label, found in record["questions"].items()}
+    rest = (record[key] for key in ("hypotheses", "decisions", "problems", "notes", "versions"))
+    return Fit(analysis, Inference(**record["inference"]), result, summary, answers, *rest)
+
+
+def _undefined(label: str, found: Answer) -> str:
+    return f"`{label}` has no value in {found.undefined:.1%} of the draws: look for a log or a root of a negative number, or a missing value."
+
+
+def _recovered_problems(analysis: Analysis, result: Posterior, summary: pd.DataFrame) -> list[str]:
+    """A method checks the unknowns that it moves; those that were drawn afterwards are checked here."""
+    continuous = [u for u in analysis.unknowns.values() if not (u.hidden or analysis.priors[u.name].discrete)]
+    rows = summary.loc[[label for u in continuous for label in analysis.element_names(u.name, u.key)]]
+    problems = (
+        Mixing(*rows[["r_hat", "ess_bulk", "ess_tail"]].to_numpy().T).problems(list(rows.index))
+        if result.is_chain
+        else []
+    )
+    if invalid := [
+        name for name, values in result.values.items() if values.dtype.kind == "f" and np.isnan(values).any()
+    ]:
+        problems.append(
+            f"The prior of {listing(invalid)} has invalid arguments at some draws. Keep them within their range."
+        )
+    return problems
+
+
+def _heavy_tails(analysis: Analysis, result: Posterior) -> list[str]:
+    singles = {name: result.values[name][:, 0] for name, u in analysis.unknowns.items() if not (u.key or u.hidden)}
+    with np.errstate(all="ignore"):
+        heavy = [
+            n
+            for n, x in singles.items()
+            if not analysis.priors[n].discrete and pareto_k(np.abs(x - np.median(x))) > HEAVY_TAIL_K
+        ]
+    note = f"The posterior of {listing(heavy)} has tails so heavy that its mean and sd say little: report the median and the interval."
+    return [note] if heavy else []

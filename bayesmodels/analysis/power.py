@@ -1,0 +1,59 @@
+"""Power-scaling: how far each posterior moves when the prior, or the likelihood, counts 1% more or less."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from bayesmodels.analysis.draws import evaluate, thinned
+from bayesmodels.analysis.fit import Fit
+from bayesmodels.analysis.pointwise import log_likelihood, log_priors, top_level
+
+POWER = 1.01
+THRESHOLD = 0.05
+MOST_DRAWS = 4000
+MOST_LEVELS = 30
+CONFLICT, PRIOR_LED = "prior and data pull apart", "the prior outweighs the data"
+
+
+def power_scaling(fit: Fit) -> pd.DataFrame:
+    """Only top-level priors are scaled: a group's distribution is part of the model, not a belief."""
+    analysis, rows = fit.analysis, []
+    if analysis.fitted:
+        values = thinned(fit.result.values, MOST_DRAWS)
+        prior = np.asarray(
+            sum(log_priors(analysis, values, top_level(analysis)).values()) + np.zeros(len(values[analysis.fitted[0]]))
+        )
+        likelihood = log_likelihood(analysis, values)
+        quantities = {}
+        for name, (expr, key) in analysis.reported.items():
+            if (level := analysis.layout.level(key)).size <= MOST_LEVELS:
+                quantities |= dict(
+                    zip(analysis.element_names(name, key), evaluate(analysis.layout, values, expr, level.frame).T)
+                )
+        asked = {label: q.expr for label, q in analysis.questions.items() if not q.is_probability}
+        quantities |= {label: evaluate(analysis.layout, values, expr)[:, 0] for label, expr in asked.items()}
+        for label, draws in quantities.items():
+            by_prior, by_likelihood = sensitivity(draws, prior), sensitivity(draws, likelihood)
+            diagnosis = "" if not by_prior >= THRESHOLD else CONFLICT if by_likelihood >= THRESHOLD else PRIOR_LED
+            rows.append((label, by_prior, by_likelihood, diagnosis))
+    return pd.DataFrame(rows, columns=["quantity", "prior", "likelihood", "diagnosis"])
+
+
+def sensitivity(draws: np.ndarray, logs: np.ndarray) -> float:
+    """The cumulative Jensen-Shannon distance (Nguyen and Vreeken 2015) that a change of power makes, per unit of log2 power."""
+    if not (np.isfinite(draws).all() and np.isfinite(logs).all()):
+        return np.nan
+    if np.ptp(draws) == 0:
+        return 0.0
+    order = np.argsort(draws)
+    gaps, plain = np.diff(draws[order]), np.arange(1, len(draws)) / len(draws)
+
+    def distance(p: np.ndarray, q: np.ndarray) -> float:
+        divergence = special.rel_entr(p, (p + q) / 2) + special.rel_entr(q, (p + q) / 2)
+        return float(np.sqrt(max(gaps @ divergence / np.log(2), 0) / (gaps @ (p + q))))
+
+    total = 0.0
+    for power in (POWER, 1 / POWER):
+        scaled = np.cumsum(special.softmax((power - 1) * logs[order]))[:-1].clip(0, 1)
+        total += max(distance(plain, scaled), distance(1 - plain, 1 - scaled))
+    return total / (2 * np.log2(POWER))

@@ -1,0 +1,79 @@
+"""What each prior says, in numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bayesmodels.analysis.summary import of_marginal
+from bayesmodels.arrays import is_known
+from bayesmodels.catalog import Family
+from bayesmodels.config.schema import Interval, read_config
+from bayesmodels.language.text import target_text, to_text
+from bayesmodels.model.analysis import Analysis, resolve
+
+CENTRAL_95 = Interval(0.95, "eti")
+
+
+@dataclass(frozen=True)
+class Elicited:
+    law: Family
+    mean: float
+    sd: float
+    median: float
+    lower: float
+    upper: float
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        return {
+            name: float(value)
+            for name, value in getattr(self.law, "dist", self.law).arguments().items()
+            if np.isscalar(value)
+        }
+
+    def __repr__(self) -> str:
+        if not self.law.proper:
+            return f"{self.law.describe()}: improper, so it has no mean and no range"
+        moments = ", ".join(
+            f"{n} {v:.4g}" if np.isfinite(v) else f"no {n}" for n, v in (("mean", self.mean), ("sd", self.sd))
+        )
+        return (
+            f"{self.law.describe()}: {moments}, median {self.median:.4g}, 95% from {self.lower:.4g} to {self.upper:.4g}"
+        )
+
+
+def described(law: Family) -> Elicited:
+    with np.errstate(all="ignore"):
+        has_quantiles = law.proper and law.name not in ("ZeroInflated", "Hurdle")
+        return Elicited(law, *(of_marginal(law, CENTRAL_95, 1)[0].tolist() if has_quantiles else [np.nan] * 5))
+
+
+def elicit(text: str) -> Elicited:
+    return described(resolve(read_config({"priors": {"x": text}}), []).priors["x"])
+
+
+def fixed_prior(analysis: Analysis, name: str) -> Family | None:
+    """An unknown's prior, if it rests on no other unknown and is the same for all levels."""
+    prior = analysis.priors.get(name)
+    return prior if prior and all(is_known(array) and np.size(array) == 1 for array in prior.arrays()) else None
+
+
+def prior_table(analysis: Analysis) -> pd.DataFrame:
+    """Each prior as written, with its own parameters, mean and central 95% range where it has them."""
+    rows = []
+    for statement in analysis.statements:
+        if statement.relation == "~" and statement.name not in analysis.outcomes:
+            row: dict[str, object] = {
+                "parameter": target_text(statement),
+                "prior": to_text(statement.right),
+                "solved": "",
+            }
+            if len(statement.names) == 1 and (prior := fixed_prior(analysis, statement.name)):
+                numbers = described(prior)
+                row |= {"mean": numbers.mean, "lower": numbers.lower, "upper": numbers.upper}
+                row["solved"] = (
+                    "improper" if not prior.proper else "" if prior.describe() == row["prior"] else prior.describe()
+                )
+            rows.append(row)
+    return pd.DataFrame(rows, columns=["parameter", "prior", "solved", "mean", "lower", "upper"])

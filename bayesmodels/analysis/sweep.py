@@ -1,0 +1,151 @@
+"""Prior sensitivity: every quantity under every variant, and power-scaling (Kallioinen and others 2024)."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesmodels.analysis.conclusions import conclusions
+from bayesmodels.analysis.evidence import bayes_factors, hypothesis_models
+from bayesmodels.analysis.fit import Fit
+from bayesmodels.analysis.power import power_scaling
+from bayesmodels.analysis.questions import Answer, answer, decide
+from bayesmodels.analysis.reweight import reweighting
+from bayesmodels.analysis.summary import summarise
+from bayesmodels.errors import InputError, Problems
+from bayesmodels.inference.choose import infer
+from bayesmodels.model.analysis import Analysis
+from bayesmodels.system.files import csv_text, json_text, write_files
+from bayesmodels.system.parallel import parallel_map
+
+BASELINE = "baseline"
+COLUMNS = ["variant", "quantity", "mean", "sd", "lower", "upper", "shift", "method", "trustworthy"]
+_TABLES = ("power", "evidence")
+
+
+@dataclass(frozen=True, repr=False)
+class Sweep:
+    table: pd.DataFrame
+    """As in `sweep.csv`. `shift` is in baseline posterior sds."""
+    power: pd.DataFrame
+    """`quantity, prior, likelihood, diagnosis`: how far each posterior moves as the prior or the likelihood is weighted."""
+    evidence: pd.DataFrame
+    """`variant, hypothesis, log_bf, mcse`."""
+    conclusions: list[str]
+    problems: list[str]
+    of_fit: dict[str, Any]
+    """The hashes, settings and versions of the baseline fit."""
+
+    @property
+    def trustworthy(self) -> bool:
+        return not self.problems
+
+    def save(self, folder: str | Path) -> None:
+        record = {"trustworthy": self.trustworthy, "problems": self.problems, "conclusions": self.conclusions}
+        record |= {name: getattr(self, name).to_dict("list") for name in _TABLES} | {"fit": self.of_fit}
+        write_files({Path(folder, "sweep.csv"): csv_text(self.table), Path(folder, "sweep.json"): json_text(record)})
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.conclusions, *self.problems])
+
+
+def open_sweep(folder: Path, fit_record: dict[str, Any]) -> Sweep | None:
+    """The sweep in `folder`, if it is whole and belongs to the fit."""
+    with suppress(OSError, ValueError, KeyError):
+        record = json.loads((folder / "sweep.json").read_text(encoding="utf-8"))
+        if record["fit"] == identity(fit_record):
+            table = read_csv(
+                folder / "sweep.csv", [*filter(None, [fit_record.get("by")]), "variant", "quantity", "method"]
+            )
+            power, evidence = (pd.DataFrame(record[name]).fillna(np.nan).infer_objects() for name in _TABLES)
+            return Sweep(table, power, evidence, record["conclusions"], record["problems"], record["fit"])
+    return None
+
+
+@dataclass(frozen=True)
+class _Result:
+    rows: pd.DataFrame
+    hypotheses: dict[str, dict[str, float]]
+    best_action: str | None
+    problems: list[str]
+
+
+def sweep(fit: Fit, reweight: bool = True) -> Sweep:
+    """Variants are reweighted from the baseline's draws where that is checked to be valid, and refitted otherwise."""
+    variants, problems = {}, Problems()
+    for label, overrides in fit.analysis.config.variants.items():
+        try:
+            variants[label] = fit.analysis.varied(overrides)
+        except InputError as error:
+            problems.found += [replace(problem, what=f"under `{label}`, {problem.what}") for problem in error.problems]
+    problems.raise_any()
+    results = {
+        BASELINE: _Result(
+            _rows(fit.summary, fit.answers, fit.method, fit.trustworthy),
+            fit.hypotheses,
+            _best(fit.decisions),
+            fit.problems,
+        )
+    }
+    results |= zip(
+        variants,
+        parallel_map(lambda label: _variant(fit, label, variants[label], reweight), list(variants), "Variants"),
+    )
+    table = pd.concat(
+        {label: result.rows for label, result in results.items()}, names=["variant", "quantity"]
+    ).reset_index()
+    baseline = results[BASELINE].rows.groupby(level=0).first().reindex(table["quantity"])
+    change = table["mean"].to_numpy() - baseline["mean"].to_numpy()
+    with np.errstate(all="ignore"):
+        table["shift"] = np.where(change == 0, 0.0, change / np.where(baseline["sd"] > 0, baseline["sd"], table["sd"]))
+    factors = [
+        (v, label, h["log_bf"], h["mcse"]) for v, result in results.items() for label, h in result.hypotheses.items()
+    ]
+    evidence, power = pd.DataFrame(factors, columns=["variant", "hypothesis", "log_bf", "mcse"]), power_scaling(fit)
+    actions = {label: result.best_action for label, result in results.items() if result.best_action}
+    troubles = [f"Under `{label}`: {problem}" for label, result in results.items() for problem in result.problems]
+    return Sweep(
+        table[COLUMNS], power, evidence, conclusions(fit, table, power, evidence, actions), troubles, identity(fit)
+    )
+
+
+def _variant(fit: Fit, label: str, variant: Analysis, reweight: bool) -> _Result:
+    settings, weights = fit.settings, None
+    try:
+        if reweight and not variant.decisions and (found := reweighting(fit, variant)):
+            result, weights = found
+        else:
+            result = infer(variant, settings)
+    except InputError as error:  # one variant that has no posterior does not stop the others
+        rows = _rows(fit.summary * np.nan, {}, "", False)
+        return _Result(
+            rows, {}, None, [f"{problem.what} {problem.fix}".replace("\n", " ") for problem in error.problems]
+        )
+    answers = {
+        name: answer(variant, result, question, settings.seed, weights) for name, question in variant.questions.items()
+    }
+    try:
+        hypotheses, problems = bayes_factors(
+            hypothesis_models(variant, variant.config.variants[label]), result, settings
+        )
+    except InputError:  # the variant makes the tested prior improper
+        hypotheses, problems = {name: {"log_bf": np.nan, "mcse": np.nan} for name in fit.hypotheses}, []
+    problems = [*result.problems, *problems]
+    method = result.method if weights is None else "reweighted"
+    rows = _rows(summarise(variant, result, diagnose=False, weights=weights), answers, method, not problems)
+    return _Result(rows, hypotheses, _best(decide(variant, result, settings.seed)), problems)
+
+
+def _rows(summary: pd.DataFrame, answers: dict[str, Answer], method: str, trustworthy: bool) -> pd.DataFrame:
+    columns = COLUMNS[2:6]
+    asked = np.array([[getattr(found, column) for column in columns] for found in answers.values()]).reshape(-1, 4)
+    rows = pd.DataFrame(np.vstack([summary[columns].to_numpy(), asked]), [*summary.index, *answers], columns)
+    return rows.assign(method=method, trustworthy=trustworthy)
+
+
+def _best(decisions: dict[str, dict[str, float]]) -> str | None:
+    return max(decisions, key=lambda action: decisions[action]["expected_utility"], default=None)

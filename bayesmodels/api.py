@@ -1,0 +1,162 @@
+"""What `import bayesmodels` offers, and the steps that the command line shares with it."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from bayesmodels.analysis import calibrate as calibration
+from bayesmodels.analysis import compare as comparison
+from bayesmodels.analysis import fit as fits
+from bayesmodels.analysis import simulate as simulation
+from bayesmodels.analysis import store
+from bayesmodels.analysis import sweep as sweeps
+from bayesmodels.analysis.fit import Fit
+from bayesmodels.analysis.levels import Levels, fit_levels, open_levels, sweep_levels
+from bayesmodels.analysis.priors import elicit as elicit
+from bayesmodels.config.schema import Inference, read_config, read_inference
+from bayesmodels.config.sources import Data, read_tables
+from bayesmodels.errors import InputError
+from bayesmodels.model.analysis import Analysis, resolve
+from bayesmodels.system.files import write_files
+from bayesmodels.system.versions import versions
+
+if TYPE_CHECKING:
+    import pymc
+
+type Folder = str | PathLike[str]
+type Described = Analysis | str | PathLike[str] | Mapping[str, Any]
+
+
+def load(config: Described, data: Data | Sequence[Data] | None = None) -> Analysis:
+    """Reads and checks an analysis, from a YAML file or a dict. `data`, a DataFrame or a path, replaces its data."""
+    if isinstance(config, Analysis) and data is None:
+        return config
+    if isinstance(config, Analysis):
+        read = config.config
+    elif isinstance(config, Mapping | str | PathLike):
+        read = read_config(config if isinstance(config, Mapping) else Path(config))
+    else:
+        raise InputError(f"an analysis is given by a file's path or a dict, not by a {type(config).__name__}.")
+    try:
+        tables = read_tables(read, data)
+    except InputError as error:
+        raise InputError([*read.problems.found, *error.problems]) from None
+    return resolve(read, tables)
+
+
+def build(analysis: Described) -> "pymc.Model":
+    """An ordinary PyMC model. Discrete unknowns are summed out, and group effects are centred as their data suit."""
+    from bayesmodels.backend.builder import build_model
+    from bayesmodels.backend.tensors import Tensors
+    from bayesmodels.backend.trace import trace
+    from bayesmodels.inference.choose import plan_for_users
+
+    return build_model(trace(plan_for_users(_single(analysis)), for_users=True), Tensors())[0]
+
+
+def fit(analysis: Described, method: str | None = None, seed: int | None = None, draws: int | None = None) -> Any:
+    """A Fit or, with `by`, Levels, whose `[label]` is one. Look at `trustworthy` and `problems` before you use it."""
+    analysis = load(analysis)
+    settings = _settings(analysis, method=method, seed=seed, draws=draws)
+    return fit_levels(analysis, settings) if analysis.levels else fits.fit_analysis(analysis, settings)
+
+
+def open_fit(folder: Folder) -> Fit:
+    """Opens what `fit.save` or `bayesmodels fit` wrote. It needs neither the config nor the data files."""
+    return fits.open_fit(Path(folder))
+
+
+def sweep(analysis: Described | Fit | Levels) -> sweeps.Sweep:
+    """Every parameter and question under every `sensitivity` variant, with power-scaling and conclusions in words."""
+    fitted = analysis if isinstance(analysis, Fit | Levels) else fit(analysis)
+    return sweep_levels(fitted) if isinstance(fitted, Levels) else sweeps.sweep(fitted)
+
+
+def compare(fits: Mapping[str, Fit | Folder] | Sequence[Fit | Folder]) -> pd.DataFrame:
+    """Ranks fits of the same data by leave-one-out prediction. They go by their keys, folders or titles."""
+    if not isinstance(fits, Mapping):
+        names = [item.analysis.title if isinstance(item, Fit) else Path(item).resolve().name for item in fits]
+        if len(set(names)) < len(names):
+            names = [f"{n}: {names[n - 1]}" if isinstance(item, Fit) else str(item) for n, item in enumerate(fits, 1)]
+        fits = dict(zip(names, fits))
+    return comparison.compare({name: item if isinstance(item, Fit) else open_fit(item) for name, item in fits.items()})
+
+
+def simulate(
+    analysis: Described, values: Mapping[str, float] | None = None, seed: int | None = None
+) -> simulation.Simulation:
+    """Simulated outcomes for the same design. Unknowns that are not among `values` are drawn from their priors."""
+    analysis = _single(analysis)
+    return simulation.simulate(analysis, _settings(analysis, seed=seed).seed, values)
+
+
+def calibrate(
+    analysis: Described, replicates: int = 200, method: str | None = None, seed: int | None = None
+) -> calibration.Calibration:
+    """Fits data that are simulated from the priors, and checks that the true values are recovered."""
+    analysis = _single(analysis)
+    return calibration.calibrate(analysis, _settings(analysis, method=method, seed=seed), replicates)
+
+
+def write_report(analysis: Described | Fit | Levels, file: Folder, swept: sweeps.Sweep | None = None) -> None:
+    """Writes the report, one HTML file, first fitting and sweeping if that is still to do."""
+    from bayesmodels import report
+
+    fitted = analysis if isinstance(analysis, Fit | Levels) else fit(analysis)
+    swept = swept or sweep(fitted)
+    page = report.render_levels(fitted, swept) if isinstance(fitted, Levels) else report.render(fitted, swept)
+    write_files({Path(file): page})
+
+
+def fit_to(folder: Path, analysis: Analysis, method: str | None = None, seed: int | None = None) -> Fit | Levels:
+    settings = _settings(analysis, method=method, seed=seed)
+    fitted = fit_levels(analysis, settings, folder) if analysis.levels else fits.fit_analysis(analysis, settings)
+    fitted.save(folder)
+    return fitted
+
+
+def fit_in(folder: Path, analysis: Analysis, method: str | None = None, seed: int | None = None) -> Fit | Levels:
+    """The fit in `folder` if it is of this analysis and data; otherwise a new one, which is saved there."""
+    saved = store.read_record(folder)
+    # A seed or a method that was given to `fit` on the command line still stands, unless another is asked for.
+    asked = {key: value for key, value in (("method", method), ("seed", seed)) if value is not None}
+    is_current = saved.get("hashes") == analysis.hashes and saved.get("versions") == versions()
+    if is_current and asked.items() <= saved["inference"].items():
+        with suppress(InputError, OSError):
+            return open_levels(folder, analysis) if analysis.levels else fits.open_fit(folder, analysis)
+    return fit_to(folder, analysis, method, seed)
+
+
+def sweep_in(folder: Path, fitted: Fit | Levels) -> sweeps.Sweep:
+    """The sweep in `folder` if it is of this fit; otherwise a new one, which is saved there."""
+    if not (swept := sweeps.open_sweep(folder, fitted.record)):
+        swept = sweep_levels(fitted, folder) if isinstance(fitted, Levels) else sweeps.sweep(fitted)
+        swept.save(folder)
+    return swept
+
+
+def _settings(analysis: Analysis, **changes: Any) -> Inference:
+    return read_inference(asdict(analysis.config.inference) | {k: v for k, v in changes.items() if v is not None})
+
+
+def _single(described: Described) -> Analysis:
+    if (analysis := load(described)).levels:
+        raise InputError(
+            "with `by`, this is many models.", "Remove `by`, or in Python pick one: analysis.for_level(label)."
+        )
+    return analysis
+
+
+def _html(value: Analysis | Fit) -> str:
+    from bayesmodels.report import notebook
+
+    return notebook.to_html(value)
+
+
+# Notebooks look for this method. It is added here because the layers below know nothing of HTML.
+Analysis._repr_html_ = Fit._repr_html_ = _html  # type: ignore[attr-defined]

@@ -1,0 +1,24 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import gc
+import os
+
+import click
+
+from bayesmodels.cli import modelling, results, simulation
+from bayesmodels.cli.group import main
+
+__all__ = ["main", "modelling", "results", "simulation", "start"]
+
+
+def start() -> None:
+    """The installed script: `main`, in a process that is ours to tune."""
+    # Work is spread by forking, so BLAS threads would only slow the imports.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make a million objects that never die, and the collector would keep scanning them.
+    gc.set_threshold(200_000)
+    try:
+        main(prog_name="bayesmodels")
+    finally:
+        gc.freeze()
+        click.get_text_stream("stdout").flush()

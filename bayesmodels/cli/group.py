@@ -1,0 +1,85 @@
+"""The command group: exit statuses, the progress line, and the options that commands share."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bayesmodels.errors import InputError
+from bayesmodels.system.progress import watched_by
+
+BAD_INPUT, UNTRUSTWORTHY, INTERRUPTED = 2, 3, 130
+LOG_EVERY_S = 5
+
+PATH = click.Path(path_type=Path, readable=False)
+config_argument = click.argument("config", type=PATH)
+out_folder = click.option("--out", type=PATH, required=True, metavar="DIR", help="The folder to write to.")
+out_file = click.option("--out", type=PATH, required=True, metavar="FILE", help="The CSV file to write.")
+data_option = click.option(
+    "--data", type=PATH, multiple=True, metavar="FILE", help="Use this data in place of the config's."
+)
+seed_option = click.option("--seed", type=int, help="Override the config's seed.")
+method_option = click.option("--method", help="auto (the default), exact, grid, laplace, proposal or nuts.")
+
+
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            click.echo(error, err=True)
+            ctx.exit(BAD_INPUT)
+        except MemoryError:
+            click.echo("There is not enough memory. Ask for fewer `draws`, or use a larger machine.", err=True)
+            ctx.exit(BAD_INPUT)
+        except KeyboardInterrupt:
+            click.echo("Interrupted. Earlier results are unchanged.", err=True)
+            ctx.exit(INTERRUPTED)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="bayesmodels")
+def main() -> None:
+    """Bayesian models in textbook notation: from a YAML file to a checked posterior and a report.
+
+    Exit status: 0 done; 2 bad input; 3 fitted, but not to be trusted.
+    """
+
+
+def finish(trustworthy: bool) -> None:
+    if not trustworthy:
+        click.get_current_context().exit(UNTRUSTWORTHY)
+
+
+@contextmanager
+def progress() -> Iterator[None]:
+    """A spinner on a terminal; in a log, a line every few seconds."""
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+        columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+        with Progress(
+            *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=False
+        ) as line:
+            task = line.add_task("Reading the config and its data")
+            with watched_by(lambda activity: line.update(task, description=activity)):
+                yield
+        return
+    last = time.monotonic()
+
+    def log(activity: str) -> None:
+        nonlocal last
+        if time.monotonic() - last > LOG_EVERY_S:
+            last = time.monotonic()
+            click.echo(activity, err=True)
+
+    with watched_by(log):
+        yield

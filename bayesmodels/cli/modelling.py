@@ -1,0 +1,64 @@
+"""The commands that start from a config."""
+
+from pathlib import Path
+
+from bayesmodels.cli.group import (
+    config_argument,
+    data_option,
+    finish,
+    main,
+    method_option,
+    out_folder,
+    progress,
+    seed_option,
+)
+
+
+@main.command()
+@config_argument
+@data_option
+def check(config: Path, data: tuple[Path, ...]) -> None:
+    """List every problem in a config and its data, or echo the model."""
+    from bayesmodels import api
+    from bayesmodels.analysis.evidence import hypothesis_models
+    from bayesmodels.cli import display
+
+    analysis = api.load(config, data or None)
+    hypothesis_models(analysis)  # these can fail on the data too
+    display.show_analysis(analysis)
+
+
+@main.command()
+@config_argument
+@out_folder
+@method_option
+@seed_option
+@data_option
+def fit(config: Path, out: Path, method: str | None, seed: int | None, data: tuple[Path, ...]) -> None:
+    """Fit the model: writes summary.csv, fit.json and posterior.nc."""
+    from bayesmodels import api
+    from bayesmodels.cli import display
+
+    with progress():
+        fitted = api.fit_to(out, api.load(config, data or None), method, seed)
+    display.show(fitted)
+    finish(fitted.trustworthy)
+
+
+@main.command()
+@config_argument
+@out_folder
+@method_option
+@seed_option
+@data_option
+def sweep(config: Path, out: Path, method: str | None, seed: int | None, data: tuple[Path, ...]) -> None:
+    """Test the priors: fits each sensitivity variant, and writes sweep.csv."""
+    from bayesmodels import api
+    from bayesmodels.cli import display
+
+    with progress():
+        swept = api.sweep_in(out, api.fit_in(out, api.load(config, data or None), method, seed))
+    for sentence in swept.conclusions:
+        display.paragraph(f"- {sentence}")
+    display.problems(swept.problems)
+    finish(swept.trustworthy)

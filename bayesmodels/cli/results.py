@@ -1,0 +1,52 @@
+"""The commands that start from saved fits."""
+
+from pathlib import Path
+
+import click
+
+from bayesmodels.cli.group import PATH, finish, main, out_file, progress
+
+
+@main.command()
+@click.argument("folder", type=PATH, metavar="DIR")
+@click.argument("new_data", type=PATH)
+@out_file
+def predict(folder: Path, new_data: Path, out: Path) -> None:
+    """Predict the rows of NEW_DATA from a saved fit."""
+    from bayesmodels import api
+    from bayesmodels.cli import display
+    from bayesmodels.system.files import csv_text, write_files
+
+    with progress():
+        fit = api.open_fit(folder)
+        table = fit.predict(new_data)
+        write_files({out: csv_text(table)})
+    display.paragraph(f"Wrote predictions for {len(table):,} rows to {out}.")
+    display.problems(fit.problems)
+    finish(fit.trustworthy)
+
+
+@main.command()
+@click.argument("folders", type=PATH, nargs=-1, required=True, metavar="DIR DIR...")
+@out_file
+def compare(folders: tuple[Path, ...], out: Path) -> None:
+    """Compare saved fits of the same data by how well they predict."""
+    from bayesmodels import api
+    from bayesmodels.cli import display
+    from bayesmodels.system.files import csv_text, write_files
+
+    with progress():
+        table = api.compare(folders)
+        write_files({out: csv_text(table)})
+    header = ["model", "elpd_loo", "se", "elpd_diff", "se_diff", "weight", "log_evidence"]
+    rows = table[header].itertuples(index=False)
+    display.table(header, [[name, *(f"{x:.2f}" if x == x else "" for x in numbers)] for name, *numbers in rows])
+    best, second = table.iloc[0], table.iloc[1]
+    is_clear = -second["elpd_diff"] > max(4, 2 * second["se_diff"])
+    verdict = "clearly better than" if is_clear else "best, but the data do not clearly tell it from"
+    click.echo()
+    display.paragraph(
+        f"{best['model']} predicts {verdict} {second['model']}, leaving out each of {best['units']:,} units in turn."
+    )
+    display.problems(table.attrs["problems"])
+    finish(not table.attrs["problems"])
