@@ -83,7 +83,7 @@ def _check_same_measure(fits: Mapping[str, Fit]) -> None:
 
 def _unit_of_each_row(analysis: Analysis, units: list[Units]) -> np.ndarray:
     """For each observation, outcome after outcome, the number of the unit that it belongs to."""
-    numbers, start = {}, 0
+    numbers, start = dict[str, np.ndarray](), 0
     for unit in units:
         numbers |= {name: start + positions for name, positions in unit.members().items()}
         start += unit.size
@@ -163,8 +163,7 @@ def _refit(fit: Fit, units: list[Units], is_left_out: np.ndarray) -> tuple[float
     # For a far outlier, few draws of the refit give it any density; the ratio of the evidences is then far more exact.
     full, rest = fit.result, result
     if full.log_normaliser is not None and rest.log_normaliser is not None and fit.method != "laplace":
-        error = np.sqrt(np.sum(special.softmax(logs) ** 2))
-        if np.hypot(full.log_normaliser_error, rest.log_normaliser_error) < error:
+        if np.hypot(full.log_normaliser_error, rest.log_normaliser_error) < np.linalg.norm(special.softmax(logs)):
             score = full.log_normaliser - rest.log_normaliser
     return score, result.problems
 

@@ -10,7 +10,7 @@ import pandas as pd
 from bayesmodels.analysis import store
 from bayesmodels.analysis.conclusions import SHIFT
 from bayesmodels.analysis.fit import Fit, fit_analysis, open_fit
-from bayesmodels.analysis.sweep import Sweep, identity, sweep
+from bayesmodels.analysis.sweep import Sweep, sweep
 from bayesmodels.config.schema import Inference
 from bayesmodels.errors import InputError, listing
 from bayesmodels.model.analysis import Analysis
@@ -158,4 +158,4 @@ def sweep_levels(levels: Levels, folder: Path | None = None) -> Sweep:
     if len(led := power[levels.column][power["diagnosis"] != ""].unique()):
         sentences.append(f"The priors shape some result for {listing(led)}.")
     problems = [f"{label}: {problem}" for label, swept in sweeps.items() for problem in swept.problems]
-    return Sweep(table, power, stacked("evidence"), sentences, problems, identity(levels.record))
+    return Sweep(table, power, stacked("evidence"), sentences, problems, store.identity(levels.record))

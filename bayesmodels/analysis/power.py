@@ -24,7 +24,7 @@ def power_scaling(fit: Fit) -> pd.DataFrame:
             sum(log_priors(analysis, values, top_level(analysis)).values()) + np.zeros(len(values[analysis.fitted[0]]))
         )
         likelihood = log_likelihood(analysis, values)
-        quantities = {}
+        quantities: dict[str, np.ndarray] = {}
         for name, (expr, key) in analysis.reported.items():
             if (level := analysis.layout.level(key)).size <= MOST_LEVELS:
                 quantities |= dict(

@@ -26,11 +26,8 @@ class Elicited:
 
     @property
     def parameters(self) -> dict[str, float]:
-        return {
-            name: float(value)
-            for name, value in getattr(self.law, "dist", self.law).arguments().items()
-            if np.isscalar(value)
-        }
+        arguments = getattr(self.law, "dist", self.law).arguments()
+        return {name: float(value) for name, value in arguments.items() if isinstance(value, float)}
 
     def __repr__(self) -> str:
         if not self.law.proper:

@@ -58,8 +58,8 @@ def answer(
             # That no draw met a condition shows only that it is rarer than about one in that many.
             error = error or question.is_probability * bool(question.expr.unknowns or question.expr.random) / len(draws)
     mean, sd, _, lower, upper = estimates.tolist()
-    ends = (math.nan, math.nan) if question.is_probability else (lower, upper)
-    return Answer(mean, sd, *ends, float(error), question.is_probability)
+    lower, upper = (math.nan, math.nan) if question.is_probability else (lower, upper)
+    return Answer(mean, sd, lower, upper, float(error), question.is_probability)
 
 
 def question_draws(analysis: Analysis, posterior: Posterior, expr: Expr, seed: int) -> np.ndarray:

@@ -15,6 +15,7 @@ from bayesmodels.analysis.fit import Fit
 from bayesmodels.analysis.power import power_scaling
 from bayesmodels.analysis.questions import Answer, answer, decide
 from bayesmodels.analysis.reweight import reweighting
+from bayesmodels.analysis.store import identity, read_csv
 from bayesmodels.analysis.summary import summarise
 from bayesmodels.errors import InputError, Problems
 from bayesmodels.inference.choose import infer
@@ -109,7 +110,12 @@ def sweep(fit: Fit, reweight: bool = True) -> Sweep:
     actions = {label: result.best_action for label, result in results.items() if result.best_action}
     troubles = [f"Under `{label}`: {problem}" for label, result in results.items() for problem in result.problems]
     return Sweep(
-        table[COLUMNS], power, evidence, conclusions(fit, table, power, evidence, actions), troubles, identity(fit)
+        table[COLUMNS],
+        power,
+        evidence,
+        conclusions(fit, table, power, evidence, actions),
+        troubles,
+        identity(fit.record),
     )
 
 

@@ -53,7 +53,7 @@ class Density:
         self.plan, record = plan, trace(plan)
         self._point = np.zeros(plan.size)
         inputs = [self._point[plan.slices[v.name]].reshape(v.value.shape) for v in record.variables]
-        inputs += [np.require(array, "i8" if array.dtype.kind == "i" else "f8", "CA") for array in record.inputs]
+        inputs += [np.require(array, "i8" if array.dtype.kind == "i" else "f8", ["C", "A"]) for array in record.inputs]
         self._shapes = [[shape_of(array) for array in arrays] for arrays in record.conditionals]
         modules = _modules(record, ["gradient", "value"] if plan.blocks or plan.work > SMALL_WORK else ["gradient"])
         self._gradient = self._value = _Function(*modules["gradient"], inputs, 2)

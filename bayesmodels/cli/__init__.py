@@ -3,8 +3,6 @@
 import gc
 import os
 
-import click
-
 from bayesmodels.cli import modelling, results, simulation
 from bayesmodels.cli.group import main
 
@@ -21,4 +19,3 @@ def start() -> None:
         main(prog_name="bayesmodels")
     finally:
         gc.freeze()
-        click.get_text_stream("stdout").flush()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -78,7 +79,7 @@ def _lengthened(tables: list[Table], wide: dict[str, list[Source]]) -> list[Tabl
     for name, columns in groups.items():
         texts = [sheet.cells[column].map(_text) for column in columns]
         long[name] = pd.array(np.stack(texts, axis=1).ravel(), dtype=str)
-    rest = sheet.cells.drop(columns=[*long, *sum(groups.values(), [])], errors="ignore").assign(**{SHEET_ROW: keys})
+    rest = sheet.cells.drop(columns=[*long, *chain(*groups.values())], errors="ignore").assign(**{SHEET_ROW: keys})
     if not any("site" in table.cells for table in tables):
         rest["site"] = keys
     visit_table = replace(sheet, cells=pd.DataFrame(long, index=sheet.cells.index.repeat(visits)))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -57,7 +58,7 @@ class Gaussian(Block):
         peak = [held(effect) for effect in _solve_upper(factor, _solve_lower(factor, pull))]
         width = size * LOG_2PI / 2 - sum(np.log(factor[i][i]) for i in range(size))
         log_marginal = self.log_joint({**values, **dict(zip(self.names, peak))}) + width
-        return log_marginal, [spread(array, shape_of(log_marginal)) for array in (*peak, *sum(factor, []))]
+        return log_marginal, [spread(array, shape_of(log_marginal)) for array in (*peak, *chain(*factor))]
 
     def _weighted(self, term: Term, sd: Array, array: Array) -> Array:
         array = array if term.weights is None else term.weights * array

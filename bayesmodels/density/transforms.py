@@ -30,7 +30,8 @@ class Transform:
     ordered: bool = False
 
     def standardising(self) -> tuple[Array, Array]:
-        assert self.pull and (prior := self.law.location_scale())
+        prior = self.law.location_scale()
+        assert self.pull and prior
         location, scale = prior
         sd = scale / np.sqrt(1.0 + self.pull.precision * np.square(scale))
         return location + np.square(sd) * (self.pull.shift - self.pull.precision * location), sd

@@ -38,7 +38,7 @@ def run(analysis: Analysis, settings: Inference, rng: np.random.Generator) -> Po
 
     posterior = Posterior("exact", "", settings.chains, marginals=dict(marginals), backend="numpy")
     size = independent_draws(settings, sum(layout.level(u.key).size for u in analysis.unknowns.values()))
-    evidence = sum(np.sum(term.log_density({})) for term in likelihood if not term.unknowns)
+    evidence: float = sum(np.sum(term.log_density({})) for term in likelihood if not term.unknowns)
     for name, marginal in marginals.items():
         evidence += _conjugate_evidence(analysis, name, marginal, [term for term in terms if name in term.unknowns])
         posterior.values[name] = marginal.draw(rng, (size, layout.level(analysis.unknowns[name].key).size))

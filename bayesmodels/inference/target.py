@@ -43,7 +43,7 @@ class Target:
 
 
 def independent_groups(plan: Plan) -> list[slice]:
-    groups = []
+    groups: list[slice] = []
     for unknown in plan.free:
         place = plan.slices[unknown.name]
         groups += [slice(i, i + 1) for i in range(place.start, place.stop)] if is_axis(unknown.key) else [place]

@@ -123,7 +123,7 @@ class Layout:
             errors = (self.dataset[use.column].error("is missing", rows[gap], fix) for use, gap in gaps)
             raise InputError(problem for error in errors for problem in error.problems)
         lacking = listing(dict.fromkeys(f"`{use.column}`" for use, _ in gaps))
-        self.notes.append(f"{_count(dropped.sum())} of `{outcome.name}` dropped for a missing {lacking}.")
+        self.notes.append(f"{_count(int(dropped.sum()))} of `{outcome.name}` dropped for a missing {lacking}.")
         return rows[~dropped]
 
     def _used_rows(self) -> Frame:
