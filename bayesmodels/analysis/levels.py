@@ -157,5 +157,6 @@ def sweep_levels(levels: Levels, folder: Path | None = None) -> Sweep:
     power = stacked("power")
     if len(led := power[levels.column][power["diagnosis"] != ""].unique()):
         sentences.append(f"The priors shape some result for {listing(led)}.")
-    problems = [f"{label}: {problem}" for label, swept in sweeps.items() for problem in swept.problems]
+    problems = [f"{label} could not be fitted: {why}" for label, why in levels.failures.items()]
+    problems += [f"{label}: {problem}" for label, swept in sweeps.items() for problem in swept.problems]
     return Sweep(table, power, stacked("evidence"), sentences, problems, store.identity(levels.record))

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 OWN_GROUP = "bayesmodels"
 SMALL = 1_000_000
-"""Definitions and pointwise log likelihoods are stored only up to this many numbers; they can be computed again."""
+"""A definition is stored up to this many numbers, and pointwise log likelihoods up to five times as many."""
 DERIVED_FILES = ("sweep.csv", "sweep.json", "report.html")
 _PLAIN_FIELDS = (
     "method",
@@ -71,12 +71,12 @@ def to_tree(analysis: Analysis, result: Posterior, pointwise: bool = True) -> "x
     groups = {"posterior": group(posterior)}
     if result.sample_stats:
         groups["sample_stats"] = group({name: (array.ravel(), None) for name, array in result.sample_stats.items()})
-    if pointwise and 0 < size * analysis.rows_used <= SMALL:
+    if pointwise and 0 < size * analysis.rows_used <= 5 * SMALL:
         logs: dict[str, tuple[np.ndarray, str | None]] = {}
         for unit in units_of(analysis, result.values):
             dim, name = _row_dimension(unit.name), f"{unit.name}_data" if unit.block else unit.name
             coords[dim] = np.array(unit.block.level.labels)[unit.groups] if unit.block else layout.frames[name].rows + 1
-            logs[name] = np.hstack(list(unit.log_likelihood(result.values))), dim
+            logs[name] = np.hstack(list(unit.log_likelihood(result.values)), dtype=np.float32), dim
         groups["log_likelihood"] = group(logs)
         priors = log_priors(analysis, result.values, [name for name in top_level(analysis) if name in posterior])
         groups["log_prior"] = group({name: (array, None) for name, array in priors.items()})

@@ -1,0 +1,200 @@
+"""The compiled density, and the PyMC model that users get."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+import pytest
+from models import GROUPS, LINE, OCCUPANCY, groups, line, load, survey
+from scipy import special, stats
+
+import bayesmodels as bm
+from bayesmodels.backend.compiled import Density
+from bayesmodels.backend.trace import trace
+from bayesmodels.catalog import FAMILIES, FUNCTIONS, Family, domains
+from bayesmodels.density.plan import make_plan
+from bayesmodels.density.terms import Term
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+
+def python(code, **environment):
+    return subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code)], capture_output=True, text=True, env=os.environ | environment
+    )
+
+
+def check_against_numpy(analysis):
+    """The C code must give what the same formulas give on arrays, and a gradient that matches its own differences."""
+    plan = make_plan(analysis)
+    density, point = Density(plan), np.random.default_rng(0).uniform(-0.4, 0.4, plan.size)
+    values = plan.constrain(point[None])
+    expected = sum(
+        Term.of(part, analysis.layout).log_density(values).sum() for part in [*plan.free, *analysis.outcomes.values()]
+    )
+    steps = 1e-6 * np.eye(plan.size)
+    up, down = (np.hstack(list(plan.constrain(point + sign * steps).values())) for sign in (1, -1))
+    value, gradient = density.gradient(point)
+    assert value == pytest.approx(expected + np.linalg.slogdet((up - down) / 2e-6)[1], abs=1e-6)
+    assert gradient == pytest.approx(
+        [(density.value(point + s) - density.value(point - s)) / 2e-6 for s in steps], rel=1e-4, abs=1e-4
+    )
+
+
+def test_every_family_compiles_with_unknown_arguments():
+    written = {domains.REAL: "m", domains.POSITIVE: "s", domains.NON_NEGATIVE: "s", domains.PROBABILITY: "inv_logit(m)"}
+    special_cases = {
+        "Uniform": "m - 5, s + 5",
+        "Pareto": "s / 100, s",
+        "Hypergeometric": "9, 4, 3",
+        "DiscreteUniform": "0, 5",
+    }
+    lines, data = ["m ~ Normal(0, 1)", "s ~ Gamma(2, 2)"], {}
+    for family in (family for family in FAMILIES.values() if family.scipy is not Family.scipy):
+        arguments = special_cases.get(family.name) or ", ".join(written.get(d, "4") for d in family.parameters.values())
+        lines.append(f"y{family.name} ~ {family.name}({arguments})")
+        data[f"y{family.name}"] = [0, 1] if family.support.whole else [0.3, 0.8]
+    check_against_numpy(load("\n".join(lines), data))
+
+
+def test_built_families_and_tails_compile():
+    model = """
+        a ~ Hurdle(inv_probit(m), NegativeBinomial(s, 2))
+        b ~ Censored(Gamma(s + 1, s), right=flag)
+        c ~ Censored(StudentT(4, m, s), left=flag)
+        d ~ Normal(m, s, lower=-1, upper=3)
+        e ~ Categorical(w)
+        f ~ Ordered(m * flag, cuts)
+        g ~ Mixture(w, [Normal(m, 1), LogNormal(m, s), Normal(2, s)])
+        h ~ ZeroInflated(inv_cloglog(m), Poisson(s))
+        w ~ Dirichlet(2)
+        cuts ~ Normal(0, 2)
+        m ~ Normal(0, 1)
+        s ~ Gamma(2, 2, lower=0.1)
+    """
+    data = {"a": [0, 2, 5], "b": [1, 900, 2], "c": [0.5, -3, 1], "d": [0, 1, 2], "e": [1, 3, 2], "f": [1, 2, 3]}
+    check_against_numpy(load(model, data | {"g": [-1, 0.5, 2], "h": [0, 1, 3], "flag": [0, 1, 0]}))
+
+
+def test_every_function_compiles():
+    calls = [
+        f"{name}({', '.join(['q', 'x', 'q'][: f.arity])})"
+        for name, f in FUNCTIONS.items()
+        if name.isidentifier() and not f.is_condition
+    ]
+    mean = (
+        " + ".join(call for call in calls if not call.startswith("negative"))
+        + " + (q > x or not q < 0.1) + x^q + sd(u) + max(u) + u[2]"
+    )
+    check_against_numpy(
+        load(f"y ~ Normal({mean}, 5)\nq ~ Beta(2, 2)\nu[row] ~ Normal(0, 1)", {"x": [0.2, 0.9, 0.7], "y": [1, 2, 3]})
+    )
+
+
+def test_fits_run_as_c_without_numba_and_leave_pytensor_as_it_was(tmp_path):
+    done = python(
+        """
+        import sys, pytensor
+        settings = lambda: [getattr(pytensor.config, name) for name in ("linker", "mode", "cxx", "floatX", "on_opt_error")]
+        before = settings()
+        import bayesmodels as bm
+        from bayesmodels.backend import compiled
+        from bayesmodels.density.plan import make_plan
+        analysis = bm.load({"data": {"y": [1, 3]}, "model": "y ~ Cauchy(m, 1)", "priors": {"m": "Normal(0, 9)"}})
+        assert bm.fit(analysis).record["backend"] == "c"
+        assert settings() == before and "numba" not in sys.modules
+        # While the density and its gradient are computed, no Python function runs but our two-line wrapper.
+        density, called = compiled.Density(make_plan(analysis)), []
+        sys.setprofile(lambda frame, event, _: called.append(frame.f_code.co_name) if event == "call" else None)
+        density.gradient([0.5])
+        sys.setprofile(None)
+        assert called == ["gradient", "__call__"], called
+        """,
+        BAYESMODELS_CACHE=str(tmp_path),
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    assert list(tmp_path.rglob("*.so"))
+
+
+def test_without_a_compiler_the_error_says_what_to_install(tmp_path):
+    code = "import bayesmodels as bm; bm.fit({'data': {'y': 1}, 'model': 'y ~ Cauchy(m, 1)', 'priors': {'m': 'Normal(0, 9)'}})"
+    done = python(code, PATH=str(tmp_path), BAYESMODELS_CACHE=str(tmp_path))
+    assert "InputError: no C++ compiler was found" in done.stderr
+    assert "apt install g++" in done.stderr
+
+
+def test_help_check_and_conjugate_fits_do_not_import_pymc(tmp_path):
+    (tmp_path / "a.yaml").write_text("data: {k: 3}\nmodel: k ~ Binomial(9, p)\npriors:\n  p: Beta(1, 1)\n")
+    done = python(f"""
+        import os, sys
+        from bayesmodels.cli import main
+        os.chdir({str(tmp_path)!r})
+        main(["--help"], standalone_mode=False)
+        assert "pandas" not in sys.modules
+        for words in (["check", "a.yaml"], ["fit", "a.yaml", "--out", "out"], ["elicit", "Gamma(between=[2, 9])"]):
+            main(words, standalone_mode=False)
+        assert not {{"pymc", "pytensor", "arviz"}} & sys.modules.keys()
+    """)
+    assert done.returncode == 0, done.stderr
+    assert "Beta(4, 7)" in done.stdout
+
+
+def test_one_compiled_function_serves_other_data_and_priors():
+    def signature(model, data):
+        return trace(make_plan(load(model, data))).signature
+
+    assert signature(GROUPS, groups()) == signature(
+        GROUPS.replace("Normal(0, 2)", "Normal(1, 7)"), groups(22, 9, seed=1)
+    )
+    assert signature(LINE, line()) != signature(LINE.replace("HalfNormal", "HalfCauchy"), line())
+
+
+def test_the_built_model_has_the_density_that_was_written():
+    data = groups(4, 3)
+    model = bm.build(load(GROUPS, data))
+    point = {"a": 0.2, "b": 0.5, "tau": 0.7, "sigma": 1.3, "u": np.array([0.1, -0.3, 0.9, 0.4])}
+    expected = (
+        stats.norm.logpdf(data.y, point["u"][data.g] + 0.5 * data.x, 1.3).sum()
+        + stats.norm.logpdf(point["u"], 0.2, 0.7).sum()
+    )
+    expected += stats.norm.logpdf([0.2, 0.5], 0, 2).sum() + stats.halfnorm.logpdf([0.7, 1.3], scale=[1, 2]).sum()
+    from pymc.model.transform.conditioning import remove_value_transforms
+
+    assert remove_value_transforms(model).compile_logp(mode="FAST_COMPILE")(point) == pytest.approx(expected)
+    assert model.coords["g"] == ("0", "1", "2", "3")
+
+
+def test_pymc_and_arviz_work_on_the_built_model():
+    import arviz as az
+    import pymc as pm
+    import pytensor
+
+    analysis = load(GROUPS, groups())
+    with bm.build(analysis), pytensor.config.change_flags(mode="FAST_COMPILE"):
+        prior = pm.sample_prior_predictive(300, random_seed=1, compile_kwargs={"mode": "FAST_COMPILE"})
+    with bm.build(analysis):
+        drawn = pm.sample(500, tune=400, chains=2, cores=1, random_seed=1, progressbar=False)
+    assert prior["prior_predictive"]["y"].shape == (1, 300, 90)
+    assert float(prior["prior"]["b"].std()) == pytest.approx(2, rel=0.2)
+    ours, theirs = (
+        bm.fit(analysis).summary,
+        az.summary(drawn, var_names=["a", "b", "tau", "sigma", "u"], round_to="none"),
+    )
+    assert ((theirs["mean"] - ours["mean"]).abs() / ours["sd"]).max(skipna=False) < 0.3
+
+
+def test_the_built_model_sums_out_hidden_states():
+    data = survey(6)
+    hits = data.groupby("site").seen.sum()
+    model = bm.build(load(OCCUPANCY, data))
+    point = {
+        value.name: special.logit({"psi": 0.6, "p": 0.3}[rv.name])
+        for rv, value in zip(model.free_RVs, model.value_vars)
+    }
+    expected = (
+        np.log(0.6 * 0.3**hits * 0.7 ** (3 - hits) + 0.4 * (hits == 0)).sum()
+        + stats.beta.logpdf([0.6, 0.3], 2, 2).sum()
+    )
+    assert model.compile_logp(jacobian=False, mode="FAST_COMPILE")(point) == pytest.approx(expected)

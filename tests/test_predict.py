@@ -1,0 +1,77 @@
+"""Predictions, and that each family fits, simulates, scores its rows and answers questions."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from models import GROUPS, groups, load
+from scipy import stats
+
+import bayesmodels as bm
+
+
+def test_predictions_keep_the_scaling_and_separate_an_observation_from_its_expectation():
+    fit = bm.fit(load("y ~ Normal(b * standardize(x), 2)\nb ~ Flat()", {"x": [10, 20, 30], "y": [-3.0, 0, 3]}))
+    row = fit.predict(pd.DataFrame({"x": [40], "note": ["kept"]})).iloc[0]
+    assert row["note"] == "kept"
+    assert row[["y_expected_mean", "y_expected_sd", "y_mean", "y_sd"]].tolist() == pytest.approx(
+        [6, 8**0.5, 6, 12**0.5], abs=0.1
+    )
+
+
+def test_an_unseen_group_is_drawn_and_a_seen_one_is_not():
+    fit = bm.fit(load(GROUPS, groups()))
+    table, values = fit.predict(pd.DataFrame({"g": ["3", "elsewhere"], "x": 0})), fit.result.values
+    assert table["y_expected_sd"].tolist() == pytest.approx(
+        [values["u"][:, 3].std(), np.sqrt(values["a"].var() + np.mean(values["tau"] ** 2))], rel=0.06
+    )
+    with pytest.raises(bm.InputError, match="lack `x`"):
+        fit.predict(pd.DataFrame({"g": [1]}))
+
+
+def test_an_unseen_label_is_an_error_where_groups_share_no_prior():
+    fit = bm.fit(load("y ~ Normal(a[soil], 1)\na[soil] ~ Normal(0, 9)", {"soil": ["clay", "sand"], "y": [1.0, 2]}))
+    with pytest.raises(bm.InputError, match=r"row 2 \(`snad`\)[\s\S]*sand"):
+        fit.predict(pd.DataFrame({"soil": ["clay", "snad"]}))
+
+
+def test_the_expectation_of_a_log_outcome_is_on_its_own_scale():
+    fit = bm.fit(load("log(y) ~ Normal(m, 1)\nm ~ Normal(2, 1e-6)", {"y": [7.0]}))
+    assert fit.predict(pd.DataFrame({"id": [1]}))["y_expected_mean"][0] == pytest.approx(
+        stats.lognorm(1, scale=np.e**2).mean(), rel=1e-4
+    )
+
+
+FAMILIES = {
+    "hurdle": (
+        "y ~ Hurdle(q, Gamma(mean=m, shape=3))\nq ~ Beta(2, 2)\nm ~ LogNormal(1, 1)",
+        {"q": 0.3, "m": 4},
+        [0, 1],
+    ),
+    "ordered": (
+        "y ~ Ordered(b * x, c)\nc ~ Normal(0, 2)\nb ~ Normal(0, 1)",
+        {"b": 1, "c[1]": -1, "c[2]": 0.5},
+        [1, 2, 3],
+    ),
+    "categorical": (
+        "y ~ Categorical(logits=[0, a, b * x])\na, b ~ Normal(0, 2)",
+        {"a": 0.5, "b": -1},
+        ["oak", "ash", "elm"],
+    ),
+    "measured": (
+        "y ~ Normal(t[row], 0.5)\nt[row] ~ Normal(b * x, s)\nb ~ Normal(0, 2)\ns ~ HalfNormal(2)",
+        {"b": 1, "s": 1.5},
+        [0.5],
+    ),
+}
+
+
+@pytest.mark.parametrize(("model", "truth", "values"), FAMILIES.values(), ids=FAMILIES)
+def test_a_family_recovers_the_values_that_its_data_were_simulated_from(model, truth, values):
+    design = load(model, {"x": np.linspace(-2, 2, 240), "y": np.resize(values, 240)})
+    fit = bm.fit(bm.load(design, bm.simulate(design, truth).frames))
+    estimates, logs = fit.summary.loc[list(truth)], next(iter(fit.posterior["log_likelihood"].data_vars.values()))
+    assert fit.trustworthy, fit.problems
+    assert np.all(np.abs(estimates["mean"] - list(truth.values())) < 3.5 * estimates["sd"])
+    assert logs.shape[2] == 240
+    assert np.isfinite(logs).all()
+    assert fit.ask("y(x=1, row=new)" if "row" in model else "y(x=1)" if "x" in model else "y()").sd > 0

@@ -1,0 +1,104 @@
+"""Sensitivity sweeps, Bayes factors and decisions."""
+
+import numpy as np
+import pytest
+from models import LINE, line, load
+from scipy import stats
+
+import bayesmodels as bm
+from bayesmodels.analysis.power import CONFLICT, sensitivity
+from bayesmodels.analysis.sweep import open_sweep, sweep
+
+VARIANTS = {"slope": {"spread": [4, 8, 0.1]}, "noise": {"sigma": "HalfNormal(6)"}}
+
+
+def test_reweighting_and_refitting_agree():
+    fit = bm.fit(
+        load(LINE, line(), sensitivity=VARIANTS, questions={"steep": "P(b > 2)", "at 3": "mu(x=3)"}), draws=2000
+    )
+    quick, slow = (sweep(fit, reweight).table.set_index(["variant", "quantity"]) for reweight in (True, False))
+    assert quick.groupby("variant", sort=False)["method"].first().tolist() == [
+        "proposal",
+        "reweighted",
+        "reweighted",
+        "proposal",
+        "reweighted",
+    ]
+    assert "reweighted" not in set(slow["method"])
+    for column, tolerance in (("mean", 0.1), ("sd", 0.1), ("lower", 0.3)):
+        assert ((quick[column] - slow[column]).abs() / slow["sd"]).max() < tolerance
+    assert quick.loc[("slope: spread=0.1", "b"), "shift"] < -5
+
+
+def test_a_variant_with_wider_support_or_a_new_peak_is_refitted():
+    model = "y ~ Normal(t^2 + a, s)\na ~ Normal(0, 0.1)\ns ~ Gamma(50, 100)\nt ~ "
+    for prior, other in (("Uniform(0, 9)", "Uniform(-9, 9)"), ("Normal(3, 0.7)", "Normal(0, 5)")):
+        table = bm.sweep(load(model + prior, {"y": [9.0, 9.2]}, sensitivity={"both signs": {"t": other}})).table
+        row = table.set_index(["variant", "quantity"]).loc["both signs", "t"]
+        assert row["method"] != "reweighted"
+        assert [row["mean"], row["sd"]] == pytest.approx([0, 3], abs=0.35)
+
+
+def test_conclusions_say_what_holds_and_what_moves(tmp_path):
+    keys = {"questions": {"=high": "P(p > 0.5)"}, "sensitivity": {"mild": {"p": "Beta(2, 2)"}}}
+    held = bm.sweep(load("k ~ Binomial(200, p)\np ~ Beta(1, 1)", {"k": [150]}, **keys))
+    fit = bm.fit(load("k ~ Binomial(200, p)\np ~ Beta(50, 450)", {"k": [150]}, **keys))
+    moved = bm.sweep(fit)
+    assert held.conclusions[0].startswith("Every conclusion holds")
+    assert "“=high” moves, most under “mild”" in " ".join(moved.conclusions)
+    assert moved.power["diagnosis"].tolist() == [CONFLICT]
+    moved.save(tmp_path)
+    assert ",'=high," in (tmp_path / "sweep.csv").read_text()
+    assert open_sweep(tmp_path, fit.record).table.equals(moved.table)
+
+
+def test_a_variant_without_a_posterior_is_reported_and_the_rest_stand():
+    variants = {"haldane": {"p": "Beta(0, 0)"}, "flat": {"p": "Beta(1, 1)"}}
+    swept = bm.sweep(load("k ~ Binomial(5, p)\np ~ Beta(2, 2)", {"k": [0]}, sensitivity=variants))
+    assert swept.table["trustworthy"].tolist() == [True, False, True]
+    assert "improper" in swept.problems[0]
+
+
+def test_power_scaling_matches_arviz():
+    from arviz_stats.base import array_stats
+    from scipy.special import softmax
+
+    draws = np.random.default_rng(0).normal(2, 1, 4000)
+    logs = stats.norm.logpdf(draws, 0, 1.5)
+    expected = array_stats.power_scale_sense(
+        draws[None], *(softmax((a - 1) * logs)[None] for a in (1 / 1.01, 1.01)), 1 / 1.01, 1.01
+    )
+    assert sensitivity(draws, logs) == pytest.approx(float(expected), rel=0.02)
+
+
+def test_bayes_factors_are_right_far_in_the_tail_and_follow_the_prior():
+    keys = {"hypotheses": {"none": {"d": 0}}, "sensitivity": {"wide": {"d": "Normal(0, 30)"}}}
+    swept = bm.sweep(load("y ~ Normal(d, 1)\nd ~ Normal(0, 3)", {"y": [12.0]}, **keys))
+    expected = [stats.norm.logpdf(12) - stats.norm.logpdf(12, 0, np.hypot(1, sd)) for sd in (3, 30)]
+    assert swept.evidence["log_bf"].tolist() == pytest.approx(expected)
+
+
+def test_a_sampled_bayes_factor_is_the_savage_dickey_ratio():
+    fit = bm.fit(load(LINE, line(), hypotheses={"two": {"b": 2}}), draws=3000)
+    expected = stats.gaussian_kde(fit.result.values["b"][:, 0]).logpdf(2)[0] - stats.norm.logpdf(2, 0, 5)
+    assert fit.hypotheses["two"]["log_bf"] == pytest.approx(expected, abs=0.12)
+    assert 0 < fit.hypotheses["two"]["mcse"] < 0.03
+
+
+def test_a_bayes_factor_needs_a_proper_prior_only_on_what_is_tested():
+    model, data = "y ~ Normal(m, 1)\nz ~ Normal(d, 1)\nm ~ Flat()\nd ~ Normal(0, 1)", {"y": [1.0], "z": [2.0]}
+    fit = bm.fit(load(model, data, hypotheses={"h": {"d": 0}}))
+    assert fit.hypotheses["h"]["log_bf"] == pytest.approx(stats.norm.logpdf(2) - stats.norm.logpdf(2, 0, 2**0.5))
+    with pytest.raises(bm.InputError, match="`m` is improper"):
+        bm.fit(load(model, data, hypotheses={"h": {"m": 0}}))
+
+
+def test_decisions():
+    fit = bm.fit({"priors": {"gain": "Normal(1, 2)"}, "decisions": {"launch": "gain", "wait": "0"}})
+    regret = 2 * stats.norm.pdf(0.5) - stats.norm.sf(0.5)
+    launch = [fit.decisions["launch"][key] for key in ("expected_utility", "expected_loss", "p_best")]
+    assert launch == pytest.approx([1, regret, stats.norm.cdf(0.5)], abs=0.04)
+    exact = bm.fit({"priors": {"rain": "Bernoulli(0.3)"}, "decisions": {"umbrella": "-1", "none": "-5 * rain"}})
+    assert exact.decisions["none"] == pytest.approx(
+        {"expected_utility": -1.5, "expected_loss": 1.2, "p_best": 0.7, "mcse": 0}
+    )
