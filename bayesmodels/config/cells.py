@@ -1,7 +1,10 @@
 """Types a column's cells: as numbers, or as labels."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 
 import numpy as np
@@ -39,7 +42,7 @@ class Cells:
     def __init__(self, table: Table, name: str, levels: list[str]) -> None:
         self.table, self.name, self.levels, self.raw = table, name, levels, table.cells[name]
         self.is_text = self.raw.dtype.kind != "f"
-        self.note = ""
+        self.note, self._has_dates = "", False
         if name in table.repeated:
             raise InputError(f"two columns are headed `{name}`.", "Rename or remove one.", Where(table.name))
 
@@ -113,24 +116,36 @@ class Cells:
         if len(readings) > 1:
             dated = np.flatnonzero(self.raw.str.contains(r"\d"))
             raise self.error("has dates that could be day-first or month-first", dated, "Write them as 2024-03-31.")
-        self.note = f"`{self.name}` holds dates, which count as days since 1970-01-01." if readings else ""
-        return list(readings.pop()) if readings else None
+        if not readings:
+            return None
+        self.note, self._has_dates = f"`{self.name}` holds dates, which count as days since 1970-01-01.", True
+        return list(readings.pop())
 
     @cached_property
     def is_words(self) -> bool:
         """Whether the column holds categories. One stray word among numbers is a mistake, not a category."""
         if self.levels:
             return True
-        return self._numbers is None and np.mean(self._numeric_looking[self.labels.codes]) < 0.5
+        return self._numbers is None and np.mean(self._numeric_looking[self.labels.codes[self.labels.codes >= 0]]) < 0.5
+
+    @property
+    def has_numeric_levels(self) -> bool:
+        return bool(self.levels) and all(re.fullmatch(_NUMBER, level) for level in self.levels)
+
+    @property
+    def is_dates(self) -> bool:
+        return not self.levels and self._numbers is not None and self._has_dates
 
     @property
     def _numeric_looking(self) -> np.ndarray:
         looks = [bool(re.fullmatch(rf"[<>~$€£]?\s*{_NUMBER}\s*%?", name)) for name in self.labels.names]
-        return np.array([*looks, False])
+        return np.array(looks)
 
     @cached_property
     def numbers(self) -> np.ndarray:
         if len(self.levels) == 2:
+            if self.has_numeric_levels and self.levels != ["0", "1"]:
+                self.note = f"As a number, `{self.name}` counts as 0 for {self.levels[0]} and 1 for {self.levels[1]}."
             return np.where(self.labels.codes < 0, np.nan, self.labels.codes)
         if (numbers := self._numbers) is None:
             names, codes = self.labels.names, self.labels.codes
@@ -150,8 +165,16 @@ class Cells:
     @cached_property
     def labels(self) -> Labels:
         """The column as categories, in which `NA` and its kin are missing."""
-        missing = MISSING if self._numbers is None and not self.levels else MISSING_NUMBER
-        return self._labelled(missing - set(map(fold, self.levels)))
+        if self.levels:
+            return self._labelled(MISSING_NUMBER - set(map(fold, self.levels)))
+        if self._numbers is None:
+            return self._labelled(MISSING)
+        # `2` and `2.0` are one category, as are `yes` and `TRUE`.
+        (codes, texts), present = self._distinct, ~np.isnan(self._numbers)
+        _, first, inverse = np.unique(self._numbers[present], return_index=True, return_inverse=True)
+        positions = np.full(len(codes), -1)
+        positions[present] = inverse
+        return Labels([texts[code] for code in codes[present][first]], positions)
 
     @cached_property
     def index_labels(self) -> Labels:
@@ -163,7 +186,7 @@ class Cells:
         present = list(dict.fromkeys(text for text in texts if fold(text) not in missing))
         if self.levels:
             names = self.levels
-            spelled = {text: find_label(text, names) for text in present}
+            spelled = dict(zip(present, find_labels(present, names)))
         else:
             first: dict[str, str] = {}
             spelled = {text: first.setdefault(fold(text), text) for text in present}
@@ -199,10 +222,20 @@ def _natural_order(label: str) -> tuple[float, str, str]:
     return float(label.replace(",", ".")) if re.fullmatch(_NUMBER, label) else np.inf, fold(label), label
 
 
-def find_label(text: str, labels: list[str]) -> str | None:
-    """The label that `text` means: itself, or the only one that differs just in case or in how a number is written."""
-    if text in labels:
-        return text
-    number = _natural_order(text)[0]
-    alike = [label for label in labels if fold(label) == fold(text) or _natural_order(label)[0] == number < np.inf]
-    return alike[0] if len(alike) == 1 else None
+def _meaning(label: str) -> str | Decimal:
+    return Decimal(label.replace(",", ".")) if re.fullmatch(_NUMBER, label) and len(label) < 18 else fold(label)
+
+
+def find_labels(texts: Iterable[str], labels: Iterable[str]) -> list[str | None]:
+    """For each text: itself, or the only label that differs from it just in case or in how a number is written."""
+    texts, exact = list(texts), dict.fromkeys(labels)
+    alike: dict[str | Decimal, list[str]] = defaultdict(list)
+    if not exact.keys() >= set(texts):
+        for label in exact:
+            alike[_meaning(label)].append(label)
+    found = ([text] if text in exact else alike[_meaning(text)] for text in texts)
+    return [matches[0] if len(matches) == 1 else None for matches in found]
+
+
+def find_label(text: str, labels: Iterable[str]) -> str | None:
+    return find_labels([text], labels)[0]

@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from bayesmodels.config.cells import Cells, Labels, find_label
+from bayesmodels.config.cells import Cells, Labels, find_labels
 from bayesmodels.config.schema import ColumnSettings
 from bayesmodels.config.sources import SHEET_ROW
-from bayesmodels.config.tables import Table, fold
+from bayesmodels.config.tables import Table
 from bayesmodels.errors import InputError, Where, listing, suggest
 
 ROW = "row"
@@ -177,15 +177,19 @@ def _repeated_keys(table: Table, tables: list[Table]) -> int:
     return sum(int(table.cells.duplicated(key).sum()) for key in shared if key)
 
 
+def _positions(labels: list[str], known: list[str]) -> list[int]:
+    """Each label's position in `known`, or -2. `7` finds `007`, unless `007` is among the labels too."""
+    position: dict[str | None, int] = {label: i for i, label in enumerate(known)}
+    found, taken = find_labels(labels, known), set(labels)
+    return [position.get(match, -2) if match == own or match not in taken else -2 for own, match in zip(labels, found)]
+
+
 def _partners(table: Table, homes: dict[str, _Part]) -> np.ndarray:
     """For each joined row, the row of `table` with the same key."""
     ours, theirs = [], []
     for name, part in homes.items():
         own, other = Cells(table, name, []).index_labels, Cells(part.table, name, []).index_labels
-        position: dict[str | None, int] = {fold(label): i for i, label in enumerate(own.names)}
-        strays = [label for label in other.names if fold(label) not in position][:100]
-        position |= {fold(s): position[fold(found)] for s in strays if (found := find_label(s, own.names))}
-        translated = np.array([*(position.get(fold(label), -2) for label in other.names), -3])[other.codes]
+        translated = np.array([*_positions(other.names, own.names), -3])[other.codes]
         ours.append(own.codes)
         theirs.append(np.append(translated, -1)[part.positions])
     joined_on = f"The files are joined on all the columns that they share: {listing(homes)}."

@@ -1,8 +1,9 @@
 """The keys of an analysis file, and the Config that they are read into."""
 
 import math
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from bayesmodels.config.fields import SOURCE, TEXT, Field, choice, each, labelle
 from bayesmodels.errors import InputError, Problems, Source, Where
 from bayesmodels.language.parser import parse_entry, parse_expression, parse_statement, split_statements
 from bayesmodels.language.syntax import Node, Statement
+from bayesmodels.language.tokens import normal_name
 
 METHODS = ("auto", "exact", "grid", "laplace", "proposal", "nuts")
 MAX_VARIANTS = 1000
@@ -76,12 +78,24 @@ def _read_data(value: Value) -> list[Source] | dict[str, list[str]]:
     if not isinstance(value, Entries):
         return [source for source in each(SOURCE).read(value) if source.text]
     columns = labelled(each(TEXT)).read(value)
+    for key, item in value.pairs:
+        # `y: 3,5` would pass for a decimal comma, and `{y: 3, 5}` for a second column with no value.
+        if isinstance(item, Source) and (not item.text or re.search(r"\d[, ]+-?\d", item.text)):
+            fix = "A column's values go in square brackets, as in `y: [3, 5]`. Decimals are written with a point."
+            raise InputError(f"`{key.text}` is not one value or a list.", fix, key.locate())
     lists = {key.text: len(item.values) for key, item in value.pairs if isinstance(item, Items)}
     if len(set(lists.values())) > 1:
         what = f"these columns differ in length: {', '.join(f'{name} has {n}' for name, n in lists.items())}."
         raise InputError(what, "Give each the same number of values, with NA for a missing one.", value.where)
     length = max(lists.values(), default=1)
     return {key.text: cells if key.text in lists else cells * length for key, cells in columns}
+
+
+def _read_levels(value: Value) -> list[str]:
+    levels = [normal_name(" ".join(level.split())) for level in each(TEXT).read(value)]
+    if len(set(levels)) < len(levels) or "" in levels:
+        raise InputError("a level is blank or repeated.", "List each level once, as in [low, high].", value.where)
+    return levels
 
 
 def _read_expression(value: Value) -> Source:
@@ -104,6 +118,7 @@ _INFERENCE = record(
     chains=number(2, 32, whole=True),
     seed=number(0, MAX_SEED, whole=True),
 )
+_LEVELS = Field(_read_levels, each(TEXT).schema)
 _EXPRESSION = Field(_read_expression, each(SOURCE).schema)
 _OPTIONS = Field(lambda value: (each(SOURCE).read(value), isinstance(value, Items)), each(SOURCE).schema)
 _OVERRIDES = labelled(labelled(_OPTIONS))
@@ -114,7 +129,7 @@ KEYS = {
         "A file, a list of files to join, or inline columns."
     ),
     "wide": labelled(each(SOURCE)).about("New column: the columns of a wide sheet that hold it, one a visit."),
-    "columns": labelled(record(ColumnSettings, levels=each(TEXT), label=TEXT, unit=TEXT)).about(
+    "columns": labelled(record(ColumnSettings, levels=_LEVELS, label=TEXT, unit=TEXT)).about(
         "Per column: the order of its levels, and a label and unit for figures."
     ),
     "missing": choice("error", "drop").about("What to do with a row that lacks a predictor."),
@@ -169,8 +184,8 @@ def read_config(source: Path | Mapping[str, Any]) -> Config:
         title=values.get("title") or (Path(file).stem if is_file else "Analysis"),
         description=values.get("description", ""),
         data=values.get("data", []),
-        wide={key.text: columns for key, columns in values.get("wide", [])},
-        columns={key.text: settings for key, settings in values.get("columns", [])},
+        wide={_column_name(key): columns for key, columns in values.get("wide", [])},
+        columns={_column_name(key): settings for key, settings in values.get("columns", [])},
         drop_missing=values.get("missing") == "drop",
         model=model,
         priors=priors,
@@ -179,10 +194,14 @@ def read_config(source: Path | Mapping[str, Any]) -> Config:
         variants=_variants(values.get("sensitivity", []), problems),
         hypotheses=_variants(values.get("hypotheses", []), problems),
         decisions=_expressions(values.get("decisions", []), problems),
-        by=values.get("by"),
+        by=replace(by, text=_column_name(by)) if (by := values.get("by")) and by.text else None,
         interval=values.get("interval", Interval()),
         inference=values.get("inference", Inference()),
     )
+
+
+def _column_name(source: Source) -> str:
+    return normal_name(source.text.strip("`"))
 
 
 def _lines(block: Source) -> list[Source]:

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from bayesmodels.config.schema import Config
-from bayesmodels.config.tables import Table, from_frame, matching, read_table
-from bayesmodels.errors import InputError, Problems, Source, listing, suggest
+from bayesmodels.config.tables import Table, fold, from_frame, matching, read_table
+from bayesmodels.errors import InputError, Problems, Source, Where, listing, suggest
 from bayesmodels.language import syntax
 from bayesmodels.language.text import number_text
 
@@ -42,7 +42,20 @@ def read_tables(config: Config, data: Data | Sequence[Data] | None = None) -> li
                     raise InputError(f"there is no data file `{path}`.", fix, source.locate())
                 tables.append(read_table(path, wanted))
         problems.raise_any()
+    tables = _spelled_alike(tables, wanted)
     return _lengthened(tables, config.wide) if config.wide and tables else tables
+
+
+def _spelled_alike(tables: list[Table], wanted: set[str]) -> list[Table]:
+    """`Site` in one file is `site` in another, unless the model tells them apart."""
+    spellings: dict[str, str] = {}
+    result = []
+    for table in tables:
+        renamed = {name: spellings.get(fold(name), name) for name in table.cells if name not in wanted}
+        cells = table.cells.rename(columns=renamed)
+        result.append(replace(table, cells=cells) if cells.columns.is_unique else table)
+        spellings = {fold(name): name for name in result[-1].cells} | spellings
+    return result
 
 
 def read_data(source: Data, wanted: set[str]) -> Table:
@@ -70,15 +83,22 @@ def _lengthened(tables: list[Table], wide: dict[str, list[Source]]) -> list[Tabl
     first = next(iter(wide.values()))
     sheet = next((table for table in tables if first and _visit_columns(first[0].text, table)), tables[0])
     groups = {name: _group(sources, sheet) for name, sources in wide.items()}
-    if len(counts := {len(columns) for columns in groups.values()}) > 1 or 0 in counts:
+    counts = {len(columns) for columns in groups.values()}
+    numberings = {tuple(_numbers(c)[-1] for c in groups[name]) for name in wide if _is_pattern(wide[name])}
+    if len(counts) > 1 or 0 in counts or len(numberings) > 1:
         found = "; ".join(f"{name} has {listing(columns) or 'none'}" for name, columns in groups.items())
-        raise InputError(f"under `wide`, every entry needs one column for each visit: {found}.")
+        fix = "Add a blank column for a visit that has none, or list the columns in the order of the visits."
+        what = f"under `wide`, every entry needs one column for each visit: {found}."
+        raise InputError(what, fix, first[0].locate() if first else Where(sheet.name))
     visits, sites = counts.pop(), len(sheet.cells)
     keys = np.arange(1.0, sites + 1)
     long = {SHEET_ROW: np.repeat(keys, visits), "visit": np.tile(np.arange(1.0, visits + 1), sites)}
     for name, columns in groups.items():
         texts = [sheet.cells[column].map(_text) for column in columns]
         long[name] = pd.array(np.stack(texts, axis=1).ravel(), dtype=str)
+    if "visit" in sheet.cells and "visit" not in wide:
+        what = "the sheet has a column `visit`, which is the name that `wide` gives to the visits' numbers."
+        raise InputError(what, "Rename it.", Where(sheet.name))
     rest = sheet.cells.drop(columns=[*long, *chain(*groups.values())], errors="ignore").assign(**{SHEET_ROW: keys})
     if not any("site" in table.cells for table in tables):
         rest["site"] = keys
@@ -102,13 +122,21 @@ def as_in_files(tables: list[Table], wide: dict[str, list[Source]]) -> list[pd.D
 
 
 def _text(cell: str | float) -> str:
-    return cell if isinstance(cell, str) else number_text(cell)
+    return cell if isinstance(cell, str) else "" if np.isnan(cell) else number_text(cell)
+
+
+def _is_pattern(sources: list[Source]) -> bool:
+    return len(sources) == 1 and sources[0].text.endswith("*")
+
+
+def _numbers(name: str) -> list[int]:
+    return [int(digits) for digits in re.findall(r"\d{1,18}", fold(name))]
 
 
 def _visit_columns(pattern: str, table: Table) -> list[str]:
     """Here `*` stands for the visit's number, so that `y*` does not pick `year`."""
     columns = matching(pattern, table.cells.columns, wildcard=r"[._ ]?\d+")
-    return sorted(columns, key=lambda name: [int(digits) for digits in re.findall(r"\d+", name)])
+    return sorted(columns, key=_numbers)
 
 
 def _group(sources: list[Source], sheet: Table) -> list[str]:
@@ -117,5 +145,8 @@ def _group(sources: list[Source], sheet: Table) -> list[str]:
         if not (found := _visit_columns(source.text, sheet)):
             fix = suggest(source.text, sheet.cells.columns, "columns")
             raise InputError(f"{sheet.name} has no column `{source.text}`.", fix, source.locate())
+        if twice := [name for name in found if name in columns or name in sheet.repeated]:
+            what = f"`{twice[0]}` stands twice, here or in the header of {sheet.name}."
+            raise InputError(what, "Each visit needs a column of its own.", source.locate())
         columns += found
     return columns

@@ -5,14 +5,8 @@ import re
 from bayesmodels.language.tokens import PLAIN_NAME
 
 R_DISTRIBUTIONS = {
-    "dbern": "Bernoulli(p)",
     "dbin": "Binomial(n, p)",
     "dbinom": "Binomial(n, p)",
-    "dpois": "Poisson(mean)",
-    "dunif": "Uniform(lower, upper)",
-    "dexp": "Exponential(rate)",
-    "dbeta": "Beta(a, b)",
-    "dgamma": "Gamma(shape, rate)",
     "dcauchy": "Cauchy(loc, scale)",
     "dlnorm": "LogNormal(meanlog, sdlog)",
     "dnbinom": "NegativeBinomial(mean, shape)",
@@ -44,6 +38,20 @@ SAME_EVERYWHERE = {
     "Pois": "Poisson",
 }
 
+SIGN_ADVICE = {
+    "|": "For either of two conditions write `or`. For the chance of A given B, ask P(A and B) and P(B).",
+    ",": "Decimals are written with a point, as in 0.5.",
+    "%": "Write a share as a decimal, as in 0.05.",
+    ".": "Only the functions of the model language can be called.",
+    "$": "Write the column's name alone.",
+    "/": "A comment starts with `#`.",
+    "~": "Each statement needs its own line, under `model: |`.",
+    ":": "Under `model`, write `name ~ Distribution(...)`. An interaction is a product, as in b * x1 * x2.",
+    **dict.fromkeys("{}", "Blocks and loops are not needed: a statement holds for every row."),
+    **dict.fromkeys("\"'`", "A quote is not closed."),
+}
+"""For a sign that stands where it cannot."""
+
 _GROUP = re.compile(rf"\(([^()|]*)\|+\s*({PLAIN_NAME})\s*\)")
 
 
@@ -56,14 +64,14 @@ def formula_advice(outcome: str, right: str) -> str | None:
         return None
     if len(terms) == 1 and not groups:
         return None
-    mean, priors = ["b0"], []
+    mean, priors = [] if "0" in terms else ["b0"], []
     for term in terms:
         if term not in ("0", "1"):
             parts = re.split(r"\s*[:*]\s*", term)
             mean += [f"b_{part} * {part}" for part in parts if "*" in term]
             mean.append(f"b_{'_'.join(parts)} * {' * '.join(parts)}")
     for slopes, group in groups:
-        for slope in dict.fromkeys(["", *re.findall(PLAIN_NAME, slopes)]):
+        for slope in dict.fromkeys([""] * (not slopes.strip().startswith("0")) + re.findall(PLAIN_NAME, slopes)):
             name = "_".join(filter(None, ["u", group, slope]))
             mean.append(f"{name}[{group}]{f' * {slope}' if slope else ''}")
             priors.append(f"{name}[{group}] ~ Normal(0, sd_{name[2:]})")

@@ -2,21 +2,22 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import accumulate
 
 from bayesmodels.errors import InputError, Source, Where
 from bayesmodels.language import syntax
-from bayesmodels.language.habits import formula_advice
+from bayesmodels.language.habits import SIGN_ADVICE, formula_advice
 from bayesmodels.language.syntax import COMPARISON, PRECEDENCE, Node, Statement
 from bayesmodels.language.tokens import Token, tokenize
 
 MAX_NESTING = 50
 MAX_TOKENS = 5000
-MAX_CHAIN = 150
+MAX_TERMS = 150
 
 
 def parse_expression(source: Source) -> Node:
     parser = _Parser(source)
-    return parser.finished(parser.expression())
+    return parser.rest()
 
 
 def parse_statement(source: Source) -> list[Statement]:
@@ -27,7 +28,7 @@ def parse_statement(source: Source) -> list[Statement]:
     if relation == "~" and (advice := formula_advice(targets[0].name, source.text[parser.token.start :])):
         what = "this is a formula in the style of lme4 or brms; here each coefficient is written out."
         raise InputError(what, advice, source.locate(parser.token.start))
-    right = parser.finished(parser.expression())
+    right = parser.rest()
     return [replace(target, relation=relation, right=right) for target in targets]
 
 
@@ -46,13 +47,14 @@ def split_statements(lines: list[Source]) -> Iterator[Source]:
         signs = [token.text if token.kind == "sign" else "" for token in tokenize(line.text)[:-1]]
         if not signs:
             continue
-        is_statement = "~" in signs or (depth <= 0 and "=" in signs[:8] and signs[0] not in PRECEDENCE)
+        depths = list(accumulate((sign in ("(", "[")) - (sign in (")", "]")) for sign in signs))
+        is_statement = "~" in signs or (depth <= 0 and ("=", 0) in zip(signs, depths) and signs[0] not in PRECEDENCE)
         continues = not is_statement and (depth > 0 or hanging or signs[0] in PRECEDENCE)
         if start is None or not continues:
             if start is not None:
                 yield _joined(lines[start:number])
             start, depth = number, 0
-        depth += sum(map(signs.count, "([")) - sum(map(signs.count, ")]"))
+        depth += depths[-1]
         hanging = signs[-1] in (*PRECEDENCE, "=", "~", ",")
     if start is not None:
         yield _joined(lines[start:])
@@ -94,6 +96,8 @@ class _Parser:
         written, left = self.source.text[token.start : token.end], self.source.text[before.start : before.end]
         if token.kind == "end":
             return self.error(f"the line ends where {wanted} should come.")
+        if left == ")" and written in ("T", "I"):
+            return self.error(f"`{written}` is how JAGS and Stan truncate.", "Write Normal(0, 1, lower=0).")
         if self.position and (before.kind in ("name", "number") or left == ")") and wanted != "`~` or `=`":
             if token.kind in ("name", "number") or written == "(":
                 return self.error(
@@ -103,16 +107,7 @@ class _Parser:
                 )
             if written == "=":
                 return self.error("a single `=` defines a name.", "To compare, write `==`.")
-        fixes = {
-            "|": "For either of two conditions write `or`. For the chance of A given B, ask P(A and B) and P(B).",
-            ",": "Decimals are written with a point, as in 0.5.",
-            "%": "Write a share as a decimal, as in 0.05.",
-            ".": "Only the functions of the model language can be called.",
-            "$": "Write the column's name alone.",
-            **dict.fromkeys("{}:", "Loops are not needed: a statement holds for every row."),
-            **dict.fromkeys("\"'`", "A quote is not closed."),
-        }
-        return self.error(f"expected {wanted}, not `{written}`.", fixes.get(written, ""))
+        return self.error(f"expected {wanted}, not `{written}`.", SIGN_ADVICE.get(written, ""))
 
     def expect(self, sign: str) -> None:
         if not self.accept(sign):
@@ -123,6 +118,19 @@ class _Parser:
         if self.token.kind != "end":
             raise self.unexpected("the end of the line")
         return result
+
+    def rest(self) -> Node:
+        """The remaining text as one expression, of a size that the recursion of later steps can bear."""
+        first, root = self.token, self.finished(self.expression())
+        layer, count = [root], 0
+        for _ in range(MAX_TERMS + 1):
+            layer = [child for node in layer for child in syntax.children(node)]
+            if not layer:
+                return root
+            if (count := count + len(layer)) > 2 * MAX_TOKENS:
+                break
+        fix = 'Use dot(b, "x*") for many predictors.'
+        raise InputError(f"this has more than {MAX_TERMS} terms in a row.", fix, self.since(first))
 
     def listed[T](self, item: Callable[[], T], closing: str) -> list[T]:
         items = []
@@ -147,6 +155,9 @@ class _Parser:
         first, link = self.token, None
         if first.kind == "name" and first.text == "for":
             raise self.error("loops are not needed.", "A statement holds for every row: write `y ~ Normal(mu, sigma)`.")
+        if first.kind == "name" and self.sees("|", ahead=1):
+            fix = "Trials, bounds and censoring are arguments here, as in `k ~ Binomial(n, p)`."
+            raise self.error("this is a formula in the style of brms.", fix)
         if first.kind == "name" and self.sees("(", ahead=1):
             link = self.advance().text
             self.advance()
@@ -170,11 +181,9 @@ class _Parser:
         self.depth += 1
         if self.depth > MAX_NESTING:
             raise self.error(f"this is nested more than {MAX_NESTING} deep.", "Name a part of it on another line.")
-        first, compared, chain = self.token, None, 0
+        first, compared = self.token, None
         left = self.operand()
         while self.token.kind == "sign" and self.token.text != "not" and PRECEDENCE.get(self.token.text, 0) > floor:
-            if (chain := chain + 1) > MAX_CHAIN:
-                raise self.error(f"this has more than {MAX_CHAIN} terms.", 'Use dot(b, "x*") for many predictors.')
             op = self.advance().text
             right = self.expression(PRECEDENCE["negative"] if op == "^" else PRECEDENCE[op])
             where = self.since(first)

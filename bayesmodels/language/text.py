@@ -63,4 +63,4 @@ def number_text(value: float) -> str:
 
 
 def _quoted(text: str) -> str:
-    return f"'{text}'" if '"' in text else f'"{text}"'
+    return f"'{text}'" if re.search('["“”]', text) else f'"{text}"'

@@ -11,10 +11,11 @@ KEYWORDS = ("and", "or", "not")
 
 _PATTERN = re.compile(
     rf"""(?P<space>(?:[\s\u200b\ufeff]|\#[^\n]*)+)
+    |(?P<date>[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}(?![0-9.]))
     |(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?)
     |(?P<name>{PLAIN_NAME})
     |`(?P<backticks>[^`\n]+)`
-    |(?P<text>["“”„][^"“”\n]*["“”]|['‘’][^'‘’\n]*['‘’])
+    |(?P<text>["“”„][^"“”\n]*["“”]|'[^'\n]*'|['‘’][^'‘’\n]*['‘’])
     |(?P<sign>\*\*|&&|\|\||[=!<>]=|.)""",
     re.VERBOSE,
 )
@@ -57,7 +58,9 @@ def tokenize(text: str) -> list[Token]:
         elif kind == "backticks":
             tokens.append(Token("name", normal_name(word), *span))
         elif kind == "text":
-            tokens.append(Token("text", word[1:-1], *span))
+            tokens.append(Token("text", normal_name(word[1:-1]), *span))
+        elif kind == "date":  # as a subtraction, it would give a number that nobody meant
+            tokens.append(Token("text", word, *span))
         elif kind != "space":
             tokens.append(Token(kind, _SIGNS.get(word, word.replace("−", "-")), *span))
     end = tokens[-1].end if tokens else 0

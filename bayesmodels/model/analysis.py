@@ -5,12 +5,14 @@ import json
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from bayesmodels.catalog import FUNCTIONS, Family
-from bayesmodels.config.dataset import Dataset, digest
+from bayesmodels.config.dataset import ROW, Dataset, digest
 from bayesmodels.config.schema import Config
+from bayesmodels.config.sources import SHEET_ROW
 from bayesmodels.config.tables import Table
 from bayesmodels.errors import InputError, Problem, Problems, Source, Where, suggest
 from bayesmodels.language import syntax
@@ -112,7 +114,7 @@ class Analysis:
         if self.layout.is_single(named):
             return ()
         home = self.layout.home(named)
-        return None if home and ("row" in home or "(sheet row)" in home) else home
+        return None if home and (ROW in home or SHEET_ROW in home) else home
 
     def element_names(self, name: str, key: Key) -> list[str]:
         return [f"{name}[{label}]" for label in self.layout.level(key).labels] if key else [name]
@@ -184,9 +186,7 @@ def resolve(config: Config, tables: list[Table]) -> Analysis:
         raise InputError(problems.found)
     if not config.readable:
         # Names may be declared on the broken lines, so only mistakes that do not hang on names are added.
-        others = Problems()
-        Resolver(Names(config, dataset, [], others), dataset, others).resolve_all()
-        problems.found += [problem for problem in others.found if "has no prior" not in problem.what]
+        Resolver(Names(config, dataset, [], problems), dataset, problems).resolve_all()
         problems.raise_any()
     if config.by:
         return _resolved_by(config, dataset)
@@ -213,7 +213,9 @@ def _resolved_by(config: Config, dataset: Dataset) -> Analysis:
         )
     if (count := len(dataset[name].index_labels.names)) > MAX_BY_LEVELS:
         raise InputError(
-            f"`{name}` has {count:,} levels, and `by` takes at most {MAX_BY_LEVELS:,}.", "", config.by.locate()
+            f"`{name}` has {count:,} levels, and `by` takes at most {MAX_BY_LEVELS:,}.",
+            f"Index by it, as in a[{name}].",
+            config.by.locate(),
         )
     levels, errors = dataset.split(name), []
     for tables in list(levels.values())[:20]:
@@ -236,7 +238,9 @@ def _resolved(config: Config, dataset: Dataset, overrides: list[Statement] | Non
         with problems.gathering(node.where):
             decisions[label] = resolver.expression(node)
     if overrides is None and config.model:
-        resolver.check_unused([*config.questions.values(), *config.decisions.values()])
+        asked = [*config.questions.values(), *config.decisions.values()]
+        resolver.check_unused(asked)
+        resolver.check_overrides_matter([*chain(*config.variants.values(), *config.hypotheses.values())], asked)
     if overrides is None and dataset.size and not (names.outcomes or problems.found):
         fix = "Add a line such as `y ~ Normal(mu, sigma)` under `model`, where `y` is a column."
         problems.add("no column of the data is an outcome.", fix, Where(config.file))

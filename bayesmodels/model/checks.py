@@ -11,6 +11,7 @@ from bayesmodels.errors import InputError, Problems, listing
 from bayesmodels.model import expr as e
 from bayesmodels.model.evaluate import Scope
 from bayesmodels.model.expr import Expr, Key, Law, is_axis, unwrap
+from bayesmodels.model.laws import BOUNDS
 from bayesmodels.model.layout import Frame, Layout
 from bayesmodels.model.parts import Outcome, Unknown
 
@@ -113,17 +114,15 @@ def _check_arguments(law: Law, scope: Scope) -> None:
         for name, domain in inner.family.parameters.items():
             argument = inner.arguments.get(name)
             if argument and domain not in (LAW, LAWS, NUMBERS) and bound.proper:
-                _check_domain(argument, f"`{name}` of {inner.family.name}", domain, scope)
+                _check_domain(argument, name, inner.family, scope)
         if is_known(valid := bound.valid()) and not np.all(valid):
             raise _failure(inner, "has arguments that no such distribution can have", np.logical_not(valid), scope)
 
 
-def _check_domain(argument: Expr, role: str, domain: Domain, scope: Scope) -> None:
-    value = scope(argument)
+def _check_domain(argument: Expr, name: str, family: type[Family], scope: Scope) -> None:
+    value, domain, role = scope(argument), family.parameters[name], f"`{name}` of {family.name}"
     if is_known(value):
-        holds = domain.holds(value) & (
-            np.isfinite(value) | (domain.lower == -np.inf and role[1:6] in ("lower", "upper"))
-        )
+        holds = domain.holds(value) & (np.isfinite(value) | (domain.lower == -np.inf and name in BOUNDS))
         if not np.all(holds):
             raise _failure(argument, f"is the {role}, which must be {domain.words}", ~holds, scope)
     elif isinstance(param := unwrap(argument), e.Param):
@@ -154,7 +153,7 @@ def _laws(law: Law) -> list[Law]:
 
 
 def _bounds(law: Law) -> list[Expr]:
-    return [law.arguments[name] for name in ("lower", "upper") if name in law.arguments]
+    return [law.arguments[name] for name in BOUNDS if name in law.arguments]
 
 
 def _fixed_parts(law: Law) -> list[Expr]:

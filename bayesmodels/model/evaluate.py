@@ -11,7 +11,7 @@ from bayesmodels import arrays
 from bayesmodels.arrays import Array, is_known, spread, take
 from bayesmodels.catalog import FUNCTIONS, REDUCTIONS, Family
 from bayesmodels.catalog.domains import PROBABILITY, Chance
-from bayesmodels.config.cells import Cells, Labels, find_label
+from bayesmodels.config.cells import Cells, Labels, find_label, find_labels
 from bayesmodels.errors import InputError, listing, suggest
 from bayesmodels.model import expr as e
 from bayesmodels.model.expr import NEW, Expr, Law, Use
@@ -64,6 +64,7 @@ class Scope:
                 return (self(body) - centre) / scale
             case e.Reduce(function, body):
                 frame = self.layout.frame_of(body)
+                self.layout.check_complete(body, frame)
                 return REDUCTIONS[function](spread(self.on(frame)(body), (frame.size,)))
             case e.Pick():
                 return self._pick(expr)
@@ -128,7 +129,7 @@ class Scope:
         if column.kind == "number":
             return self._numbers(column.name)
         known, given = self.layout.dataset[column.name].labels.names, self._labels(column.name)
-        found = [find_label(label, known) for label in given.names]
+        found = find_labels(given.names, known)
         if None in found:
             raise self._unseen(column.name, given.names[found.index(None)], known)
         return np.array([known.index(label or "") for label in found], dtype=float)[given.codes]
@@ -138,7 +139,7 @@ class Scope:
             labels = self.layout.dataset[name].index_labels
             return Labels(labels.names, labels.codes[self.frame.rows])
         if not isinstance(cells := self.settings[name], Cells):
-            raise InputError(f"`{name}` holds labels, so it must be set to one.")
+            raise InputError(f"`{name}` holds labels, so it must be set to one.", "Put the label in quotes.")
         if len(blank := np.flatnonzero(cells.index_labels.codes < 0)):
             raise cells.error("is missing", blank, "Fill it in.")
         return cells.index_labels
@@ -146,10 +147,10 @@ class Scope:
     def _unseen(self, column: str, label: str, known: list[str]) -> InputError:
         what, fix = "has a label that the fitted data do not have", suggest(label, known, "labels")
         cells = self.settings.get(column)
-        if isinstance(cells, Cells) and len(cells.raw) > 0 and cells.table.name != "the setting":
+        if isinstance(cells, Cells) and not isinstance(cells, e.Setting) and label in cells.index_labels.names:
             labels = cells.index_labels
             return cells.error(what, np.flatnonzero(labels.codes == labels.names.index(label)), fix)
-        return InputError(f"`{column}` has no level `{label}`.", fix)
+        return InputError(f"`{column}` has no level `{label.replace(NEW, 'new')}`.", fix)
 
     def _param(self, param: e.Param) -> Array:
         value = self.values[param.name]
@@ -169,28 +170,36 @@ class Scope:
         unknown, level = self.layout.parts.unknowns[param.name], self.layout.level(param.key)
         given = [self._labels(column) for column in param.key]
         codes = np.stack(np.broadcast_arrays(*(labels.codes for labels in given)), axis=1)
-        combinations, first, inverse = np.unique(codes, axis=0, return_index=True, return_inverse=True)
+        combinations, inverse = np.unique(codes, axis=0, return_inverse=True)
         spelled = [_spelled_as(labels.names, known) for labels, known in zip(given, level.parts)]
         wanted = [tuple(names[code] for names, code in zip(spelled, combination)) for combination in combinations]
         positions = np.array([level.positions.get(labels, -1) for labels in wanted])
-        result = take(value, positions)
-        if len(unseen := np.flatnonzero(positions < 0)):
-            is_question = any(cells.table.name == "the setting" for cells in self._set_cells(param.key))
-            for labels in (wanted[position] for position in unseen):
-                if NEW not in labels and (is_question or not unknown.law.unknowns):
-                    triples = list(zip(param.key, labels, level.parts))
-                    column, label, known = next((t for t in triples if t[1] not in t[2]), triples[-1])
-                    raise self._unseen(column, label, list(dict.fromkeys(known)))
-            law = self(unknown.law).map(lambda array: take(array, first[unseen]))
-            if not (law.proper and is_known(value)):
-                raise param.error(f"no unseen level of `{param.name}` can be drawn.", "It needs a proper prior.")
-            result = np.array(spread(result, (self.draws, len(positions))), dtype=float)
-            # Seeded by its name, so that it is the same group wherever one question mentions it.
-            result[:, unseen] = draw(law, self._rng(param.name), (self.draws, len(unseen)))
-        return take(result, inverse.ravel())
+        groups = inverse.ravel()
+        result = take(value, positions[groups])
+        if not len(unseen := np.flatnonzero(positions < 0)):
+            return result
+        is_question = any(isinstance(self.settings.get(column), e.Setting) for column in param.key)
+        for labels in (wanted[position] for position in unseen):
+            if NEW not in labels and (is_question or not unknown.law.unknowns):
+                raise self._unseen_combination(param, labels)
+        law: Family = self(unknown.law)
+        if not (law.proper and is_known(value)):
+            raise param.error(f"no unseen level of `{param.name}` can be drawn.", "It needs a proper prior.")
+        # Seeded by its name and labels, so that it is the same group wherever one question mentions it.
+        rng = self._rng(repr((param.name, [wanted[position] for position in unseen])))
+        groups = np.broadcast_to(groups, max([len(groups), *(np.shape(a)[-1] for a in law.arrays() if np.ndim(a))]))
+        rows = np.flatnonzero(positions[groups] < 0)
+        result = np.array(spread(result, (self.draws, len(groups))), dtype=float)
+        result[:, rows] = _unseen_values(law.map(lambda array: take(array, rows)), groups[rows], rng, self.draws)
+        return result
 
-    def _set_cells(self, key: e.Key) -> list[Cells]:
-        return [cells for column in key if isinstance(cells := self.settings.get(column), Cells)]
+    def _unseen_combination(self, param: e.Param, labels: tuple[str, ...]) -> InputError:
+        level = self.layout.level(param.key)
+        for column, label, known in zip(param.key, labels, level.parts):
+            if label not in known:
+                return self._unseen(column, label, list(dict.fromkeys(known)))
+        what = f"`{param.name}` has no level `{','.join(labels)}`: no row of the fitted data has that combination."
+        return InputError(what, f"For an unseen one, set `{param.key[-1]}=new`.")
 
     def _pick(self, pick: e.Pick) -> Array:
         home = self.layout.home(pick.body)
@@ -200,9 +209,7 @@ class Scope:
         if len(home) != len(pick.labels) or any(use.kind != "index" for use in pick.body.uses if not pick.body.homes):
             raise pick.error(f"`{pick.text}` is not one level.", "Set its columns instead, as in mu(age=3).")
         level = self.layout.level(home)
-        labels = tuple(
-            find_label(text, list(dict.fromkeys(known))) or text for text, known in zip(pick.labels, level.parts)
-        )
+        labels = tuple(find_label(text, known) or text for text, known in zip(pick.labels, level.parts))
         if labels not in level.positions:
             label = ",".join(labels)
             fix = suggest(label, level.labels, "levels")
@@ -245,6 +252,16 @@ def draw(law: Family, rng: np.random.Generator, size: tuple[int, ...]) -> np.nda
     return result
 
 
+def _unseen_values(law: Family, groups: np.ndarray, rng: np.random.Generator, draws: int) -> np.ndarray:
+    """One draw for each group, at each of its rows. `law` is the prior, row by row."""
+    _, first, own = np.unique(groups, return_index=True, return_inverse=True)
+    arguments = [array for array in law.arrays() if np.shape(array)[-1:] == (len(groups),)]
+    if all(np.array_equal(array, array[..., first[own]], equal_nan=True) for array in arguments):
+        return draw(law.map(lambda array: take(array, first)), rng, (draws, len(first)))[:, own]
+    # Its prior differs from row to row, so the group keeps the same rank in each.
+    return law.quantile(rng.random((draws, len(first)))[:, own])
+
+
 def _plain(law: Family) -> list[Array]:
     return [value for value in law.arguments().values() if isinstance(value, np.ndarray)]
 
@@ -261,9 +278,4 @@ def _is_switch(value: Array) -> bool:
 
 def _spelled_as(labels: list[str], known: list[str]) -> list[str]:
     """Each label in the fitted data's spelling, where it has one. The last entry stands for a missing label."""
-    exact = dict.fromkeys(known)
-    search = len(exact) * sum(label not in exact for label in labels) < 1_000_000
-    return [
-        *(label if label in exact or not search else find_label(label, list(exact)) or label for label in labels),
-        "",
-    ]
+    return [*(found or label for label, found in zip(labels, find_labels(labels, known))), ""]

@@ -1,16 +1,19 @@
 """Resolved expressions. Each node knows what it depends on, so later layers never have to search for it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from bayesmodels.catalog import Family
+import numpy as np
+
+from bayesmodels.catalog import FUNCTIONS, Family
 from bayesmodels.config.cells import Cells
 from bayesmodels.errors import InputError, Where
 from bayesmodels.language.syntax import Node
 from bayesmodels.language.text import to_text
 
 MAX_DEPTH = 200
+MAX_PASSES = 10_000
 NEW = "(new)"
 """The label of the unseen group that `county=new` asks for."""
 
@@ -24,6 +27,19 @@ def axis_of(name: str) -> Key:
 
 def is_axis(key: Key) -> bool:
     return len(key) == 1 and key[0].endswith("[]")
+
+
+class Setting(Cells):
+    """The one value that a question gives to a column. Other Cells that set a column are new data."""
+
+    def error(self, what: str, positions: np.ndarray, fix: str = "") -> InputError:
+        advice = "Set it to a value like those in the data. `new` is for a column that is used as an index."
+        return InputError(f"`{self.name}` cannot be set to `{self.raw.iloc[0].replace(NEW, 'new')}` here.", advice)
+
+
+def too_deep(where: Where | None) -> InputError:
+    what = f"with its definitions written out, this is nested more than {MAX_DEPTH} deep."
+    return InputError(what, "Use dot() for a long sum, and an indexed name for many like unknowns.", where)
 
 
 def is_new(setting: object) -> bool:
@@ -51,10 +67,15 @@ class Expr:
         # Unknowns of which it reads levels other than each row's own.
         self.coupled: frozenset[str] = frozenset().union(*(child.coupled for child in children))
         self.random: bool = any(child.random for child in children)
+        # How many times over the rows are gone through, since each of these evaluates its body afresh.
+        self.passes: int = isinstance(self, Reduce | Pick | At) + sum(child.passes for child in children)
         self.declare()
         self.columns |= {use.column for use in self.uses}
         if self.depth > MAX_DEPTH:
-            raise self.error(f"with its definitions written out, this is nested more than {MAX_DEPTH} deep.")
+            raise too_deep(self.where)
+        if self.passes > MAX_PASSES:
+            what = f"with its definitions written out, this holds over {MAX_PASSES:,} reductions and set columns."
+            raise self.error(what, "Work out some of them beforehand, as columns or constants.")
 
     def children(self) -> list["Expr"]:
         values = [getattr(self, name) for name in self.__dataclass_fields__]
@@ -223,6 +244,22 @@ class Replicate(Expr):
 
     def declare(self) -> None:
         self.random, self.homes = True, frozenset({self.key} if self.key else ())
+
+
+def apply(function: str, *args: Expr, source: Node | None = None) -> Expr:
+    """Folds constants, so that priors such as `Bernoulli(1/4)` have plain numbers as arguments."""
+    values = [arg.value for arg in map(unwrap, args) if isinstance(arg, Const)]
+    if len(values) < len(args):
+        return Apply(function, args, source=source)
+    with np.errstate(all="ignore"):
+        return Const(float(FUNCTIONS[function].apply(*map(np.float64, values))), source=source)
+
+
+def combined(function: str, items: Sequence[Expr], source: Node | None = None) -> Expr:
+    """`function` over all of `items`, by halves, so that a long list makes no deep tree."""
+    if (half := len(items) // 2) == 0:
+        return items[0]
+    return apply(function, combined(function, items[:half]), combined(function, items[half:]), source=source)
 
 
 def unwrap(expr: Expr) -> Expr:

@@ -1,7 +1,6 @@
 """Resolves the names and calls in one expression."""
 
 import math
-from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,33 +8,25 @@ import numpy as np
 from bayesmodels.catalog import FUNCTIONS, REDUCTIONS
 from bayesmodels.catalog.domains import NUMBERS, REAL, Domain
 from bayesmodels.catalog.functions import OTHER_NAMES
-from bayesmodels.config.cells import find_label
-from bayesmodels.config.tables import matching
-from bayesmodels.errors import InputError, Problems, nearest, suggest
+from bayesmodels.errors import InputError, Problems, Source, Where, nearest, suggest
 from bayesmodels.language import syntax
+from bayesmodels.language.parser import parse_expression
 from bayesmodels.language.syntax import COMPARISON, PRECEDENCE, Call, Node
 from bayesmodels.language.text import to_text
 from bayesmodels.model import expr as e
-from bayesmodels.model.expr import Apply, Column, Const, Expr, Items, Named, Param, Pick, unwrap
+from bayesmodels.model.comparisons import label_test
+from bayesmodels.model.dot import dot
+from bayesmodels.model.expr import Apply, Column, Const, Expr, Items, Named, Param, Pick, apply, unwrap
 from bayesmodels.model.laws import find_family
 from bayesmodels.model.parts import Outcome, Unknown
-from bayesmodels.model.settings import at, label_text
+from bayesmodels.model.settings import at
 
 if TYPE_CHECKING:
     from bayesmodels.model.resolve import Resolver
 
 KNOWN_NUMBERS = {"inf": math.inf, "Inf": math.inf, "pi": math.pi, "π": math.pi}
 SCALINGS = ("center", "standardize")
-MAX_DOT_TERMS = 2000
-
-
-def apply(function: str, *args: Expr, source: Node | None = None) -> Expr:
-    """Folds constants, so that priors such as `Bernoulli(1/4)` have plain numbers as arguments."""
-    values = [arg.value for arg in map(unwrap, args) if isinstance(arg, Const)]
-    if len(values) < len(args):
-        return Apply(function, args, source=source)
-    with np.errstate(all="ignore"):
-        return Const(float(FUNCTIONS[function].apply(*map(np.float64, values))), source=source)
+_COUNT_FROM_ONE = ("Categorical", "Choice", "DiscreteUniform", "Ordered", "Truncated")
 
 
 class Expressions:
@@ -45,7 +36,7 @@ class Expressions:
         self._observations: dict[Node, Expr] = {}  # one new observation, however often a question names it
 
     def argument(self, node: Node, domain: Domain) -> Expr:
-        if isinstance(node, syntax.Name) and not self._is_known(node.name):
+        if isinstance(node, syntax.Name) and not self.is_known(node.name):
             raise self._unknown_name(node, domain)
         if domain is not NUMBERS:
             return self.number(node)
@@ -57,22 +48,22 @@ class Expressions:
         return value
 
     def number(self, node: Node) -> Expr:
-        if isinstance(unwrap(value := self.value(node)), Items):
-            raise InputError(
-                f"`{to_text(node)}` is a list, where a number is needed.", "Pick an entry, as in w[1].", node.where
-            )
-        return value
+        return _single(self.value(node), node)
 
     def numbers(self, *nodes: Node) -> list[Expr]:
         problems, values = Problems(), []
         for node in nodes:
             with problems.gathering(node.where):
-                values.append(self.number(node))
+                values.append(_single(self.value(node), node))
         if len(values) < len(nodes):
             raise InputError(problems.found)
         return values
 
     def value(self, node: Node) -> Expr:
+        with self.resolver.deeper(1, node.where):
+            return self._value(node)
+
+    def _value(self, node: Node) -> Expr:
         match node:
             case syntax.Number(value):
                 return Const(value, source=node)
@@ -86,16 +77,21 @@ class Expressions:
                 return apply(op, self.number(operand), source=node)
             case syntax.Binary(op, left, right):
                 is_comparison = PRECEDENCE[op] == COMPARISON
-                return (is_comparison and self._label_test(node)) or apply(op, *self.numbers(left, right), source=node)
+                return (is_comparison and label_test(self, node)) or apply(op, *self.numbers(left, right), source=node)
             case syntax.Call():
                 return self._call(node)
         fix = 'Text is compared with a column, as in (sex == "M"). An awkward column name goes in backticks.'
         raise InputError(f"the text {to_text(node)} is not a number.", fix, node.where)
 
-    def _is_known(self, name: str) -> bool:
+    def is_known(self, name: str) -> bool:
         return name in self.statements or name in self.dataset or name in KNOWN_NUMBERS
 
+    def is_column(self, name: str) -> bool:
+        return name in self.dataset and (name not in self.statements or name in self.resolver.names.outcomes)
+
     def _unknown_name(self, node: syntax.Name | syntax.Index, domain: Domain = REAL) -> InputError:
+        if not self.resolver.names.complete:
+            return InputError([])  # it may be declared on a line that could not be read
         match = nearest(node.name, [*self.statements, *self.dataset.names])
         hint = f"Did you mean `{match}`?\n" if match else ""
         if self.in_question:
@@ -131,7 +127,7 @@ class Expressions:
                 return self._name(syntax.Name(entry, where=node.where))
         if pinned := self.resolver.names.pins.get((name, ",".join(texts))):
             return self.number(pinned)
-        if name in self.resolver.names.outcomes or (name in self.dataset and name not in self.statements):
+        if self.is_column(name):
             if all(text in self.dataset for text in texts):
                 return Column(name, source=node)
             raise InputError(f"the column `{name}` takes no index.", "A statement holds for every row.", node.where)
@@ -157,46 +153,28 @@ class Expressions:
         return Pick(whole, texts, source=node)
 
     def _entry(self, items: Items, node: syntax.Index) -> Expr:
-        """`w[2]`, or `mu[c]` for a discrete unknown `c` that counts from 1."""
+        """`w[2]`, or `mu[c]` for a column or a discrete unknown `c` that counts from 1."""
         text, size = node.keys[0].text, len(items.items)
-        if len(node.keys) == 1 and text.isdecimal() and 1 <= float(text) <= size:
-            return items.items[int(text) - 1]
-        if len(node.keys) > 1 or not self._is_known(chooser := text.split("[")[0]):
-            raise InputError(f"`{node.name}` has the entries 1 to {size}.", "", node.where)
-        position = self.number(syntax.Name(chooser, where=node.where))
+        fix = f"Pick one by its position. For a choice that counts from 0, write {node.name}[z + 1]."
+        beyond = InputError(f"`{node.name}` has the entries 1 to {size}.", fix, node.where)
+        if len(node.keys) > 1 or node.keys[0].quoted:
+            raise beyond
+        position = self.number(parse_expression(Source(text, node.keys[0].where or Where(""))))
+        match unwrap(position):
+            case Const(value) if value in range(1, size + 1):
+                return items.items[int(value) - 1]
+            case Const():
+                raise beyond
+            case Param(name) if self.resolver.parts.unknowns[name].law.family.name not in _COUNT_FROM_ONE:
+                raise beyond
+            case Column(name):
+                numbers = self.dataset[name].numbers
+                if len(bad := np.flatnonzero(~np.isin(numbers, range(1, size + 1)) & ~np.isnan(numbers))):
+                    raise self.dataset[name].error(f"picks no entry of `{node.name}`, which has 1 to {size}", bad, fix)
         result: Expr = Const(math.nan)
         for number, item in reversed(list(enumerate(items.items, start=1))):
             result = Apply("where", (Apply("==", (position, Const(number))), item, result), source=node)
         return result
-
-    def _label_test(self, node: syntax.Binary) -> Expr | None:
-        """`sex == "M"`, or a new observation of words against one of its classes."""
-        for subject, other in ((node.left, node.right), (node.right, node.left)):
-            name = subject.name if isinstance(subject, syntax.Name | Call) else ""
-            if name not in self.dataset or (name in self.statements and name not in self.resolver.names.outcomes):
-                continue
-            cells = self.dataset[name].cells
-            is_word = isinstance(other, syntax.Name) and not self._is_known(other.name) and cells.is_words
-            is_level = len(cells.levels) == 2 and find_label(label_text(other) or "", cells.levels)
-            if not (isinstance(other, syntax.Text) or is_word or is_level):
-                continue
-            text, labels = label_text(other) or "", cells.labels.names
-            if (label := find_label(text, labels)) is None:
-                raise InputError(f"`{name}` is never `{text}`.", suggest(text, labels, "values"), other.where)
-            if node.op not in ("==", "!=") and not cells.levels:
-                raise InputError(
-                    f"the labels of `{name}` have no order.", "List its `levels` under `columns`.", node.where
-                )
-            tested: list[Expr] = [Column(name, "label", source=subject), Const(labels.index(label))]
-            if isinstance(subject, Call):
-                tested[0] = self.number(subject)
-                number = cells.numbers[cells.labels.codes == labels.index(label)][:1] if not self._classes(name) else []
-                tested[1] = Const(number[0] if len(number) else labels.index(label) + bool(self._classes(name)))
-            return Apply(node.op, tuple(tested if subject is node.left else tested[::-1]), source=node)
-        return None
-
-    def _classes(self, name: str) -> list[str]:
-        return getattr(self.resolver.lookup(name), "classes", [])
 
     def is_callable(self, name: str) -> bool:
         return name in self.statements or OTHER_NAMES.get(name, name) in FUNCTIONS
@@ -206,20 +184,23 @@ class Expressions:
         if call.name in self.statements and not call.args:
             return self._with_settings(call)
         if name == "dot" and not call.keywords:
-            return self._dot(call)
+            return dot(self, call)
         if name not in (*FUNCTIONS, *REDUCTIONS, *SCALINGS):
             raise InputError(f"`{call.name}` is not a function.", self._call_advice(call), call.where)
         is_reduction = name in REDUCTIONS and (len(call.args) == 1 or name not in FUNCTIONS)
         arity = FUNCTIONS[name].arity if name in FUNCTIONS and not is_reduction else 1
         if call.keywords or len(call.args) != arity:
-            raise InputError(f"`{call.name}` takes {arity} unnamed argument{'s' * (arity > 1)}.", "", call.where)
+            fix = f"Write {call.name}({', '.join('abc'[:arity])})."
+            raise InputError(f"`{call.name}` takes {arity} unnamed argument{'s' * (arity > 1)}.", fix, call.where)
         if is_reduction:
             return self._reduction(name, call)
         args = self.numbers(*call.args)
         if name not in SCALINGS:
             return apply(name, *args, source=call)
         if not (args[0].is_data and args[0].uses):
-            raise InputError(f"`{call.name}` takes a column, with no unknown in it.", "", call.where)
+            raise InputError(
+                f"`{call.name}` takes a column, with no unknown in it.", "Apply it to each column.", call.where
+            )
         return e.Scaled(args[0], name == "standardize", source=call)
 
     def _call_advice(self, call: Call) -> str:
@@ -237,8 +218,10 @@ class Expressions:
         body = self.value(call.args[0])
         if isinstance(items := unwrap(body), Items):
             if name == "sd" or not items.items:
-                raise InputError(f"`{name}` cannot reduce this list.", "", call.where)
-            folded = reduce(lambda a, b: apply(name if name in FUNCTIONS else "+", a, b), items.items)
+                raise InputError(
+                    f"`{name}` cannot reduce this list.", "Give it a column or an indexed name.", call.where
+                )
+            folded = e.combined(name if name in FUNCTIONS else "+", items.items, source=call)
             return apply("/", folded, Const(len(items.items)), source=call) if name == "mean" else folded
         if name == "sum" and isinstance(body, Param) and body.key and not body.bare:
             if not self.dataset.key_of(body.key) and len(set(self.dataset.codes(body.key))) < self.dataset.size:
@@ -250,7 +233,8 @@ class Expressions:
         if call not in self._observations:
             found = self.resolver.lookup(call.name)
             if isinstance(found, Outcome) and not self.in_question:
-                raise InputError("a new observation can be used only in a question or a decision.", "", call.where)
+                fix = f"For the observed values, write `{call.name}` with no brackets."
+                raise InputError("a new observation can be used only in a question or a decision.", fix, call.where)
             if isinstance(found, Outcome):
                 body: Expr = e.Replicate(found.name, found.law.uncensored, found.key, source=call)
             else:
@@ -258,48 +242,9 @@ class Expressions:
             self._observations[call] = at(self, body, dict(call.keywords), call) if call.keywords else body
         return self._observations[call]
 
-    def dot_terms(self, call: Call) -> dict[str, Expr]:
-        """Each coefficient's label, with the data that it multiplies."""
-        terms: dict[str, Expr] = {}
-        for node in call.args[1:]:
-            for label, term in self._terms_of(node):
-                if label in terms or not term.is_data:
-                    raise InputError(f"`{label}` is repeated in dot(), or is not data.", "", node.where)
-                terms[label] = term
-        if not 0 < len(terms) <= MAX_DOT_TERMS:
-            fix = "Write dot(b, x1, x2). For a column with many labels, index by it instead."
-            raise InputError(f"dot() has {len(terms):,} terms, and takes 1 to {MAX_DOT_TERMS:,}.", fix, call.where)
-        return terms
 
-    def _terms_of(self, node: Node) -> list[tuple[str, Expr]]:
-        if isinstance(node, syntax.Text):
-            columns = [name for name in matching(node.value, self.dataset.names) if name not in self.statements]
-            if not columns:
-                raise InputError(
-                    f"no column fits {to_text(node)}.", suggest("", self.dataset.names, "columns"), node.where
-                )
-            return [term for name in columns for term in self._terms_of(syntax.Name(name, where=node.where))]
-        term = self.number(node)
-        if isinstance(term, Column) and self.dataset[term.name].cells.is_words:
-            position, labels = Column(term.name, "label", source=node), self.dataset[term.name].labels.names
-            shown = list(enumerate(labels))[1 : MAX_DOT_TERMS + 2]
-            return [(f"{term.name}={label}", Apply("==", (position, Const(k)), source=node)) for k, label in shown]
-        return [(node.name if isinstance(node, syntax.Name) else to_text(node), term)]
-
-    def _dot(self, call: Call) -> Expr:
-        first = call.args[0] if call.args else None
-        if not isinstance(first, syntax.Name):
-            raise InputError("dot() starts with the name of its coefficients.", "Write dot(b, x1, x2).", call.where)
-        weights, terms = self.value(first), self.dot_terms(call)
-        if not isinstance(weights, Param):
-            if first.name not in self.statements or not isinstance(unwrap(weights), Const):
-                raise InputError(f"`{first.name}` needs a prior, to be the coefficients of dot().", "", first.where)
-            return apply("*", weights, reduce(lambda a, b: apply("+", a, b), terms.values()), source=call)
-        pins = {label: pin for (name, label), pin in self.resolver.names.pins.items() if name == first.name}
-        pinned = [apply("*", self.number(pin), terms.pop(label)) for label, pin in pins.items()]
-        if list(terms) != self.resolver.parts.axes.get(weights.key):
-            raise InputError(
-                f"`{first.name}` is used with other columns elsewhere.", "Use a new name here.", call.where
-            )
-        free = [e.Dot(first.name, tuple(terms.values()), source=call)] if terms else []
-        return reduce(lambda a, b: apply("+", a, b, source=call), [*free, *pinned])
+def _single(value: Expr, node: Node) -> Expr:
+    if isinstance(unwrap(value), Items):
+        what = f"`{to_text(node)}` is a list, where a number is needed."
+        raise InputError(what, "Pick an entry, as in w[1].", node.where)
+    return value

@@ -114,13 +114,16 @@ def resolve_law(call: Node, resolve: Resolve) -> Law:
 
 def _refuse_variance(family: type[Family], call: Call) -> None:
     match call.args:
-        case (mean, syntax.Binary("^", sd, syntax.Number(2))) if family.name in ("Normal", "LogNormal"):
-            start, square = f"{family.name}({to_text(mean)}, ", to_text(call.args[1])
-            fix = f"Write {start}{to_text(sd)})" + (f" or {start}var={square})." if family.name == "Normal" else ".")
-            what = (
-                f"the second argument of {family.name} is a standard deviation, but `{square}` looks like a variance."
-            )
-            raise InputError(what, fix, call.args[1].where)
+        case (*others, syntax.Binary("^", sd, syntax.Number(2)) as square) if _ends_with_spread(family, call):
+            start = f"{family.name}({''.join(f'{to_text(other)}, ' for other in others)}"
+            fix = f"Write {start}{to_text(sd)})"
+            fix += f" or {start}var={to_text(square)})." if family.name == "Normal" else "."
+            what = f"{family.name} takes a standard deviation here, but `{to_text(square)}` looks like a variance."
+            raise InputError(what, fix, square.where)
+
+
+def _ends_with_spread(family: type[Family], call: Call) -> bool:
+    return family.name in ("Normal", "LogNormal", "HalfNormal", "StudentT") and len(call.args) >= len(family.parameters)
 
 
 def _argument(node: Node, domain: Domain, resolve: Resolve) -> Expr:

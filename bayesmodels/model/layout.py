@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayesmodels.config.dataset import Dataset, departures
-from bayesmodels.errors import InputError, Problems, listing
+from bayesmodels.errors import InputError, Problems, Where, listing
 from bayesmodels.model.expr import Expr, Key, Use, is_axis
 from bayesmodels.model.parts import Outcome, Parts
 
@@ -157,7 +157,9 @@ class Layout:
         rows = np.flatnonzero(codes >= 0)
         _, first, codes[rows] = np.unique(codes[rows], return_index=True, return_inverse=True)
         if not 0 < len(first) <= MAX_LEVELS:
-            raise InputError(f"`{listing(key)}` has {len(first):,} levels; an index takes 1 to {MAX_LEVELS:,}.")
+            what = f"`{listing(key)}` has {len(first):,} levels; an index takes 1 to {MAX_LEVELS:,}."
+            fix = "Index by a coarser column." if len(first) else "Fill in the columns that its prior uses."
+            raise InputError(what, fix, Where(self.dataset[key[0]].cells.table.name))
         labels_of = [self.dataset[column].index_labels for column in key]
         parts = [[labels.names[code] for code in labels.codes[rows[first]]] for labels in labels_of]
         return Level(key, Frame(rows[first], key), codes, parts)
@@ -188,6 +190,15 @@ class Layout:
     def is_single(self, expr: Expr) -> bool:
         """Whether `expr` comes to one number."""
         return not any(self.varies(use, ()) for use in expr.uses)
+
+    def check_complete(self, expr: Expr, frame: Frame) -> None:
+        """A reduction has no value if a column that it reads has a gap."""
+        for use in sorted(use for use in expr.uses if use.column in self.dataset):
+            if ("complete", use) not in frame.fixed:
+                if len(gaps := frame.rows[np.isnan(self.values(use)[frame.rows])]):
+                    fix = f"`{expr.text}` is reduced over these rows too. Fill it in, or remove them."
+                    raise self.dataset[use.column].error("is missing", gaps, fix)
+                frame.fixed["complete", use] = True
 
     def frame_of(self, expr: Expr) -> Frame:
         """The rows or levels over which `expr` is reduced."""

@@ -1,13 +1,17 @@
 """Decides what each declared name is, after overrides, and finds what no single statement shows."""
 
+import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 
 from bayesmodels.config.dataset import Dataset
 from bayesmodels.config.schema import Config
+from bayesmodels.config.tables import fold
 from bayesmodels.errors import InputError, Problems, suggest
 from bayesmodels.language import syntax
 from bayesmodels.language.syntax import Call, Index, Name, Node, Statement
+from bayesmodels.language.tokens import PLAIN_NAME
 from bayesmodels.model import sugar
 from bayesmodels.model.expr import Key
 from bayesmodels.model.laws import is_law
@@ -18,6 +22,8 @@ RESERVED = {"inf": "infinity", "chain": "a dimension of the draws", "draw": "a d
 class Names:
     def __init__(self, config: Config, dataset: Dataset, overrides: list[Statement], problems: Problems) -> None:
         self.dataset, self.problems = dataset, problems
+        self.complete = config.readable
+        """Whether every statement could be read."""
         self.pins: dict[tuple[str, str], Node] = {}
         """Single entries of `dot` coefficients that an override fixes."""
         constants = [replace(statement, relation="=") for statement in config.constants]
@@ -33,8 +39,32 @@ class Names:
             if statement.name in dataset.names and statement.name not in in_model:
                 fix = "Rename one of them. An outcome's distribution goes under `model`."
                 problems.add(f"`{statement.name}` is also a column of the data.", fix, statement.where)
+        self._check_look_alikes(config, in_model)
         self.mentions = {name: mentioned(statement) for name, statement in self.statements.items()}
         self.fed_levels = self._fed_levels()
+        self.calls_on = _calls_by_argument(self.statements.values())
+        """For each name, the calls that take it as a whole argument."""
+        for name, _ in self.pins:
+            if not any(call.name == "dot" for _, call in self.calls_on[name]):
+                where = next(override.where for override in overrides if override.name == name)
+                problems.add(
+                    f"only an entry of dot() can be pinned alone, not one of `{name}`.", f"Write `{name}`.", where
+                )
+
+    def _check_look_alikes(self, config: Config, in_model: set[str]) -> None:
+        """Statements that would pass for unknowns, though they seem to be about columns."""
+        used = {
+            name for statement in self.written for name in (*mentioned(statement), *statement.names, *statement.index)
+        }
+        unread = {fold(name): name for name in self.dataset.names if name not in used}
+        for statement in [*config.model, *config.priors]:
+            name = statement.name
+            if len(statement.names) > 1 and (columns := [n for n in statement.names if n in self.dataset.names]):
+                fix = "Rename it. For correlated outcomes, write a line for each, and let one predict the other."
+                self.problems.add(f"`{columns[0]}` is a column, but MvNormal declares unknowns.", fix, statement.where)
+            elif name in in_model and name not in self.dataset and not statement.index and fold(name) in unread:
+                fix = f"For an outcome, write `{unread[fold(name)]}`. For an unknown, move the line to `priors`."
+                self.problems.add(f"`{name}` differs from a column only in letter case.", fix, statement.where)
 
     def is_unknown(self, name: str) -> bool:
         return name in self.statements and self.statements[name].relation == "~" and name not in self.outcomes
@@ -56,6 +86,10 @@ class Names:
                     fix = suggest(override.name, (names[0] for names in declared), "priors and constants")
                     raise InputError(f"the override `{override.name}` matches no prior or constant.", fix)
                 original = statements[declared[override.names]]
+                if original.relation == "~" and original.name in self.dataset and not is_law(override.right):
+                    raise InputError(
+                        f"`{override.name}` is an outcome.", "Only another distribution can replace its own."
+                    )
                 if override.index in ((), original.index):
                     relation = "~" if is_law(override.right) else "="
                     link = override.link or (original.link if relation == original.relation == "~" else None)
@@ -80,10 +114,15 @@ class Names:
                     waiting += self.mentions[used]
         return levels
 
-    def calls_on(self, name: str) -> list[tuple[Statement, Call]]:
-        """The calls that take `name` as a whole argument."""
-        calls = ((s, node) for s in self.statements.values() for node in syntax.walk(s) if isinstance(node, Call))
-        return [(s, call) for s, call in calls if Name(name) in syntax.children(call)]
+
+def _calls_by_argument(statements: Iterable[Statement]) -> dict[str, list[tuple[Statement, Call]]]:
+    calls: dict[str, list[tuple[Statement, Call]]] = defaultdict(list)
+    for statement in statements:
+        for call in (node for node in syntax.walk(statement) if isinstance(node, Call)):
+            for argument in syntax.children(call):
+                if isinstance(argument, Name):
+                    calls[argument.name].append((statement, call))
+    return calls
 
 
 def mentioned(root: Node) -> set[str]:
@@ -92,5 +131,5 @@ def mentioned(root: Node) -> set[str]:
         if isinstance(node, Name | Index | Call):
             names.add(node.name)
         if isinstance(node, Index):
-            names.update(key.text.split("[")[0] for key in node.keys if not key.quoted)
+            names.update(word for key in node.keys if not key.quoted for word in re.findall(PLAIN_NAME, key.text))
     return names

@@ -1,20 +1,22 @@
 """Resolves a model's statements into unknowns, definitions and outcomes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from bayesmodels.catalog import LINKS, SCALES
 from bayesmodels.catalog.choices import Categorical, Ordered
 from bayesmodels.catalog.composite import Rescaled
 from bayesmodels.config.dataset import ROW, Dataset
-from bayesmodels.errors import InputError, Problems, listing, nearest, suggest
+from bayesmodels.errors import InputError, Problems, Where, listing, nearest, suggest
 from bayesmodels.language.syntax import Call, Node, Statement
 from bayesmodels.model import laws
-from bayesmodels.model.expr import Apply, Column, Const, Expr, Items, Key, Law, Named, axis_of
+from bayesmodels.model.dot import dot_terms
+from bayesmodels.model.expr import MAX_DEPTH, Apply, Column, Const, Expr, Items, Key, Law, Named, axis_of, too_deep
 from bayesmodels.model.expressions import Expressions
 from bayesmodels.model.names import Names, mentioned
 from bayesmodels.model.parts import Outcome, Parts, Unknown, is_hidden
 
-MAX_CHAIN = 60
 MAX_CLASSES = 40
 
 
@@ -26,6 +28,18 @@ class Resolver:
         self.parts = Parts({}, {}, {}, {})
         self._open: list[str] = []
         self._failed: set[str] = set()
+        self._depth = 0
+
+    @contextmanager
+    def deeper(self, steps: int, where: Where | None) -> Iterator[None]:
+        """Bounds the recursion through expressions and the statements that they rest on."""
+        if self._depth > MAX_DEPTH:
+            raise too_deep(where)
+        self._depth += steps
+        try:
+            yield
+        finally:
+            self._depth -= steps
 
     def resolve_all(self) -> Parts:
         for name in self.names.statements:
@@ -48,11 +62,10 @@ class Resolver:
             raise InputError(
                 f"these statements go in a circle: {circle}.", "Use a new name, or remove one.", statement.where
             )
-        if len(self._open) > MAX_CHAIN:
-            raise InputError(f"more than {MAX_CHAIN} statements rest on one another.", "", statement.where)
         self._open.append(name)
         try:
-            self._resolve(statement)
+            with self.deeper(3, statement.where):
+                self._resolve(statement)
         except InputError as error:
             self._failed.add(name)
             raise error.at(statement.where) from None
@@ -111,15 +124,17 @@ class Resolver:
         if labels is None:
             return Unknown(name, law, statement.index, statement)
         if statement.index:
-            raise InputError(f"`{name}` is a list of coefficients or cutpoints, so it cannot be indexed too.")
+            raise InputError(
+                f"`{name}` is a list of coefficients or cutpoints, so it cannot be indexed too.", "Leave out its index."
+            )
         self.parts.axes[axis_of(name)] = labels
         return Unknown(name, law, axis_of(name), statement, ordered)
 
     def _entries(self, name: str) -> tuple[list[str] | None, bool]:
         """The labels of `name` if it is used as `dot` coefficients or as cutpoints, and whether as cutpoints."""
-        for statement, call in self.names.calls_on(name):
+        for statement, call in self.names.calls_on[name]:
             if call.name == "dot" and getattr(call.args[0] if call.args else None, "name", None) == name:
-                labels = Expressions(self).dot_terms(call)
+                labels = dot_terms(Expressions(self), call)
                 if stray := [label for pinned, label in self.names.pins if pinned == name and label not in labels]:
                     raise InputError(
                         f"`{name}` has no entry `{stray[0]}` to pin.", suggest(stray[0], labels, "entries")
@@ -128,8 +143,6 @@ class Resolver:
             if laws.find_family(call.name) is Ordered and statement.name in self.names.outcomes:
                 if getattr(laws.bind(call)[1].get("cutpoints"), "name", None) == name:
                     return [str(k) for k in range(1, len(self._classes(statement.name)))], True
-        if any(pinned == name for pinned, _ in self.names.pins):
-            raise InputError(f"an override gives `{name}` an index, but it has none.", f"Write `{name}` alone.")
         return None, False
 
     def _classes(self, name: str) -> list[str]:
@@ -153,7 +166,7 @@ class Resolver:
             if statement.link not in SCALES:
                 raise InputError(f"an outcome cannot be on a `{statement.link}` scale.", f"Use {listing(SCALES)}.")
             law = Law(Rescaled, {"dist": law}, fixed={"scale": statement.link}, source=statement.right)
-        if any(use.column == name for use in law.uses) and law.inner.family is law.family:
+        if any(use.column == name for use in law.inner.uses):
             raise InputError(f"the outcome `{name}` is used in its own distribution.", "Use another column there.")
         key: Key = statement.index if statement.index not in ((), (ROW,)) else column.key
         return Outcome(name, law, value, key, statement, classes)
@@ -176,6 +189,13 @@ class Resolver:
             fix = f"List them from low to high under `columns`, as `{name}: {{levels: [{listing(labels)}]}}`."
             raise InputError(f"the order of the classes of `{name}` is not known.", fix)
         return law, labels
+
+    def check_overrides_matter(self, overrides: list[Statement], questions: list[Node]) -> None:
+        used = set().union(*map(mentioned, [*self.names.written, *questions]))
+        for override in overrides:
+            if override.name in self.names.constants and override.name not in used:
+                what = f"nothing uses the constant `{override.name}`, so this override changes nothing."
+                self.problems.add(what, "Use it in a prior or in the model.", override.where)
 
     def check_unused(self, questions: list[Node]) -> None:
         """An unknown that nothing uses is usually a misspelt outcome, or a misspelt prior."""

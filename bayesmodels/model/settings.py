@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from bayesmodels.config.cells import Cells
+from bayesmodels.config.cells import Cells, find_label
 from bayesmodels.config.tables import Table
 from bayesmodels.errors import InputError, listing, suggest
 from bayesmodels.language import syntax
@@ -54,15 +54,22 @@ def _setting(expressions: "Expressions", name: str, node: syntax.Node) -> Expr |
         raise InputError(
             f"`{name}` is not a column, so it cannot be set.", suggest(name, dataset.names, "columns"), node.where
         )
-    text = label_text(node)
-    if node in (syntax.Name("new"), syntax.Key("new")) and "new" not in dataset[name].index_labels.names:
-        text = NEW
-    elif text is None or (isinstance(node, syntax.Name) and (text in statements or text in dataset)):
-        if not isinstance(value := unwrap(expressions.number(node)), Const):
-            return value
+    text, cells = label_text(node), dataset[name].cells
+    if node in (syntax.Name("new"), syntax.Key("new")) and "new" not in cells.index_labels.names:
+        return setting_of(name, NEW, [])
+    # A label wins over an unknown of the same name, as in mu(plot=a).
+    is_named = isinstance(node, syntax.Name) and expressions.is_known(node.name)
+    if text is None or (is_named and not (cells.is_words and text in cells.index_labels.names)):
+        if not isinstance(value := unwrap(computed := expressions.number(node)), Const):
+            return computed
         text = number_text(value.value)
-    table = Table("the setting", pd.DataFrame({name: [text]}, index=[1], dtype=str))
-    return Cells(table, name, [] if text == NEW else dataset[name].cells.levels)
+    if cells.levels and find_label(text, cells.levels) is None:
+        raise InputError(f"`{name}` has no level `{text}`.", suggest(text, cells.levels, "levels"), node.where)
+    return setting_of(name, text, cells.levels)
+
+
+def setting_of(name: str, text: str, levels: list[str]) -> e.Setting:
+    return e.Setting(Table("the question", pd.DataFrame({name: [text]}, index=[1], dtype=str)), name, levels)
 
 
 def free_uses(body: Expr, parts: Parts, given: set[str], new: set[str]) -> tuple[set[Use], set[str]]:
