@@ -1,15 +1,25 @@
-"""Tables and figures to HTML, through templates."""
+"""Tables and figures to HTML, through templates. Matplotlib is imported only when a report is made."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
-
-def render(fit: Any, sweep: Any) -> str:
-    from jinja2 import Environment, PackageLoader
-
-    template = Environment(loader=PackageLoader("bayesmodels.report"), autoescape=True).get_template("page.html")
-    table = sweep.table.head(200).round(4)
-    rows = [table.columns, *table.to_numpy()]
-    return template.render(title=fit.analysis.title, problems=fit.problems, rows=rows, conclusions=sweep.conclusions)
+if TYPE_CHECKING:
+    from bayesmodels.analysis.fit import Fit
+    from bayesmodels.analysis.levels import Levels
+    from bayesmodels.analysis.sweep import Sweep
+    from bayesmodels.report.page import Page
 
 
-render_levels = render
+def compose(fitted: "Fit | Levels", sweep: "Sweep") -> "Page":
+    """The report, which gives its `html()` and its `figure_files(kind)`."""
+    from bayesmodels.analysis.levels import Levels
+    from bayesmodels.report import levels, sections
+
+    return levels.page(fitted, sweep) if isinstance(fitted, Levels) else sections.page(fitted, sweep)
+
+
+def render(fit: "Fit", sweep: "Sweep") -> str:
+    return compose(fit, sweep).html()
+
+
+def render_levels(levels: "Levels", sweep: "Sweep") -> str:
+    return compose(levels, sweep).html()

@@ -1,8 +1,11 @@
 """What a page is made of. Every string is plain text, which the templates escape."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
+
+from bayesmodels.language.syntax import Statement
+from bayesmodels.plots.canvas import Drawing
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,23 @@ class Table:
 
 @dataclass(frozen=True)
 class Equations:
-    lines: Sequence[tuple[str, str, str]]
-    """LaTeX for the left side, the relation and the right side."""
+    statements: Sequence[Statement]
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    name: str
+    """For its file."""
+    alt: str
+    draw: Drawing
+
+
+@dataclass(frozen=True)
+class Figure:
+    """Panels are separate pictures, so that they wrap on a phone and go into a paper one by one."""
+
+    panels: Sequence[Panel]
+    caption: str
 
 
 @dataclass(frozen=True)
@@ -61,4 +79,12 @@ class Folded:
     blocks: Sequence["Block"]
 
 
-type Block = Heading | Paragraph | Bullets | Status | Cards | Table | Equations | Copyable | Folded
+type Block = Heading | Paragraph | Bullets | Status | Cards | Table | Equations | Figure | Copyable | Folded
+
+
+def figures_in(blocks: Sequence[Block]) -> Iterator[Figure]:
+    for block in blocks:
+        if isinstance(block, Figure):
+            yield block
+        elif isinstance(block, Folded):
+            yield from figures_in(block.blocks)

@@ -1,0 +1,205 @@
+"""Maximum likelihood: what the data say with no prior, not even its bounds.
+
+The likelihood is evaluated in NumPy, at many points at once, so nothing more has to be compiled.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from bayesmodels.analysis.draws import CELLS_AT_ONCE
+from bayesmodels.analysis.fit import Fit
+from bayesmodels.arrays import is_known
+from bayesmodels.catalog.numerics import IMPOSSIBLE
+from bayesmodels.density.gaussian import Gaussian
+from bayesmodels.density.plan import Plan, make_plan
+from bayesmodels.density.quadrature import Quadrature
+
+MOST_PARAMETERS = 40
+MOST_WORK = 150_000_000
+"""The cells that one Newton step may pass over."""
+NEWTON_STEPS = 30
+STEP = 0.01
+"""Of the finite differences, in standard errors."""
+COLUMNS = ["estimate", "se", "lower", "upper"]
+
+type Height = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Takes each parameter to the real line: by the logit if it is a `share`, or by the log if it is `positive`."""
+
+    positive: np.ndarray
+    share: np.ndarray
+
+    def free(self, x: np.ndarray) -> np.ndarray:
+        return np.where(self.share, special.logit(x), np.where(self.positive, np.log(x), x))
+
+    def own(self, u: np.ndarray) -> np.ndarray:
+        return np.where(self.share, special.expit(u), np.where(self.positive, np.exp(u), u))
+
+    def slope(self, x: np.ndarray) -> np.ndarray:
+        return np.where(self.share, x * (1 - x), np.where(self.positive, x, 1.0))
+
+
+@dataclass(frozen=True, repr=False)
+class MaximumLikelihood:
+    table: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=COLUMNS))
+    """`estimate, se, lower, upper`, by parameter. Empty if there is no estimate, and then `note` says why."""
+    note: str = ""
+    curves: dict[str, Height] = field(default_factory=dict)
+    """Each parameter's log likelihood, up to a constant. With several, it is the Normal approximation to its profile."""
+
+    def __repr__(self) -> str:
+        return f"{self.table}\n{self.note}" if len(self.table) else self.note
+
+
+def maximum_likelihood(fit: Fit) -> MaximumLikelihood:
+    """Intervals have the mass of the fit's own. Group effects and hidden states are integrated out."""
+    if not fit.analysis.fitted:
+        return MaximumLikelihood()
+    with np.errstate(all="ignore"):
+        plan = make_plan(fit.analysis, (Gaussian, Quadrature))
+        if not plan.free or any(not block.level.key for block in plan.blocks):
+            return MaximumLikelihood()
+        if any(unknown.law.unknowns for unknown in plan.free):
+            return MaximumLikelihood(note="It is not computed, since some group effects cannot be integrated out.")
+        if plan.size > MOST_PARAMETERS or plan.work * max(plan.size**2, 30) > MOST_WORK:
+            return MaximumLikelihood(note="It is not computed for a model of this size.")
+        draws = np.hstack([fit.result.values[name] for name in plan.slices])
+        middle = np.median(draws, axis=0)
+        plan = _accurate(plan, middle)
+        scale = _scale(plan, middle)
+        free = scale.free(draws)
+        free = free[np.isfinite(free).all(axis=1)]
+        z = special.ndtri(0.5 + fit.analysis.config.interval.mass / 2)
+        return (_of_one if plan.size == 1 else _of_several)(plan, scale, free, z)
+
+
+def _log_likelihood(plan: Plan, points: np.ndarray) -> np.ndarray:
+    totals = []
+    for few in np.array_split(points, min(len(points), 1 + len(points) * plan.work // CELLS_AT_ONCE)):
+        values = {name: few[:, place] for name, place in plan.slices.items()}
+        parts = [term.log_density(values) for term in plan.terms]
+        parts += [block.integrate(values)[0] for block in plan.blocks]
+        totals.append(np.zeros(len(few)) + sum(np.atleast_1d(part).sum(axis=-1).ravel() for part in parts))
+    logs = np.concatenate(totals)
+    return np.where((logs > IMPOSSIBLE) & (logs < np.inf), logs, -np.inf)
+
+
+def _accurate(plan: Plan, point: np.ndarray) -> Plan:
+    while not plan.is_exact and (finer := plan.refined()):
+        if abs(_log_likelihood(finer, point[None]) - _log_likelihood(plan, point[None]))[0] < 1e-4:
+            return finer
+        plan = finer
+    return plan
+
+
+def _scale(plan: Plan, point: np.ndarray) -> Scale:
+    """A parameter is bounded only if the likelihood says so, by ruling out the far side or by mirroring it."""
+    is_own, here = np.eye(plan.size, dtype=bool), _log_likelihood(plan, point[None])
+    below, above = (_log_likelihood(plan, np.where(is_own, probe, point)) for probe in (-point, 1.001))
+    bounds = {name: plan.analysis.priors[name].bounds() for name in plan.slices}
+    owners = [name for name, place in plan.slices.items() for _ in range(place.stop - place.start)]
+    lower, upper = np.array([[np.min(b) if is_known(b) else np.nan for b in bounds[name]] for name in owners]).T
+    positive = (lower >= 0) & ((below == -np.inf) | (below == here))
+    return Scale(positive, positive & (upper <= 1) & (above == -np.inf))
+
+
+def _of_one(plan: Plan, scale: Scale, free: np.ndarray, z: float) -> MaximumLikelihood:
+    """By ever finer grids, which find a peak on a boundary too, with the likelihood-ratio interval."""
+
+    def height(u: np.ndarray) -> np.ndarray:
+        return _log_likelihood(plan, scale.own(u[:, None]))
+
+    grid = np.median(free) + free.std() * np.sinh(np.linspace(-14, 14, 113))
+    grid = np.unique(np.clip(grid, -30, 30 if scale.share[0] else 300)) if scale.positive[0] else grid
+    heights = height(grid)
+    if not np.ptp(heights) > 1e-6:
+        return MaximumLikelihood(note="There is none: the likelihood is flat.")
+    peak = _zoomed(height, grid, heights, np.argmax)
+    top = height(np.array([peak]))[0]
+    floor = top - z**2 / 2
+    estimate, ends = peak, []
+    for side, limit in ((grid[grid < peak], -np.inf), (grid[grid > peak][::-1], np.inf)):
+        inwards = np.append(side, peak)
+        logs = height(inwards)
+        ends.append(limit if logs[0] >= floor else _zoomed(height, inwards, logs, lambda h: np.argmax(h >= floor)))
+        estimate = limit if logs[0] > top - 1e-9 else estimate
+    step = STEP * (ends[1] - ends[0]) / (2 * z)
+    bend = -np.diff(height(peak + step * np.arange(-1, 2)), 2)[0] / step**2
+    numbers = scale.own(np.array([estimate, *ends]))
+    se = scale.slope(numbers)[0] / np.sqrt(bend) if 0 < bend < np.inf else np.nan
+    return MaximumLikelihood(
+        pd.DataFrame([np.insert(numbers, 1, se)], plan.coordinates, COLUMNS),
+        "The confidence interval is the likelihood-ratio interval." + _integrated(plan),
+        {plan.coordinates[0]: lambda x: _log_likelihood(plan, x[:, None])},
+    )
+
+
+def _zoomed(height: Height, grid: np.ndarray, heights: np.ndarray, pick: Callable[[np.ndarray], np.intp]) -> float:
+    for _ in range(9):
+        best = int(pick(heights))
+        grid = np.linspace(grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)], 11)
+        heights = height(grid)
+    return float(grid[pick(heights)])
+
+
+def _of_several(plan: Plan, scale: Scale, free: np.ndarray, z: float) -> MaximumLikelihood:
+    sd = free.std(axis=0)
+    spreads, axes = np.linalg.eigh(np.nan_to_num(np.corrcoef(free.T)))
+    root = sd[:, None] * axes * np.sqrt(np.abs(spreads))
+    if not (found := _newton(lambda u: _log_likelihood(plan, scale.own(u)), np.median(free, axis=0), root)):
+        return MaximumLikelihood(
+            note="None was found: the likelihood rises to a boundary or along a ridge, with no peak. "
+            "There it is the priors that keep the posterior in check."
+        )
+    peak, se = found
+    estimate = scale.own(peak)
+    numbers = [estimate, se * scale.slope(estimate), scale.own(peak - z * se), scale.own(peak + z * se)]
+
+    def curve(k: int) -> Height:
+        own = Scale(scale.positive[k], scale.share[k])
+        return lambda x: np.nan_to_num(-0.5 * ((own.free(x) - peak[k]) / se[k]) ** 2, nan=-np.inf)
+
+    scales = ", on the log scale for positive parameters" * bool((scale.positive & ~scale.share).any())
+    scales += ", on the logit scale for probabilities" * bool(scale.share.any())
+    return MaximumLikelihood(
+        pd.DataFrame(np.transpose(numbers), plan.coordinates, COLUMNS),
+        f"The confidence intervals are Wald intervals{scales}." + _integrated(plan),
+        {label: curve(k) for k, label in enumerate(plan.coordinates)},
+    )
+
+
+def _newton(height: Height, point: np.ndarray, root: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """The peak and its standard errors. The columns of `root` are directions in which the peak is about round."""
+    size, (first, second) = len(point), np.triu_indices(len(point), 1)
+    for _ in range(NEWTON_STEPS):
+        steps = STEP * np.vstack([root.T, root.T[first] + root.T[second]])
+        logs = height(np.vstack([point, point + steps, point - steps]))
+        if not np.isfinite(logs).all():
+            return None
+        up, down = np.split(logs[1:] - logs[0], 2)
+        bends, slope = -(up + down) / STEP**2, (up - down)[:size] / (2 * STEP)
+        hessian = np.diag(bends[:size])
+        hessian[first, second] = hessian[second, first] = (bends[size:] - bends[first] - bends[second]) / 2
+        curvatures, axes = np.linalg.eigh(hessian)
+        turn = axes / np.sqrt(np.maximum(np.abs(curvatures), 1e-3))
+        root, slope = root @ turn, slope @ turn
+        if curvatures.min() > 0.2 and np.abs(slope).max() < 1e-3:
+            point, se = point + root @ slope, np.linalg.norm(root, axis=1)
+            # On a plateau the slope vanishes too, but one standard error away the likelihood has not fallen.
+            away = root @ root.T / se[:, None]
+            return (point, se) if height(np.vstack([point + away, point - away])).max() < logs[0] - 0.05 else None
+        tries = point + np.outer(0.4 ** np.arange(8), root @ slope)
+        point = tries[height(tries).argmax()]
+    return None
+
+
+def _integrated(plan: Plan) -> str:
+    names = [name for block in plan.blocks for name in block.names if not plan.analysis.unknowns[name].hidden]
+    return f" The likelihood has {', '.join(f'`{name}`' for name in names)} integrated out." * bool(names)

@@ -1,0 +1,69 @@
+"""Data sets simulated from the priors and from the posterior, for the same rows as the real one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesmodels.analysis.draws import evaluate, thinned
+from bayesmodels.analysis.fit import Fit
+from bayesmodels.inference.recover import draw_from_priors
+from bayesmodels.model.analysis import Analysis
+from bayesmodels.model.evaluate import Scope
+from bayesmodels.model.expr import Replicate
+from bayesmodels.model.layout import Frame
+from bayesmodels.model.parts import Outcome
+
+DATA_SETS = 1000
+MOST_ROWS = 3000
+MOST_CELLS = 20_000_000
+
+
+@dataclass(frozen=True)
+class Replicates:
+    outcome: Outcome
+    frame: Frame
+    observed: np.ndarray
+    posterior: np.ndarray
+    """Data sets by rows."""
+    prior: np.ndarray | None
+    """None under an improper prior. It holds NaN where the priors give the outcome invalid arguments."""
+    sites: np.ndarray | None
+    """Each row's group, if groups have hidden states."""
+
+
+def hidden_states(analysis: Analysis) -> list[str]:
+    return [name for name in analysis.fitted if analysis.unknowns[name].key and analysis.priors[name].discrete]
+
+
+def spaced(rows: np.ndarray, most: int) -> np.ndarray:
+    """At most `most` of the rows, in order. They are picked at random, since files often repeat a pattern."""
+    return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+
+
+def replicates(fit: Fit) -> list[Replicates]:
+    """Hidden states are drawn afresh: those recovered from the data would agree with the data by construction."""
+    analysis, layout, rng = fit.analysis, fit.analysis.layout, np.random.default_rng(fit.settings.seed)
+    if not analysis.outcomes:
+        return []
+    numbers = 1 + sum(layout.level(unknown.key).size for unknown in analysis.unknowns.values())
+    count, hidden = int(np.clip(MOST_CELLS // numbers, 100, DATA_SETS)), set(hidden_states(analysis))
+    kept = {name: v for name, v in fit.result.values.items() if not hidden & set(analysis.parts.ancestors({name}))}
+    kept = thinned(kept, count) or {"": np.zeros((count, 0))}
+    with np.errstate(all="ignore"):
+        after = draw_from_priors(analysis, kept, len(next(iter(kept.values()))), rng)
+        before = None if analysis.improper else draw_from_priors(analysis, {"": np.zeros((count, 0))}, count, rng)
+    found = []
+    for outcome in analysis.outcomes.values():
+        rows, sites = layout.frames[outcome.name].rows, None
+        if own := sorted(hidden & outcome.law.unknowns):
+            codes = layout.level(analysis.unknowns[own[0]].key).codes
+            groups = np.unique(codes[rows])
+            rows = rows[np.isin(codes[rows], spaced(groups, max(1, len(groups) * MOST_ROWS // len(rows))))]
+            rows = spaced(rows, 2 * MOST_ROWS)
+            sites = np.unique(codes[rows], return_inverse=True)[1]
+        frame = Frame(rows if own else spaced(rows, MOST_ROWS))
+        new, seed = Replicate(outcome.name, outcome.law.uncensored, ()), int(rng.integers(2**62))
+        posterior = evaluate(layout, after, new, frame, seed)
+        prior = None if before is None else evaluate(layout, before, new, frame, seed + 1)
+        found.append(Replicates(outcome, frame, Scope(layout, {}, frame)(outcome.value), posterior, prior, sites))
+    return found

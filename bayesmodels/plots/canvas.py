@@ -1,0 +1,111 @@
+"""The look that all figures share, and their files. Nothing here touches pyplot or the user's settings."""
+
+import io
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from bayesmodels.errors import printable
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Line styles differ too, for print.
+BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+INK, GREY, PALE = "#1c2530", "#6b7682", "#cfd6dd"
+WIDTH, HEIGHT = 4.2, 2.7
+"""In inches: one column of a journal, half the page, or the width of a phone."""
+LEFT, RIGHT, BOTTOM, TOP = 0.68, 0.18, 0.5, 0.3
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "text.parse_math": False,  # a `$` in a label stays a `$`
+    "text.usetex": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "bayesmodels",
+    "pdf.fonttype": 42,
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.labelcolor": INK,
+    "axes.formatter.limits": (-4, 6),
+    "axes.formatter.use_mathtext": False,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "savefig.bbox": "standard",
+    "figure.autolayout": False,
+}
+_UNDATED: dict[str, Any] = {
+    "svg": {"Date": None, "Creator": None, "Type": None, "Format": None},
+    "pdf": {"CreationDate": None},
+}
+
+type Drawing = Callable[[Axes], None]
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # in a page, the browser's fonts draw the text
+        yield
+
+
+def to_bytes(figure: Figure, kind: str) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format=kind, dpi=300 if figure.get_figwidth() <= WIDTH else 120, metadata=_UNDATED.get(kind))
+    return file.getvalue()
+
+
+def picture(draw: Drawing, kind: str = "svg") -> bytes:
+    """One panel as an `svg`, `pdf` or `png` file. Margins are fixed, since a layout engine would draw it twice."""
+    with styled():
+        figure = Figure((WIDTH, HEIGHT))
+        axes = figure.add_axes((0, 0, 1, 1))
+        place(axes)
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        draw(axes)
+        return to_bytes(figure, kind)
+
+
+def place(axes: Axes, height: float = HEIGHT, left: float = LEFT, top: float = TOP) -> None:
+    figure = axes.get_figure(root=True)
+    assert figure
+    figure.set_size_inches(WIDTH, height)
+    axes.set_position((left / WIDTH, BOTTOM / height, 1 - (left + RIGHT) / WIDTH, 1 - (BOTTOM + top) / height))
+    axes.yaxis.set_label_coords(0.2 / WIDTH, (height + BOTTOM - top) / 2 / height, figure.transFigure)
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut in the middle, since labels that share a start differ at the end."""
+    text = printable(text).replace("\n", " ")
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most - 1) // 2 :]}"
+
+
+def label(axes: Axes, x: str, y: str = "") -> None:
+    """Names the axes, and puts the legend above them, where it hides nothing."""
+    axes.set_xlabel(shortened(x, 48))
+    axes.set_ylabel(shortened(y, 36))
+    if count := len(axes.get_legend_handles_labels()[0]):
+        spacing: dict[str, Any] = {"handlelength": 1.5, "handletextpad": 0.4, "columnspacing": 0.9, "borderaxespad": 0}
+        axes.legend(loc="lower right", bbox_to_anchor=(1.03, 1.01), ncols=count, **spacing)
+
+
+def whole_ticks(axis: Any) -> None:
+    axis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+
+
+def plain_ticks(axis: Any) -> None:
+    """Logarithmic axes write their ticks in mathtext, which is off."""
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}".replace("e+0", "e").replace("e+", "e")))

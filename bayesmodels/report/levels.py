@@ -1,0 +1,116 @@
+"""The one page that compares the levels of `by`."""
+
+from functools import partial
+
+import pandas as pd
+
+from bayesmodels.analysis.levels import Levels
+from bayesmodels.analysis.rounding import bayes_factor, probability
+from bayesmodels.analysis.sweep import Sweep
+from bayesmodels.plots import posterior as plots
+from bayesmodels.report.blocks import Block, Bullets, Copyable, Figure, Folded, Panel, Paragraph, Status, Table
+from bayesmodels.report.page import Page
+from bayesmodels.report.sections import methods, model
+from bayesmodels.report.wording import counted, estimate, first_few, joined
+from bayesmodels.system.versions import versions
+
+MOST_QUANTITIES = 8
+MOST_NAMED = 40
+MOST_ROWS = 1000
+
+
+def page(levels: Levels, sweep: Sweep) -> Page:
+    analysis = levels.analysis
+    sections = {
+        "Answers": [_trust(levels), *_compared(levels, _quantities(levels))],
+        "Model": [
+            Paragraph(f"The same model was fitted to each level of `{levels.column}`."),
+            *model.equations(analysis),
+        ],
+        "Sensitivity": _sensitivity(sweep),
+        "Methods": [_methods(levels), *methods.provenance(analysis, levels.settings.seed, versions())],
+    }
+    return Page(analysis.title, analysis.config.description, sections)
+
+
+def _trust(levels: Levels) -> Status:
+    total, good = len(levels.analysis.levels), sum(record["trustworthy"] for record in levels.records.values())
+    if levels.trustworthy:
+        return Status("good", f"All {counted(total, 'level')} passed their checks.")
+    verdict = f"{total - good:,} of {counted(total, 'level')} failed, or should not be trusted."
+    return Status("bad", verdict, "The others stand." * bool(good), first_few(levels.problems, "fit.json"))
+
+
+def _quantities(levels: Levels) -> dict[str, pd.DataFrame]:
+    """The questions and then the single parameters, each as a table by level."""
+    trust = {label: record["trustworthy"] for label, record in levels.records.items()}
+    # By position, since the `by` column may have the name of another.
+    summary = levels.summary.iloc[:, 1:].set_index(levels.summary.iloc[:, 0].rename(None))
+    summary = summary.rename(columns={"mcse_mean": "mcse"}).assign(is_probability=False)
+    is_single = ~summary["parameter"].str.endswith("]")
+    found = {
+        label: pd.DataFrame({level: r["questions"][label] for level, r in levels.records.items()}).T.astype(float)
+        for label in levels.analysis.questions
+    }
+    for name, rows in (summary[is_single] if is_single.any() else summary).groupby("parameter", sort=False):
+        if len(found) < MOST_QUANTITIES:
+            found.setdefault(str(name), rows)
+    return {name: rows.assign(trustworthy=rows.index.map(trust)) for name, rows in found.items()}
+
+
+def _compared(levels: Levels, quantities: dict[str, pd.DataFrame]) -> list[Block]:
+    interval, panels, columns = levels.analysis.config.interval, [], {}
+    for name, rows in quantities.items():
+        is_chance = bool(rows["is_probability"].iloc[0])
+        numbers = rows[["mean", "sd", "lower", "upper", "mcse"]].to_numpy()
+        cells = [probability(row[0], row[4]) if is_chance else "{0} ({2})".format(*estimate(*row)) for row in numbers]
+        columns[name] = dict(zip(rows.index, cells))
+        axis = f"P: {name}" if is_chance else name
+        if len(rows) <= MOST_NAMED:
+            draw = partial(plots.chances if is_chance else plots.forest, table=rows, name=axis)
+        else:
+            draw = partial(plots.ranked, table=rows[rows["trustworthy"]], name=axis, unit=levels.column)
+        alt = f"{name} for each {levels.column}: from {rows['mean'].min():.3g} to {rows['mean'].max():.3g}."
+        panels.append(Panel(f"levels-{name}", alt, draw))
+    for label in levels.analysis.config.hypotheses:
+        factors = {level: r["hypotheses"][label]["log_bf"] for level, r in levels.records.items()}
+        columns[f"Bayes factor: {label}"] = {k: "" if v is None else bayes_factor(v) for k, v in factors.items()}
+    if levels.analysis.decisions:
+        columns["Best action"] = {level: _best(record["decisions"]) for level, record in levels.records.items()}
+    lines = [
+        [level + " (not to be trusted)" * (not record["trustworthy"]), f"{record['rows_used']:,}"]
+        + [cells.get(level, "") for cells in columns.values()]
+        for level, record in list(levels.records.items())[:MOST_ROWS]
+    ]
+    table, is_short = Table([levels.column, "Rows", *columns], lines), len(levels.records) <= MOST_NAMED
+    caption = f"Each level’s mean with its {interval}, or its probability."
+    if not all(record["trustworthy"] for record in levels.records.values()):
+        caption += " A cross marks a fit that failed its checks." if is_short else " Failed fits are left out."
+    return [
+        Figure(panels[:MOST_QUANTITIES], caption),
+        table if is_short else Folded(f"The numbers, for {len(lines):,} levels", [table]),
+        Paragraph(
+            "`summary.csv` and `answers.csv` have every number, and `levels` has each level’s fit.", is_note=True
+        ),
+    ]
+
+
+def _best(decisions: dict[str, dict[str, float]]) -> str:
+    utilities = pd.Series({action: d["expected_utility"] for action, d in decisions.items()}, dtype=float).dropna()
+    return str(utilities.idxmax()) if len(utilities) else ""
+
+
+def _sensitivity(sweep: Sweep) -> list[Block]:
+    found: list[Block] = [Bullets(first_few(sweep.conclusions, "sweep.json"))] if sweep.conclusions else []
+    if sweep.problems:
+        found.append(Status("bad", "Some fits failed their checks.", "", first_few(sweep.problems, "sweep.json")))
+    return found
+
+
+def _methods(levels: Levels) -> Copyable:
+    analysis, total = levels.analysis, len(levels.analysis.levels)
+    data = f"each of {counted(total, 'level')} of {levels.column} separately"
+    ways = joined([HOW[method] for method in dict.fromkeys(record["method"] for record in levels.records.values())])
+    good = sum(record["trustworthy"] for record in levels.records.values())
+    computed = f"The posteriors were computed {ways}; {good:,} of the {total:,} passed their checks."
+    return Copyable(" ".join([*methods.described(analysis, data), computed, methods.closing(analysis, versions())]))

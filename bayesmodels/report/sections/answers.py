@@ -1,0 +1,89 @@
+"""The answers, and whether to trust them."""
+
+import numpy as np
+
+from bayesmodels.analysis.fit import Fit
+from bayesmodels.analysis.rounding import bayes_factor, probability
+from bayesmodels.language.text import to_text
+from bayesmodels.report.blocks import Block, Bullets, Cards, Heading, Paragraph, Status, Table
+from bayesmodels.report.findings import Findings
+from bayesmodels.report.wording import answer_parts, estimate, first_few, to_places, unit_of
+
+MOST_CARDS = 6
+
+
+def blocks(findings: Findings) -> list[Block]:
+    fit, sweep = findings.fit, findings.sweep
+    cards = _questions(fit) or _parameters(fit)
+    found: list[Block] = [Cards(cards)] if cards else []
+    # A warning comes before the numbers that it is about.
+    found.insert(len(found) if fit.trustworthy else 0, trust(fit))
+    if findings.conflicts:
+        advice = "Unless you have reason to trust the prior over the data, widen it."
+        found.append(Status("warn", "A prior is at odds with the data.", advice, findings.conflicts[:6]))
+    if findings.misfits:
+        found.append(Status("warn", "The model misses something in the data.", "", findings.misfits))
+    words = [
+        f"The Bayes factor is {bayes_factor(factor['log_bf'])} the hypothesis “{label}”."
+        if np.isfinite(factor["log_bf"])
+        else f"The hypothesis “{label}” has no finite Bayes factor: it is {bayes_factor(factor['log_bf'])}."
+        for label, factor in fit.hypotheses.items()
+    ]
+    found.append(Bullets(first_few([*words, *sweep.conclusions], "sweep.json")))
+    return found + _decisions(fit)
+
+
+def trust(fit: Fit) -> Status:
+    if fit.problems:
+        return Status(
+            "bad", "Do not trust these results.", "The fit failed its checks.", first_few(fit.problems, "fit.json")
+        )
+    return Status("good", "The computation passed its checks.", fit.result.reason, fit.result.notes)
+
+
+def _questions(fit: Fit) -> list[tuple[str, str, str, str]]:
+    analysis, cards = fit.analysis, []
+    for label, found in fit.answers.items():
+        (value, interval), unit = answer_parts(found), unit_of(analysis, analysis.questions[label].expr)
+        detail = f"{analysis.config.interval} {interval} {unit}".strip() if interval else ""
+        stage = "posterior" if analysis.outcomes else "prior"
+        detail = f"{stage} probability" if found.is_probability else detail
+        cards.append((label, f"{value} {unit}".strip(), detail, to_text(analysis.config.questions[label])))
+    return cards
+
+
+def _parameters(fit: Fit) -> list[tuple[str, str, str, str]]:
+    """With no question asked, the first few quantities stand in."""
+    analysis, cards = fit.analysis, []
+    singles = [(name, expr) for name, (expr, key) in analysis.reported.items() if not key]
+    for name, expr in singles[:MOST_CARDS]:
+        row, unit, prior = fit.summary.loc[name], unit_of(analysis, expr), analysis.priors.get(name)
+        mean, _, interval = estimate(*row[["mean", "sd", "lower", "upper", "mcse_mean"]])
+        if prior and prior.name == "Bernoulli":
+            cards.append(
+                (name, probability(row["mean"], np.nan_to_num(row["mcse_mean"])), "probability of being 1", "")
+            )
+        else:
+            cards.append((name, f"{mean} {unit}".strip(), f"{analysis.config.interval} {interval} {unit}".strip(), ""))
+    return cards
+
+
+def _decisions(fit: Fit) -> list[Block]:
+    if not (decisions := fit.decisions):
+        return []
+    ranked = sorted(decisions, key=lambda action: -np.nan_to_num(decisions[action]["expected_utility"], nan=-np.inf))
+    gap = max(d["expected_loss"] for d in decisions.values()) or 1.0
+    rows = [
+        [
+            action,
+            *to_places((d["expected_utility"], d["expected_loss"]), gap, d["mcse"]),
+            probability(d["p_best"], d["mcse"] and 0.01),
+        ]
+        for action, d in ((action, decisions[action]) for action in ranked)
+    ]
+    return [
+        Heading("Decision"),
+        Paragraph(f"“{ranked[0]}” has the highest expected utility."),
+        Table(["Action", "Expected utility", "Expected loss", "Chance of being best"], rows),
+        Paragraph("The expected loss is what an action gives up against the best one in hindsight.", is_note=True),
+    ]

@@ -1,0 +1,82 @@
+"""How the posterior was computed, and how that was checked."""
+
+from functools import partial
+
+import pandas as pd
+
+from bayesmodels.analysis.fit import Fit
+from bayesmodels.inference.diagnostics import MAX_PARETO_K, MAX_R_HAT, MIN_BULK_ESS, MIN_TAIL_ESS
+from bayesmodels.plots import posterior as plots
+from bayesmodels.report.blocks import Block, Bullets, Figure, Folded, Panel, Paragraph, Table
+from bayesmodels.report.findings import Findings
+from bayesmodels.report.sections.evidence import with_error
+from bayesmodels.report.wording import brief
+
+MOST_ROWS = 15
+MOST_TRACES = 4
+_MEASURES = {
+    "divergences": ("Divergent transitions", "none"),
+    "pareto_k": ("Pareto k of the proposal", f"at most {MAX_PARETO_K}"),
+    "acceptance": ("Share of proposals accepted", ""),
+    "target_acceptance": ("Target acceptance rate", ""),
+    "thinning": ("Thinning", ""),
+    "grid_points": ("Grid points", ""),
+    "grid_error": ("Error of the grid", ""),
+    "mass_left_out": ("Probability left out by sums and quadrature", ""),
+    "modes": ("Peaks found", ""),
+}
+
+
+def blocks(findings: Findings) -> list[Block]:
+    fit, result = findings.fit, findings.fit.result
+    if not fit.analysis.outcomes:
+        return []
+    rows, checked = [], sampled(fit)
+    if len(checked):
+        rows += [
+            ["Largest R-hat", f"at most {MAX_R_HAT}", f"{checked['r_hat'].max():.3f}"],
+            ["Smallest bulk effective sample size", f"at least {MIN_BULK_ESS:,}", brief(checked["ess_bulk"].min())],
+            ["Smallest tail effective sample size", f"at least {MIN_TAIL_ESS:,}", brief(checked["ess_tail"].min())],
+        ]
+    rows += [
+        [*words, brief(result.diagnostics[key], 2)] for key, words in _MEASURES.items() if key in result.diagnostics
+    ]
+    if fit.log_evidence is not None:
+        rows.append(
+            ["Log evidence (marginal likelihood)", "", with_error(fit.log_evidence, result.log_normaliser_error)]
+        )
+    found: list[Block] = [Paragraph(result.reason), Bullets([n for n in fit.notes if n not in fit.analysis.notes])]
+    if rows and any(needed for _, needed, _ in rows):
+        found.append(Table(["Measure", "Needed", "Found"], rows, left=2))
+    elif rows:
+        found.append(Table(["Measure", "Found"], [[measure, value] for measure, _, value in rows]))
+    if len(checked):
+        found += _by_parameter(fit, checked.nsmallest(MOST_ROWS, "ess_bulk"))
+    return found
+
+
+def sampled(fit: Fit) -> pd.DataFrame:
+    """The summary of the continuous unknowns, if they were drawn by chains."""
+    analysis = fit.analysis
+    unknowns = [u for u in analysis.unknowns.values() if not (u.hidden or analysis.priors[u.name].discrete)]
+    rows = fit.summary.loc[[label for u in unknowns for label in analysis.element_names(u.name, u.key)]]
+    return rows.dropna(subset=["r_hat", "ess_bulk", "ess_tail"])[: None if fit.result.is_chain else 0]
+
+
+def _by_parameter(fit: Fit, worst: pd.DataFrame) -> list[Block]:
+    rows = [
+        [label, f"{r_hat:.3f}", brief(bulk), brief(tail), brief(mcse, 2)]
+        for label, (r_hat, bulk, tail, mcse) in zip(
+            worst.index, worst[["r_hat", "ess_bulk", "ess_tail", "mcse_mean"]].to_numpy()
+        )
+    ]
+    found: list[Block] = [Table(["Parameter", "R-hat", "Bulk ESS", "Tail ESS", "Monte Carlo error of the mean"], rows)]
+    if fit.method == "nuts" or not fit.trustworthy:
+        traced, panels = set(worst.index[:MOST_TRACES]), []
+        for name, unknown in fit.analysis.unknowns.items():
+            for label, draws in zip(fit.analysis.element_names(name, unknown.key), fit.result.values[name].T):
+                if label in traced:
+                    draw = partial(plots.trace, chains=draws.reshape(fit.result.chains, -1), name=label)
+                    panels.append(Panel(f"trace-{label}", f"The draws of {label} in each chain, in order.", draw))
+        found.append(Figure(panels, "The chains of the parameters that mix worst. They should overlap, with no trend."))
+    return [Folded("Parameter by parameter, worst first", found)] if fit.trustworthy else found

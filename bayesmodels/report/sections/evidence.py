@@ -1,0 +1,44 @@
+"""Bayes factors, under the baseline and each variant."""
+
+import numpy as np
+from scipy import special
+
+from bayesmodels.analysis.rounding import bayes_factor, probability
+from bayesmodels.analysis.sweep import BASELINE
+from bayesmodels.language.text import to_text
+from bayesmodels.report.blocks import Block, Heading, Paragraph, Table
+from bayesmodels.report.findings import Findings
+from bayesmodels.report.wording import minus
+
+MOST_VARIANTS = 12
+
+
+def blocks(findings: Findings) -> list[Block]:
+    fit, evidence = findings.fit, findings.sweep.evidence
+    found: list[Block] = []
+    for label, overrides in fit.analysis.config.hypotheses.items():
+        own = evidence[evidence["hypothesis"] == label]
+        if len(own) > MOST_VARIANTS:
+            extremes = own.sort_values("log_bf").dropna().index[[0, -1]] if own["log_bf"].notna().any() else []
+            own = own[(own["variant"] == BASELINE) | own.index.isin(extremes)]
+            found.append(Paragraph("Of the many variants, the two extremes are shown.", is_note=True))
+        rows = [
+            [variant, bayes_factor(log_bf), with_error(log_bf, mcse), probability(special.expit(log_bf), mcse and 0.01)]
+            for variant, log_bf, mcse in own[["variant", "log_bf", "mcse"]].to_numpy()
+        ]
+        found += [
+            Heading(f"{label}: {'; '.join(map(to_text, overrides))}"),
+            Table(["Priors", "Bayes factor", "Its natural log", "Probability, from even odds"], rows, left=2),
+        ]
+    note = (
+        "A Bayes factor says how many times better the hypothesis predicted the data than the model as written, or "
+        "the reverse. Multiply your own prior odds by it. Unlike an estimate, it depends on the priors however "
+        "many data there are. ± is the error of the computation."
+    )
+    return [*found, Paragraph(note, is_note=True)] if found else []
+
+
+def with_error(value: float, error: float) -> str:
+    if not np.isfinite(value):
+        return ""
+    return minus(f"{value:,.2f}") + (f" ± {error:.2f}" if error >= 0.005 else "")

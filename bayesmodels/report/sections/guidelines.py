@@ -1,0 +1,64 @@
+"""The steps of the Bayesian Analysis Reporting Guidelines, each filled in or left to the author."""
+
+from bayesmodels.report.blocks import Block, Paragraph, Table
+from bayesmodels.report.findings import Findings
+from bayesmodels.report.sections.diagnostics import sampled
+from bayesmodels.report.sections.methods import HOW
+from bayesmodels.report.wording import counted, joined
+
+
+def blocks(findings: Findings) -> list[Block]:
+    fit, analysis, config = findings.fit, findings.fit.analysis, findings.fit.analysis.config
+    outcomes = joined([f"{name} ({o.law.inner.family.name})" for name, o in analysis.outcomes.items()])
+    prior_check = (
+        "Improper priors have no predictive check." if analysis.improper else "Predictive checks has the priors’."
+    )
+    computed = f"Computed {HOW[fit.method]}. " + (
+        "Diagnostics has R-hat and effective sample sizes." if len(sampled(fit)) else "No chains had to converge."
+    )
+    fit_check = "The predictive checks found a misfit." if findings.misfits else "See Predictive checks."
+    tested = [
+        f"Bayes factors for {counted(len(config.hypotheses), 'hypothesis').replace('siss', 'ses')}, under Evidence."
+    ]
+    decided = tested * bool(config.hypotheses) + ["Expected utilities, under Answers."] * bool(config.decisions)
+    varied = ["Power-scaling"] * bool(len(findings.sweep.power))
+    varied += [counted(len(config.variants), "variant")] * bool(config.variants)
+    rows = [
+        [
+            "Preamble",
+            f"{counted(len(fit.answers), 'question')}, under Answers." if fit.answers else "",
+            "Why a Bayesian analysis, and what its goals are.",
+        ],
+        [
+            "1. Explain the model",
+            f"Data and model has the variables, the likelihood of {outcomes} and the priors. {prior_check}"
+            if outcomes
+            else "Data and model has the priors.",
+            "How the data were collected, what the parameters mean, and why these priors.",
+        ],
+        ["2. Report the computation", computed, "" if fit.trustworthy else "Mend the failed checks first."],
+        [
+            "3. Describe the posterior",
+            f"Posterior has means with their {config.interval}. {fit_check if outcomes else ''}",
+            "Whether the misfit matters to your questions." if findings.misfits else "What the estimates mean.",
+        ],
+        [
+            "4. Report decisions, if any",
+            " ".join(decided) or "None were asked for.",
+            "Why a decision is needed, its threshold, and your prior odds or utilities." if decided else "",
+        ],
+        [
+            "5. Report sensitivity",
+            f"{joined(varied)}, under Sensitivity." if varied else "",
+            "Why these are the priors worth trying." if config.variants else "Try the priors that a sceptic would use.",
+        ],
+        [
+            "6. Make it reproducible",
+            "Methods has the versions, the seed and the hashes. The saved fit has the draws.",
+            "Post the config, the data and the saved fit where readers can find them.",
+        ],
+    ]
+    return [
+        Paragraph("The steps of the Bayesian Analysis Reporting Guidelines (Kruschke 2021)."),
+        Table(["Step", "In this report", "Yours to write"], rows, left=3),
+    ]

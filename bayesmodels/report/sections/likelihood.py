@@ -1,0 +1,34 @@
+"""The maximum-likelihood estimates beside the posterior."""
+
+from bayesmodels.report.blocks import Block, Bullets, Paragraph, Table
+from bayesmodels.report.findings import Findings
+from bayesmodels.report.sections.posterior import mass
+from bayesmodels.report.wording import estimate
+
+
+def blocks(findings: Findings) -> list[Block]:
+    fit, best = findings.fit, findings.best
+    table = best.table[best.table.index.isin(fit.summary.index)]
+    if table.empty:
+        return [Paragraph(best.note)] if best.note and best.table.empty else []
+    rows = []
+    for label, (value, _, lower, upper) in zip(table.index, table.to_numpy()):
+        row = fit.summary.loc[label]
+        mean, _, credible = estimate(*row[["mean", "sd", "lower", "upper", "mcse_mean"]])
+        peak, _, confidence = estimate(value, row["sd"], lower, upper, row["mcse_mean"])
+        rows.append([label, mean, credible, peak, confidence])
+    interval, share = fit.analysis.config.interval, mass(fit)
+    return [
+        Table(
+            ["Parameter", "Posterior mean", str(interval), "Maximum likelihood", f"{share} confidence interval"], rows
+        ),
+        Bullets(
+            [
+                f"The {interval} is about this study: given the model, the priors and these data, "
+                f"the parameter lies in it with probability {share}.",
+                f"The confidence interval is about the procedure: in repeated studies, about {share} of such "
+                "intervals would hold the true value. It uses no prior, and gives no probability to this one interval.",
+            ]
+        ),
+        Paragraph(best.note, is_note=True),
+    ]

@@ -1,0 +1,136 @@
+"""The estimates: a table, densities, fitted curves, groups, and the posterior as the rows arrive."""
+
+from functools import partial
+
+import numpy as np
+
+from bayesmodels.analysis.curves import fitted_curves
+from bayesmodels.analysis.densities import densities
+from bayesmodels.analysis.fit import Fit
+from bayesmodels.analysis.updating import updating
+from bayesmodels.plots import posterior as plots
+from bayesmodels.report.blocks import Block, Figure, Panel, Paragraph, Table
+from bayesmodels.report.findings import Findings
+from bayesmodels.report.wording import column_name, estimate, unit_of, with_unit
+
+MOST_DENSITIES = 8
+MOST_FORESTS = 6
+MOST_LISTED = 12
+MOST_NAMED = 30
+MOST_ROWS = 60
+
+
+def blocks(findings: Findings) -> list[Block]:
+    fit = findings.fit
+    figures = [_curves(fit), _densities(findings), _groups(fit), _updating(fit)]
+    return [*estimates(fit), *(figure for figure in figures if figure.panels)]
+
+
+def estimates(fit: Fit) -> list[Block]:
+    analysis = fit.analysis
+    small = {n: key for n, (_, key) in analysis.reported.items() if analysis.layout.level(key).size <= MOST_LISTED}
+    shown = fit.summary.loc[[label for name, key in small.items() for label in analysis.element_names(name, key)]]
+    numbers = shown[["mean", "sd", "lower", "upper", "mcse_mean"]].to_numpy()
+    rows = [[label, *estimate(*row)] for label, row in zip(shown.index[:MOST_ROWS], numbers)]
+    kind = "narrowest interval" if analysis.config.interval.kind == "hdi" else "equal-tailed interval"
+    note = f"The {analysis.config.interval} is the {kind} that holds {mass(fit)} of the probability."
+    if more := len(fit.summary) - len(rows):
+        note += f" `summary.csv` has {more:,} more rows, one for each level."
+    table: list[Block] = [Table(["Quantity", "Mean", "SD", str(analysis.config.interval)], rows)] if rows else []
+    return [*table, Paragraph(note, is_note=True)] if len(fit.summary) else []
+
+
+def mass(fit: Fit) -> str:
+    return f"{100 * fit.analysis.config.interval.mass:g}%"
+
+
+def _densities(findings: Findings) -> Figure:
+    fit, analysis, panels, shown = findings.fit, findings.fit.analysis, [], set()
+    singles = [name for name, (_, key) in analysis.reported.items() if not key and fit.summary.at[name, "sd"] != 0]
+    for name in singles[:MOST_DENSITIES]:
+        if (table := densities(fit, name, findings.best)).empty:
+            continue
+        row = fit.summary.loc[name]
+        mean, _, interval = estimate(*row[["mean", "sd", "lower", "upper", "mcse_mean"]])
+        names = {"prior": "prior (improper)"} if name in analysis.improper else {}
+        names |= {} if analysis.outcomes else {"posterior": "prior"}
+        axis = with_unit(name, unit_of(analysis, analysis.reported[name][0]))
+        draw = partial(plots.density, table=table, name=axis, interval=(row["lower"], row["upper"]), names=names)
+        alt = f"The distribution of {name}, with mean {mean} and {analysis.config.interval} {interval}."
+        panels.append(Panel(f"posterior-{name}", alt, draw))
+        shown |= {*table, "bars" if table.attrs["discrete"] else "lines"}
+    caption = "What was believed before the data, and after." if analysis.outcomes else "The priors."
+    caption += f" The shaded area is the {analysis.config.interval}." * ("lines" in shown)
+    if "likelihood" in shown:
+        caption += " The likelihood is what the data alone say, rescaled to fit"
+        caption += "; it is the Normal approximation to each profile." if len(findings.best.table) > 1 else "."
+    caption += f" The first {MOST_DENSITIES} quantities are drawn." * (len(singles) > MOST_DENSITIES)
+    return Figure(panels, caption)
+
+
+def _curves(fit: Fit) -> Figure:
+    curves, panels = fitted_curves(fit), []
+    for curve in curves:
+        x, y = column_name(fit.analysis, curve.predictor), column_name(fit.analysis, curve.name)
+        y = f"{y}, as a share" if curve.is_share else y
+        start, end = curve.table["median"].iloc[[0, -1]]
+        alt = f"The expected value of {y} along {x}: {start:.3g} at its least and {end:.3g} at its greatest."
+        draw = partial(plots.curve, table=curve.table, data=curve.data, x_name=x, y_name=y)
+        panels.append(Panel(f"curve-{curve.name}-{curve.predictor}", alt, draw))
+    caption = f"The fitted curve: the median of the expected value, with its central {mass(fit)} band."
+    if any("new_lower" in curve.table for curve in curves):
+        caption += f" The paler band holds {mass(fit)} of new observations."
+    if any(curve.is_share and "new_lower" not in curve.table for curve in curves):
+        caption += " Dots for 0/1 data are the shares of 1s in bins."
+    if any(curve.is_averaged for curve in curves):
+        caption += " A curve is averaged over the other predictors and groups, so it need not follow the raw data."
+    return Figure(panels, caption)
+
+
+def _groups(fit: Fit) -> Figure:
+    analysis, panels, interval = fit.analysis, [], fit.analysis.config.interval
+    indexed = [(name, key) for name, (_, key) in analysis.reported.items() if analysis.layout.level(key).size > 1]
+    is_ranked = False
+    for name, key in indexed[:MOST_FORESTS]:
+        table = fit.summary.loc[analysis.element_names(name, key), ["mean", "lower", "upper"]].dropna()
+        if table.empty:
+            continue
+        axis = name
+        if name in analysis.priors and analysis.priors[name].name == "Bernoulli":
+            table, axis = table.assign(lower=table["mean"], upper=table["mean"]), f"probability that {name} is 1"
+        lowest, highest = (
+            f"{label} at {table.at[label, 'mean']:.3g}" for label in table["mean"].agg(["idxmin", "idxmax"])
+        )
+        alt = f"The {len(table):,} levels of {name}, from {lowest} to {highest}."
+        if len(table) <= MOST_NAMED:
+            draw = partial(plots.forest, table=table, name=axis)
+        else:
+            draw = partial(plots.ranked, table=table, name=axis, unit=" by ".join(key).replace("[]", " entry"))
+            is_ranked = True
+        panels.append(Panel(f"levels-{name}", alt, draw))
+    caption = f"Each level’s mean and {interval}." + " `summary.csv` names the ranked levels." * is_ranked
+    return Figure(panels, caption)
+
+
+def _updating(fit: Fit) -> Figure:
+    if not (found := updating(fit)):
+        return Figure([], "")
+    name, last = found.name, int(found.path["rows"].iloc[-1])
+    early = found.path[found.path["rows"].isin(found.stages.columns[-3:])]
+    low, high = early["lower"].min(), early["upper"].max()
+    view = (low - 0.3 * (high - low), high + 0.3 * (high - low))
+    # The first rows of a vague prior are so wide that the rest would be a line.
+    widths = found.path["upper"] - found.path["lower"]
+    path = found.path[widths <= np.maximum(60 * widths.iloc[-1], widths.median())]
+    stages = partial(plots.stages, table=found.stages, name=name, span=view)
+    panels = [
+        Panel("updating", f"The posterior of {name} after several numbers of rows, up to {last}.", stages),
+        Panel(
+            "updating-interval", f"The interval of {name} after each row.", partial(plots.path, table=path, name=name)
+        ),
+    ]
+    rows = "the rows" if last == fit.analysis.rows_used else f"the first {last:,} rows"
+    caption = (
+        f"The posterior as {rows} arrive, and its central {mass(fit)} interval. Each posterior is the next row’s prior."
+    )
+    return Figure(panels, caption)

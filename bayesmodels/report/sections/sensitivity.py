@@ -1,0 +1,93 @@
+"""Whether the answers hang on the priors."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from bayesmodels.analysis.fit import Fit
+from bayesmodels.analysis.power import THRESHOLD
+from bayesmodels.analysis.rounding import probability
+from bayesmodels.analysis.sweep import BASELINE
+from bayesmodels.language.text import to_text
+from bayesmodels.plots import posterior as plots
+from bayesmodels.report.blocks import Block, Figure, Folded, Heading, Panel, Paragraph, Status, Table
+from bayesmodels.report.findings import Findings
+from bayesmodels.report.wording import counted, estimate, first_few, unit_of, with_unit
+
+MOST_PANELS = 6
+MOST_VARIANTS = 24
+MOST_POWER_ROWS = 15
+
+
+def blocks(findings: Findings) -> list[Block]:
+    fit, sweep = findings.fit, findings.sweep
+    found: list[Block] = []
+    if failed := [problem for problem in sweep.problems if not problem.startswith(f"Under `{BASELINE}`")]:
+        found.append(Status("bad", "Some variants failed their checks.", "", first_few(failed, "sweep.json")))
+    if fit.analysis.config.variants:
+        found += _variants(fit, sweep.table)
+    elif fit.analysis.fitted:
+        found.append(Paragraph("The config tries no other priors. List some under `sensitivity` to see their effect."))
+    return found + _power(sweep.power)
+
+
+def _variants(fit: Fit, table: pd.DataFrame) -> list[Block]:
+    analysis, variants = fit.analysis, fit.analysis.config.variants
+    shifts = table.assign(size=table["shift"].abs().fillna(0))
+    furthest = shifts[shifts["variant"] != BASELINE].groupby("variant")["size"].max().nlargest(MOST_VARIANTS)
+    shown = [label for label in variants if label in furthest.index]
+    table = table[table["variant"].isin([BASELINE, *shown])]
+    parameters = fit.summary.index[~fit.summary.index.str.endswith("]")]
+    most_moved = shifts.groupby("quantity")["size"].max().reindex(parameters if len(parameters) else fit.summary.index)
+    quantities = list(dict.fromkeys([*fit.answers, *most_moved.sort_values(ascending=False).index]))[:MOST_PANELS]
+    panels, columns = [], {}
+    for quantity in quantities:
+        rows = table[table["quantity"] == quantity].drop_duplicates("variant", keep="last").set_index("variant")
+        asked = fit.answers.get(quantity)
+        is_chance = bool(asked and asked.is_probability)
+        mcse = asked.mcse if asked else fit.summary.at[quantity, "mcse_mean"]
+        columns[quantity] = {
+            label: probability(mean, mcse) if is_chance else "{0} ({2})".format(*estimate(mean, *rest, mcse))
+            for label, (mean, *rest) in zip(rows.index, rows[["mean", "sd", "lower", "upper"]].to_numpy())
+            if np.isfinite(mean)
+        }
+        unit = unit_of(analysis, analysis.questions[quantity].expr) if asked else ""
+        axis = f"P: {quantity}" if is_chance else with_unit(quantity, unit)
+        draw = partial(
+            plots.chances if is_chance else plots.forest, table=rows, name=axis, reference=rows["mean"].iloc[0]
+        )
+        alt = f"{quantity} under each variant: from {rows['mean'].min():.3g} to {rows['mean'].max():.3g}."
+        panels.append(Panel(f"sensitivity-{quantity}", alt, draw))
+    caption = f"Means with their {analysis.config.interval}, and probabilities, under each variant."
+    caption += " The dotted line is the baseline: the model as written."
+    caption += " A cross marks a fit that failed its checks." * (not table["trustworthy"].all())
+    numbers = [[label, *(cells.get(label, "") for cells in columns.values())] for label in [BASELINE, *shown]]
+    lead = f"The analysis was repeated under {counted(len(variants), 'variant')} of the priors and constants."
+    lead += f" These are the {len(shown)} that move it most." * (len(shown) < len(variants))
+    return [
+        Paragraph(lead + " `sweep.csv` has every quantity under every variant."),
+        Table(["Variant", "Changes"], [[label, "; ".join(map(to_text, variants[label]))] for label in shown], left=2),
+        Figure(panels, caption),
+        Folded("The figure as numbers", [Table(["Variant", *columns], numbers)]),
+    ]
+
+
+def _power(power: pd.DataFrame) -> list[Block]:
+    if power.empty or (power := power.dropna(subset="prior")).empty:
+        return []
+    shown = power[power.index.isin(power["prior"].nlargest(MOST_POWER_ROWS).index)]
+    rows = [
+        [quantity, diagnosis or "insensitive to the prior", f"{prior:.2f}", f"{likelihood:.2f}"]
+        for quantity, prior, likelihood, diagnosis in shown[["quantity", "prior", "likelihood", "diagnosis"]].to_numpy()
+    ]
+    note = (
+        "How far each posterior moves when the priors, or the likelihood, count slightly more or less "
+        f"(Kallioinen and others 2024). From {THRESHOLD} on, it is sensitive."
+    )
+    note += f" These are the {len(shown)} most sensitive of {len(power):,}." * (len(shown) < len(power))
+    return [
+        Heading("Power-scaling"),
+        Table(["Quantity", "Reading", "Prior", "Likelihood"], rows, left=2),
+        Paragraph(note, is_note=True),
+    ]

@@ -1,0 +1,89 @@
+"""Numbers and names as the report writes them."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from bayesmodels.analysis.questions import Answer
+from bayesmodels.analysis.rounding import decimals, probability, rounded
+from bayesmodels.model.analysis import Analysis
+from bayesmodels.model.expr import At, Expr, Named, Replicate, unwrap
+
+MOST_ITEMS = 12
+
+
+def minus(text: str) -> str:
+    return "−" + text[1:].replace("inf", "∞") if text.startswith("-") else text.replace("inf", "∞")
+
+
+def to_places(values: Iterable[float], sd: float, mcse: float = 0.0) -> list[str]:
+    """With the digits that the sd and the Monte Carlo error support."""
+    return [minus(rounded(value, decimals(sd, mcse))) for value in values]
+
+
+def brief(value: float, digits: int = 3) -> str:
+    """To a few significant digits, but a whole number in full."""
+    if math.isnan(value):
+        return ""
+    return minus(f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e9 else f"{value + 0.0:.{digits}g}")
+
+
+def span(lower: str, upper: str) -> str:
+    return f"{lower} to {upper}" if lower and upper else ""
+
+
+def estimate(mean: float, sd: float, lower: float, upper: float, mcse: float) -> list[str]:
+    """The mean, the sd and the interval. Whole numbers that bound an interval stay whole."""
+    width = sd if math.isfinite(sd) and sd < upper - lower else (upper - lower) / 4 or sd
+    centre, spread, low, high = to_places((mean, sd, lower, upper), width, mcse)
+    if float(lower).is_integer() and float(upper).is_integer():
+        low, high = brief(lower, 6), brief(upper, 6)
+    return [centre or "none", spread, span(low, high)]
+
+
+def answer_parts(found: Answer) -> tuple[str, str]:
+    """The number, and its interval unless it is a probability."""
+    if found.undefined:
+        return "undefined", ""
+    if found.is_probability:
+        return probability(found.mean, found.mcse), ""
+    mean, _, interval = estimate(found.mean, found.sd, found.lower, found.upper, found.mcse)
+    return mean, interval
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def joined(items: Sequence[str], most: int = 6) -> str:
+    items = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else items
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def first_few(sentences: Sequence[str], file: str) -> list[str]:
+    more = len(sentences) - MOST_ITEMS
+    return [*sentences[:MOST_ITEMS], *[f"And {more:,} more, which {file} lists."] * (more > 0)]
+
+
+def column_name(analysis: Analysis, name: str) -> str:
+    """With its label and unit, if the config gives them."""
+    column = analysis.config.columns.get(name)
+    return with_unit(column.label or name, column.unit) if column else name
+
+
+def with_unit(name: str, unit: str) -> str:
+    return f"{name} ({unit})" if unit else name
+
+
+def unit_of(analysis: Analysis, expr: Expr) -> str:
+    """An outcome's unit, if `expr` is a new value of it, or its mean or sd. No other unit can be known."""
+    while isinstance(expr, At) or (isinstance(expr, Named) and not expr.name):
+        expr = expr.body
+    if not (name := getattr(expr, "name", "")):
+        return ""
+    for outcome in analysis.outcomes.values():
+        if column := analysis.config.columns.get(outcome.name):
+            arguments = [outcome.law.arguments.get(key) for key in ("mean", "sd", "loc")]
+            is_new = isinstance(unwrap(expr), Replicate) and name == outcome.name
+            if is_new or name in [getattr(argument, "name", "") for argument in arguments]:
+                return column.unit
+    return ""
