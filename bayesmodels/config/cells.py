@@ -22,7 +22,8 @@ YES_NO = {"no": 0, "yes": 1, "false": 0, "true": 1}
 _LETTERS = ({"n": 0, "y": 1}, {"f": 0, "t": 1})
 _NUMBER = r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?"
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}({0}\d{{3}})+({1}\d+)?"
-_TIME = r"(?:[ T]\d\d?:\d\d(?::\d\d)?)?"
+_DATE = r"\w+[-/. ]\w+[-/., ]+\d{1,4}(?:[ T]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?Z?)?"
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _DATE_FORMATS = (
     *("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%Y/%m/%d"),
     *("%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "ISO8601"),
@@ -62,7 +63,7 @@ class Cells:
     def _distinct(self) -> tuple[np.ndarray, list[str]]:
         codes, values = pd.factorize(self.raw, use_na_sentinel=False)
         if self.is_text:
-            return codes, [normal_name(" ".join(value.split())) for value in values.tolist()]
+            return codes, [normal_name(" ".join(value.translate(_FULL_WIDTH).split())) for value in values.tolist()]
         return codes, ["" if value != value else number_text(value) for value in values.tolist()]
 
     @cached_property
@@ -82,11 +83,13 @@ class Cells:
         return plain
 
     def _may_group_by_points(self) -> bool:
-        """Whether every point in the column could separate thousands, in a file that has decimal commas."""
+        """Whether every point in the column could separate thousands, in a file with semicolons."""
         pointed = self.raw[self.raw.str.contains(".", regex=False)] if self.table.separator == ";" else self.raw[:0]
         if pointed.empty or not pointed.str.fullmatch(_GROUPED.format(r"\.", ",")).all():
             return False
-        return any(cells.str.fullmatch(r"-?\d+,\d+").any() for _, cells in self.table.cells.head(1000).items())
+        others = pd.Series(self.table.cells.head(1000).to_numpy().ravel(), dtype=str)
+        has_decimal_points = others.str.fullmatch(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))").any()
+        return others.str.fullmatch(r"-?\d+,\d+").any() or not has_decimal_points
 
     def _decimals(self, texts: list[str]) -> list[float] | None:
         texts = [re.sub(r"(?<=\d)[ '’](?=\d{3}\b)", "", text).replace("−", "-") for text in texts]
@@ -101,17 +104,17 @@ class Cells:
             if self.table.separator == ";" and not any("." in text for text in texts):
                 return readings[1]
             marked = np.flatnonzero(self.raw.str.contains(r"\d[.,]\d"))
-            fix = "Save the numbers with a decimal point and no thousands separator."
+            fix = "Save the file with commas between cells, decimal points, and no thousands separator."
             raise self.error("has a mark that could separate either thousands or decimals", marked, fix)
         return readings[0] if readings else None
 
     def _dates(self, texts: list[str]) -> list[float] | None:
-        if not all(re.fullmatch(rf"\w+[-/. ]\w+[-/., ]+\d{{1,4}}{_TIME}", text) for text in texts):
+        if not all(re.fullmatch(_DATE, text) for text in texts):
             return None
         readings = {
-            tuple((dates - pd.Timestamp(0)) / pd.Timedelta(days=1))
+            tuple((dates - pd.Timestamp("1970", tz="UTC")) / pd.Timedelta(days=1))
             for form in _DATE_FORMATS
-            if not (dates := pd.to_datetime(texts, format=form, errors="coerce")).hasnans
+            if not (dates := pd.to_datetime(texts, format=form, errors="coerce", utc=True)).hasnans
         }
         if len(readings) > 1:
             dated = np.flatnonzero(self.raw.str.contains(r"\d"))
@@ -153,7 +156,9 @@ class Cells:
             if not odd.any():
                 raise self.error("mixes ways of writing numbers", np.flatnonzero(codes >= 0), "Use one throughout.")
             fix = "Correct the cell, or leave it blank if the value is missing."
-            if self.is_words:
+            if all(re.fullmatch(_DATE, name) for name in names[:1]):
+                fix = "If these are dates, one does not exist or is written differently. Write them as 2024-03-31."
+            elif self.is_words:
                 pair = f"give its order under `columns`, as `{self.name}: {{levels: [{listing(names)}]}}`; the second"
                 fix = f'Compare it, as in ({self.name} == "{names[0]}"), or index by it, as in a[{self.name}].'
                 fix += f"\nOr {pair} counts as 1." if len(names) == 2 else ""
@@ -189,10 +194,10 @@ class Cells:
             spelled = dict(zip(present, find_labels(present, names)))
         else:
             first: dict[str, str] = {}
-            spelled = {text: first.setdefault(fold(text), text) for text in present}
+            spelled = {text: first.setdefault(re.sub(r"\.0*$", "", fold(text)), text) for text in present}
             if (twins := [text for text in present if spelled[text] != text]) and _yes_no(present) is None:
                 fix = f"If they are the same, spell them alike. If not, list `levels` for {self.name} under `columns`."
-                what = f"has labels that differ only in letter case, such as `{spelled[twins[0]]}` and `{twins[0]}`"
+                what = f"has labels that differ only in case or a final point: `{spelled[twins[0]]}` and `{twins[0]}`"
                 raise self.error(what, np.flatnonzero(np.isin(texts, twins)[codes]), fix)
             names = sorted(first.values(), key=_natural_order)
         if unlisted := [text for text in present if spelled[text] is None]:

@@ -65,7 +65,9 @@ class Dataset:
         self.tables, self.settings = tables, settings
         for table in tables:
             if table.cells.empty:
-                raise InputError("there are no rows under the header.", "", Where(table.name))
+                raise InputError(
+                    "there are no rows under the header.", "Add the data, or leave the file out.", Where(table.name)
+                )
         self._parts = _join(tables) if tables else []
         self.size = len(self._parts[0].positions) if tables else 0
         self._homes = {name: part for part in self._parts for name in part.table.cells.columns}
@@ -164,6 +166,9 @@ def _join(tables: list[Table]) -> list[_Part]:
         if not (key := tuple(name for name in table.cells if name in homes)):
             fix = "Files are joined on the columns that they share, such as `site`. Give it the same name in both."
             raise InputError(f"this file shares no column with {finest.name}.", fix, Where(table.name))
+        if set(table.cells) == set(finest.cells):
+            fix = "Files are joined side by side, as sites and visits are. To stack rows, put them in one file."
+            raise InputError(f"this file has the same columns as {finest.name}.", fix, Where(table.name))
         positions = _partners(table, {name: homes[name] for name in key})
         unvisited = np.setdiff1d(np.arange(len(table.cells)), positions)
         for part in parts:
@@ -193,8 +198,10 @@ def _partners(table: Table, homes: dict[str, _Part]) -> np.ndarray:
         ours.append(own.codes)
         theirs.append(np.append(translated, -1)[part.positions])
     joined_on = f"The files are joined on all the columns that they share: {listing(homes)}."
+    joined_on += " Rename any that is no key." * (len(homes) > 1)
     index, name = pd.MultiIndex.from_arrays(ours), next(iter(homes))
     if len(bad := np.flatnonzero(index.duplicated(keep=False) | (np.min(ours, axis=0) < 0))):
+        name = next((name for name, codes in zip(homes, ours) if codes[bad[0]] < 0), name)
         fix = f"{joined_on} Each key may stand only once in this file."
         raise Cells(table, name, []).error("has a key that is blank or repeats", bad, fix)
     positions = index.get_indexer(pd.MultiIndex.from_arrays(theirs))

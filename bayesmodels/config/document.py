@@ -14,6 +14,7 @@ from bayesmodels.errors import InputError, Source, Where
 MAX_BYTES = 250_000
 MAX_DEPTH = 10
 MAX_VALUES = 100_000
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 @dataclass
@@ -42,10 +43,11 @@ def read_bytes(path: Path, limit: int, advice: str) -> bytes:
 
 
 def decode(content: bytes, file: str) -> str:
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if match is None:
+    matches = list(from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0))
+    if not matches:
         raise InputError("this is not a text file that can be read.", "Save it as UTF-8.", Where(file))
-    return str(match)
+    # Any bytes can pass for cp1252, and the library's own ranking prefers it to UTF-8 for some short texts.
+    return str(min(matches, key=lambda match: min(map(ENCODINGS.index, match.could_be_from_charset))))
 
 
 def read_document(path: Path) -> Value:
@@ -56,8 +58,9 @@ def read_document(path: Path) -> Value:
 def parse_document(text: str, file: str) -> Value:
     # YAML forbids tabs in indentation, and takes no-break spaces for letters.
     lines = re.split(r"\r\n|[\r\n\x85\u2028\u2029]", text.replace("\xa0", " "))
-    lines = [re.sub(r"^[ \t]+", lambda indent: indent[0].expandtabs(4), line).rstrip() for line in lines]
-    lines = [re.sub(r":\t+", ": ", line) for line in lines]
+    step = min((len(indent[0]) for line in lines if (indent := re.match(r"  +(?=[^\s#])", line))), default=2)
+    lines = [re.sub(r"^[ \t]+", lambda indent: indent[0].expandtabs(step), line).replace("\t", " ") for line in lines]
+    lines = [line.rstrip() for line in lines]
     try:
         return _Composer(file, lines).compose()
     except (YAMLError, AssertionError, ValueError, OverflowError) as error:
@@ -73,6 +76,8 @@ def _place(file: str, lines: list[str], mark: Any) -> Where:
 
 
 def _yaml_advice(line: str) -> str:
+    if line.startswith("```"):
+        return "Remove the lines of backticks around the text."
     if re.search(r"[\[{].*\[", line):
         return "Square brackets cannot stand inside [...] or {...}: use quotes, or write one entry a line."
     if re.search(r"(: |^\s*)[`>*&!@%\[\"']", line) or line.count(": ") > 1:

@@ -19,6 +19,7 @@ from bayesmodels.language.tokens import normal_name
 METHODS = ("auto", "exact", "grid", "laplace", "proposal", "nuts")
 MAX_VARIANTS = 1000
 MAX_STATEMENTS = 1000
+MAX_VARIED_STATEMENTS = 50_000
 MAX_SEED = 2**63 - 1
 
 
@@ -175,8 +176,13 @@ def read_config(source: Path | Mapping[str, Any]) -> Config:
         problems.add(
             "there is no `model` and there are no `priors`.", "`bayesmodels init` writes an example.", Where(file)
         )
+    readable = not problems.found
+    variants, hypotheses = (_variants(values.get(key, []), problems) for key in ("sensitivity", "hypotheses"))
+    if (len(variants) + len(hypotheses)) * (len(model) + len(priors)) > MAX_VARIED_STATEMENTS:
+        what = f"variants times statements comes to more than {MAX_VARIED_STATEMENTS:,}."
+        raise InputError(what, "Use fewer variants, or indexed names.", Where(file))
     return Config(
-        readable=not problems.found,
+        readable=readable,
         file=file,
         folder=source.parent if isinstance(source, Path) else Path(),
         document=to_plain(document),
@@ -191,8 +197,8 @@ def read_config(source: Path | Mapping[str, Any]) -> Config:
         priors=priors,
         constants=constants,
         questions=_expressions(values.get("questions", []), problems),
-        variants=_variants(values.get("sensitivity", []), problems),
-        hypotheses=_variants(values.get("hypotheses", []), problems),
+        variants=variants,
+        hypotheses=hypotheses,
         decisions=_expressions(values.get("decisions", []), problems),
         by=replace(by, text=_column_name(by)) if (by := values.get("by")) and by.text else None,
         interval=values.get("interval", Interval()),

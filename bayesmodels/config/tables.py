@@ -22,6 +22,7 @@ from bayesmodels.language.tokens import normal_name
 MAX_BYTES = 2_000_000_000
 HEADER_WITHIN = 50
 SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
+_DECORATION = ["", "-", "--", "---", "```"]
 _SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "average"}
 
 
@@ -59,7 +60,8 @@ def read_table(path: Path, wanted: Collection[str]) -> Table:
     except InputError:
         raise
     except Exception as error:  # each reader has its own exceptions for a damaged file
-        fix = "Check that its name ends as its format does (.csv, .xlsx, .parquet), and that quotes are closed."
+        fix = "Check that its name ends as its format does (.csv, .xlsx, .parquet), that quotes are closed,\n"
+        fix += "and that no row has more cells than the header."
         raise InputError(f"cannot read this as a table: {str(error).strip()}", fix, Where(str(path))) from None
     return replace(_under_header(grid, str(path), wanted), separator=separator)
 
@@ -118,9 +120,9 @@ def _header_row(rows: list[list[str]], wanted: Collection[str]) -> tuple[int, in
 def _under_header(grid: pd.DataFrame, name: str, wanted: Collection[str]) -> Table:
     grid = pd.DataFrame({position: column.fillna("").str.strip() for position, column in grid.items()})
     grid.index = pd.RangeIndex(1, len(grid) + 1)
-    filled = (grid != "").to_numpy(dtype=bool)
+    filled = ~grid.isin(_DECORATION).to_numpy(dtype=bool)
     if not filled.any():
-        raise InputError("this file holds no data.", "", Where(name))
+        raise InputError("this file holds no data.", "It needs a header, with rows under it.", Where(name))
     top = grid.head(HEADER_WITHIN).values.tolist()
     row = _header_row(top, wanted)[0]
     header, body = top[row], np.flatnonzero(filled.any(axis=1) & (np.arange(len(grid)) > row))
@@ -165,5 +167,5 @@ def matching(pattern: str, names: Iterable[str], wildcard: str = ".*") -> list[s
     """The names that fit a pattern such as `x*`, whatever their case."""
     expression = re.escape(re.sub(r"\*+", "*", fold(pattern))).replace(r"\*", wildcard).replace(r"\?", ".")
     if pattern.count("*") > 3:
-        raise InputError("a pattern may hold at most three `*`.")
+        raise InputError("a pattern may hold at most three `*`.", "List the columns, or give several patterns.")
     return [name for name in names if re.fullmatch(expression, fold(name))]

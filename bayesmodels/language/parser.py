@@ -1,5 +1,6 @@
 """A recursive-descent parser for statements and expressions. Text is never evaluated."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import accumulate
@@ -95,7 +96,9 @@ class _Parser:
         token, before = self.token, self.tokens[max(self.position - 1, 0)]
         written, left = self.source.text[token.start : token.end], self.source.text[before.start : before.end]
         if token.kind == "end":
-            return self.error(f"the line ends where {wanted} should come.")
+            return self.error(
+                f"the line ends where {wanted} should come.", "Finish it, and check that its brackets close."
+            )
         if left == ")" and written in ("T", "I"):
             return self.error(f"`{written}` is how JAGS and Stan truncate.", "Write Normal(0, 1, lower=0).")
         if self.position and (before.kind in ("name", "number") or left == ")") and wanted != "`~` or `=`":
@@ -114,7 +117,8 @@ class _Parser:
             raise self.unexpected(f"`{sign}`")
 
     def finished[T](self, result: T) -> T:
-        self.accept(";")
+        if self.accept(";") and self.token.kind == "name":
+            raise self.error("a second statement starts here.", "Give each statement its own line.")
         if self.token.kind != "end":
             raise self.unexpected("the end of the line")
         return result
@@ -165,6 +169,9 @@ class _Parser:
         if not names:
             raise self.unexpected("a name")
         index = tuple(key.text for key in self.keys()) if self.sees("[") else ()
+        if self.token.kind == "sign" and self.token.text in ("+", "-", "*", "/", "^"):
+            fix = "An outcome may stand in log(), log10(), sqrt() or logit(). For any other change, add a column."
+            raise self.error("the left side must be a name, with no arithmetic.", fix)
         if link:
             self.expect(")")
         return Statement(tuple(names), "~", Node(), index, link, where=self.since(first))
@@ -198,6 +205,8 @@ class _Parser:
     def operand(self) -> Node:
         first = self.token
         if first.kind == "number":
+            if math.isinf(float(first.text)):
+                raise self.error("this number is too large.", "Numbers end at about 1e308. For no bound, write `inf`.")
             return syntax.Number(float(self.advance().text), first.text, where=self.since(first))
         if first.kind == "text":
             return syntax.Text(self.advance().text, where=self.since(first))

@@ -230,6 +230,12 @@ def _resolved(config: Config, dataset: Dataset, overrides: list[Statement] | Non
     names = Names(config, dataset, overrides or [], problems)
     resolver = Resolver(names, dataset, problems)
     parts = resolver.resolve_all()
+    if overrides is None and dataset.size and not names.outcomes:
+        resolver.check_unused([])
+        if not problems.found:
+            fix = "Add a line such as `y ~ Normal(mu, sigma)` under `model`, where `y` is a column."
+            problems.add("no column of the data is an outcome.", fix, Where(config.file))
+        problems.raise_any()
     questions, decisions = {}, {}
     for label, node in config.questions.items():
         with problems.gathering(node.where):
@@ -241,9 +247,6 @@ def _resolved(config: Config, dataset: Dataset, overrides: list[Statement] | Non
         asked = [*config.questions.values(), *config.decisions.values()]
         resolver.check_unused(asked)
         resolver.check_overrides_matter([*chain(*config.variants.values(), *config.hypotheses.values())], asked)
-    if overrides is None and dataset.size and not (names.outcomes or problems.found):
-        fix = "Add a line such as `y ~ Normal(mu, sigma)` under `model`, where `y` is a column."
-        problems.add("no column of the data is an outcome.", fix, Where(config.file))
     if problems.found and overrides is None:
         for changes in [*config.variants.values(), *config.hypotheses.values()]:
             Names(config, dataset, changes, problems)

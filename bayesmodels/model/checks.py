@@ -11,7 +11,7 @@ from bayesmodels.errors import InputError, Problems, listing
 from bayesmodels.model import expr as e
 from bayesmodels.model.evaluate import Scope
 from bayesmodels.model.expr import Expr, Key, Law, is_axis, unwrap
-from bayesmodels.model.laws import BOUNDS
+from bayesmodels.model.laws import BOUNDS, usage
 from bayesmodels.model.layout import Frame, Layout
 from bayesmodels.model.parts import Outcome, Unknown
 
@@ -39,6 +39,11 @@ def check_model(layout: Layout) -> None:
 
 def check_question(layout: Layout, expr: Expr) -> None:
     if unset := sorted({use.column for use in expr.uses if layout.varies(use, ())}):
+        if lists := [name for name in unset if is_axis((name,))]:
+            fix = (
+                f"Pick an entry, as in {lists[0][:-2]}[{layout.parts.axes[lists[0],][0]}], or reduce it with sum(...)."
+            )
+            raise expr.error(f"`{lists[0][:-2]}` is a list, where a number is needed.", fix)
         fix = f"Set {'them' if unset[1:] else 'it'}, as in mu({unset[0]}=3), or reduce with mean(...) or sum(...)."
         if indexes := [use.column for use in expr.uses if use.kind == "index" and use.column in unset]:
             fix += f"\nPick one level, as in a[label], or draw an unseen group with `{indexes[0]}=new`."
@@ -116,7 +121,13 @@ def _check_arguments(law: Law, scope: Scope) -> None:
             if argument and domain not in (LAW, LAWS, NUMBERS) and bound.proper:
                 _check_domain(argument, name, inner.family, scope)
         if is_known(valid := bound.valid()) and not np.all(valid):
-            raise _failure(inner, "has arguments that no such distribution can have", np.logical_not(valid), scope)
+            raise _failure(
+                inner,
+                "has arguments that no such distribution can have",
+                np.logical_not(valid),
+                scope,
+                usage(inner.inner.family),
+            )
 
 
 def _check_domain(argument: Expr, name: str, family: type[Family], scope: Scope) -> None:
@@ -124,7 +135,7 @@ def _check_domain(argument: Expr, name: str, family: type[Family], scope: Scope)
     if is_known(value):
         holds = domain.holds(value) & (np.isfinite(value) | (domain.lower == -np.inf and name in BOUNDS))
         if not np.all(holds):
-            raise _failure(argument, f"is the {role}, which must be {domain.words}", ~holds, scope)
+            raise _failure(argument, f"is the {role}, which must be {domain.words}", ~holds, scope, usage(family))
     elif isinstance(param := unwrap(argument), e.Param):
         unknown = scope.layout.parts.unknowns[param.name]
         prior = scope.on(scope.layout.level(unknown.key).frame)(unknown.law)

@@ -40,8 +40,7 @@ def _sides(
     if (label := find_label(text, labels)) is None:
         raise InputError(f"`{name}` is never `{text}`.", suggest(text, labels, "values"), other.where)
     if test.op not in ("==", "!=") and not cells.levels:
-        fix = f"List them from low to high under `columns`, as `{name}: {{levels: [{listing(labels)}]}}`."
-        raise InputError(f"the labels of `{name}` have no order.", fix, test.where)
+        raise InputError(f"the labels of `{name}` have no order.", order_advice(name, labels), test.where)
     position = labels.index(label)
     if isinstance(subject, Name):
         return Column(name, "label", source=subject), Const(position)
@@ -60,3 +59,7 @@ def _is_label(expressions: "Expressions", node: Node, cells: Cells, is_class: bo
         is_value = cells.is_text and find_label(node.name, cells.labels.names) is not None
         return (cells.is_words or is_value) and not expressions.is_known(node.name)
     return True
+
+
+def order_advice(name: str, labels: list[str]) -> str:
+    return f"Under `columns`, write `{name}: {{levels: [lowest, ..., highest]}}`. They are: {listing(labels)}."

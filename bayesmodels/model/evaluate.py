@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -94,27 +95,29 @@ class Scope:
             }
         return law.family(**arguments, **law.fixed)
 
-    def chance(self, expr: Expr) -> Chance:
+    def chance(self, expr: Expr, seen: dict[Expr, Chance] | None = None) -> Chance:
         """A probability whose logs are taken on the scale of its link, where they stay finite."""
-        if ("chance", expr) not in self._memo:
-            self._memo["chance", expr] = self._chance(expr)
-        return self._memo["chance", expr]
+        # A Chance refers to its scope. Kept in the scope's memo, it would hold large arrays until garbage is collected.
+        seen = {} if seen is None else seen
+        if expr not in seen:
+            seen[expr] = self._chance(expr, partial(self.chance, seen=seen))
+        return seen[expr]
 
-    def _chance(self, expr: Expr) -> Chance:
+    def _chance(self, expr: Expr, chance: Callable[[Expr], Chance]) -> Chance:
         match expr:
             case e.Named(name, body) if name not in self.settings:
-                return self.chance(body)
+                return chance(body)
             case e.Apply(function, (link,)) if logs := FUNCTIONS[function].logs:
                 return Chance(lambda: self(expr), lambda: logs[0](self(link)), lambda: logs[1](self(link)))
             case e.Apply("where", (condition, then, otherwise)):
-                return Chance.either(self(condition) != 0, self.chance(then), self.chance(otherwise))
+                return Chance.either(self(condition) != 0, chance(then), chance(otherwise))
             case e.Apply("-", (e.Const(1), other)):
-                inner = self.chance(other)
+                inner = chance(other)
                 return Chance(lambda: self(expr), lambda: inner.log1m, lambda: inner.log)
             case e.Apply("*", (left, right)):
                 for switch, other in ((left, right), (right, left)):
                     if isinstance(e.unwrap(switch), e.Param | e.Column) and _is_switch(on := self(switch)):
-                        return Chance.either(on != 0, self.chance(other), _NEVER)
+                        return Chance.either(on != 0, chance(other), _NEVER)
         return Chance.of(self(expr))
 
     def _numbers(self, name: str) -> Array:

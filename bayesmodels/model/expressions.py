@@ -8,7 +8,7 @@ import numpy as np
 from bayesmodels.catalog import FUNCTIONS, REDUCTIONS
 from bayesmodels.catalog.domains import NUMBERS, REAL, Domain
 from bayesmodels.catalog.functions import OTHER_NAMES
-from bayesmodels.errors import InputError, Problems, Source, Where, nearest, suggest
+from bayesmodels.errors import InputError, Problems, Source, Where, listing, nearest, suggest
 from bayesmodels.language import syntax
 from bayesmodels.language.parser import parse_expression
 from bayesmodels.language.syntax import COMPARISON, PRECEDENCE, Call, Node
@@ -94,6 +94,8 @@ class Expressions:
             return InputError([])  # it may be declared on a line that could not be read
         match = nearest(node.name, [*self.statements, *self.dataset.names])
         hint = f"Did you mean `{match}`?\n" if match else ""
+        if self.dataset.names and not match:
+            hint = f"The columns are: {listing(self.dataset.names, 20)}.\n"
         if self.in_question:
             return InputError(f"`{node.name}` is not in the model or the data.", hint, node.where)
         prior = "Beta(1, 1)" if domain.upper == 1 else "HalfNormal(10)" if domain.lower == 0 else "Normal(0, 10)"
@@ -157,7 +159,7 @@ class Expressions:
         text, size = node.keys[0].text, len(items.items)
         fix = f"Pick one by its position. For a choice that counts from 0, write {node.name}[z + 1]."
         beyond = InputError(f"`{node.name}` has the entries 1 to {size}.", fix, node.where)
-        if len(node.keys) > 1 or node.keys[0].quoted:
+        if len(node.keys) > 1 or node.keys[0].quoted or not size:
             raise beyond
         position = self.number(parse_expression(Source(text, node.keys[0].where or Where(""))))
         match unwrap(position):
@@ -171,9 +173,13 @@ class Expressions:
                 numbers = self.dataset[name].numbers
                 if len(bad := np.flatnonzero(~np.isin(numbers, range(1, size + 1)) & ~np.isnan(numbers))):
                     raise self.dataset[name].error(f"picks no entry of `{node.name}`, which has 1 to {size}", bad, fix)
+        tests = [Apply("==", (position, Const(k + 1)), source=node) for k in range(size)]
         result: Expr = Const(math.nan)
-        for number, item in reversed(list(enumerate(items.items, start=1))):
-            result = Apply("where", (Apply("==", (position, Const(number))), item, result), source=node)
+        if position.is_data:  # a position beyond the list then shows in the checks of the data
+            checked = Apply("where", (e.combined("or", tests), position, result))
+            tests, result = [Apply("==", (checked, Const(k + 1)), source=node) for k in range(size)], items.items[-1]
+        for test, item in reversed(list(zip(tests, items.items))):
+            result = Apply("where", (test, item, result), source=node)
         return result
 
     def is_callable(self, name: str) -> bool:
@@ -208,10 +214,14 @@ class Expressions:
             return "P(condition) must be a whole question. Inside an expression, the condition alone gives 0 or 1."
         if call.name in self.statements:
             return f"To set a column write {call.name}(age=3); to multiply write {call.name} * (...)."
+        if call.name in ("I", "factor", "poly", "s"):
+            return "Write arithmetic as it is, as in b2 * x^2. For a factor, index by it: a[x]."
         if find_family(call.name):
             return "A distribution stands after `~`. Give the quantity a name and a prior of its own."
         return suggest(
-            call.name, [*(f for f in FUNCTIONS if f.isidentifier()), *REDUCTIONS, *SCALINGS, "dot"], "functions"
+            call.name,
+            [*(f for f in FUNCTIONS if f.isidentifier() and f not in PRECEDENCE), *REDUCTIONS, *SCALINGS, "dot"],
+            "functions",
         )
 
     def _reduction(self, name: str, call: Call) -> Expr:

@@ -52,17 +52,17 @@ def bind(call: Node) -> tuple[type[Family], dict[str, Node]]:
     if issubclass(family, Half) and len(args) == len(family.parameters) + 1 and args[-2] == syntax.Number(0):
         args = (*args[:-2], args[-1])  # HalfNormal(0, 1)
     if len(args) > len(family.parameters):
-        raise InputError(f"{family.name} is given too many arguments.", _usage(family), call.where)
+        raise InputError(f"{family.name} is given too many arguments.", usage(family), call.where)
     given = dict(zip(family.parameters, args))
     known = {*family.parameters, *(name for form in family.forms for name in form), *BOUNDS}
     known |= {"between", "mass", "mean", "sd"} if elicit.can_elicit(family) else set()
     for written, value in call.keywords:
         name = written if written in known else family.aliases.get(written, written)
         if name not in known:
-            fix = f"{suggest(written, known)} {_usage(family)}".strip()
+            fix = f"{suggest(written, known)} {usage(family)}".strip()
             raise InputError(f"{family.name} has no argument `{written}`.", fix, call.where)
         if name in given:
-            raise InputError(f"{family.name} is given `{name}` twice.", _usage(family), call.where)
+            raise InputError(f"{family.name} is given `{name}` twice.", usage(family), call.where)
         given[name] = value
     return family, given
 
@@ -87,7 +87,7 @@ def _family(call: Call) -> type[Family]:
     raise InputError(f"`{call.name}` is not a distribution.", fix, call.where)
 
 
-def _usage(family: type[Family]) -> str:
+def usage(family: type[Family]) -> str:
     return f"Write {listing(f'{family.name}({", ".join(form)})' for form in (family.parameters, *family.forms))}."
 
 
@@ -101,7 +101,8 @@ def resolve_law(call: Node, resolve: Resolve) -> Law:
         with problems.gathering(node.where):
             domain = NUMBERS if name in ("between", "logits") else family.parameters.get(name, REAL)
             arguments[name] = _argument(node, domain, resolve)
-    problems.raise_any()
+    if len(arguments) < len(given):
+        raise InputError(problems.found)
     bounds = {name: arguments.pop(name) for name in BOUNDS if name in arguments and name not in family.parameters}
     try:
         law = _complete(family, arguments, bounds, call)
@@ -146,6 +147,11 @@ def _complete(family: type[Family], arguments: dict[str, Expr], bounds: dict[str
             raise InputError(f"the lists given to {family.name} differ in length.", "Give each one entry per option.")
         if family.name == "Censored" and len(names) == 1:
             raise InputError("Censored needs `left=` or `right=`.", "Give the condition that marks a censored row.")
+        for name, argument in arguments.items():
+            domain = family.parameters[name]
+            if isinstance(fixed := unwrap(argument), Const) and not domain.lower <= fixed.value <= domain.upper:
+                what = f"the `{name}` of {family.name} must be {domain.words}, not {fixed.value:g}."
+                raise InputError(what, usage(family), argument.where)
         return Law(family, arguments, source=call)
     if names - {"mass"} == {"between"}:
         ends = arguments["between"].children()
@@ -157,7 +163,7 @@ def _complete(family: type[Family], arguments: dict[str, Expr], bounds: dict[str
     elif names == {"mean", "sd"}:
         found = elicit.from_moments(family, _fixed(arguments["mean"]), _fixed(arguments["sd"]))
     else:
-        raise InputError(f"{family.name} cannot be made from {listing(arguments) or 'no arguments'}.", _usage(family))
+        raise InputError(f"{family.name} cannot be made from {listing(arguments) or 'no arguments'}.", usage(family))
     return Law(family, {name: Const(value) for name, value in found.items()}, source=call)
 
 

@@ -74,6 +74,13 @@ class Layout:
                 self.frames[outcome.name] = Frame(self._rows_of(outcome, drop_missing))
         problems.raise_any()
         self.used = self._used_rows()
+        self._note_lost_levels()
+
+    def _note_lost_levels(self) -> None:
+        for (use, key), gap in self._gaps.items():
+            if gap.any() and len(lost := np.setdiff1d((codes := self.dataset.codes(key))[gap], codes[self._usable])):
+                levels = f"{len(lost):,} level{'s' * (len(lost) > 1)} of `{listing(key)}`"
+                self.notes.append(f"{levels} left out of the model and its sums, for a missing `{use.column}`.")
 
     def _check_columns(self) -> None:
         problems, parts = Problems(), self.parts

@@ -11,6 +11,7 @@ from bayesmodels.config.dataset import ROW, Dataset
 from bayesmodels.errors import InputError, Problems, Where, listing, nearest, suggest
 from bayesmodels.language.syntax import Call, Node, Statement
 from bayesmodels.model import laws
+from bayesmodels.model.comparisons import order_advice
 from bayesmodels.model.dot import dot_terms
 from bayesmodels.model.expr import MAX_DEPTH, Apply, Column, Const, Expr, Items, Key, Law, Named, axis_of, too_deep
 from bayesmodels.model.expressions import Expressions
@@ -186,7 +187,7 @@ class Resolver:
         if is_numeric:
             return replace(law, fixed={"classes": [float(label) for label in labels]}), []
         if law.family is Ordered and not cells.levels:
-            fix = f"List them from low to high under `columns`, as `{name}: {{levels: [{listing(labels)}]}}`."
+            fix = order_advice(name, labels)
             raise InputError(f"the order of the classes of `{name}` is not known.", fix)
         return law, labels
 
@@ -213,4 +214,4 @@ class Resolver:
                     fix = f"Did you mean `{match}`?"
                 elif self.dataset.names:
                     fix += f"\nThe columns are: {listing(self.dataset.names, 20)}."
-                self.problems.add(f"`{name}` is not a column, and nothing uses it.", fix, statement.where)
+                self.problems.add(f"`{name}` is not a column, and no other line uses it.", fix, statement.where)

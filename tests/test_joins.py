@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+
+import bayesmodels as bm
+from bayesmodels.model.evaluate import Scope
+
+OCCUPANCY = {
+    "model": "z[site] ~ Bernoulli(psi)\npsi = forest * b\nseen ~ Bernoulli(z[site] * inv_logit(b * wind))",
+    "priors": {"b": "Beta(1, 1)"},
+}
+SITES = "site,forest\nA,0.1\nB,0.2\nC,0.6\n"
+VISITS = "site,wind,seen\nB,3,0\nA,1,0\nA,2,1\nA,6,1\n"
+SHEET = "site,forest,seen1,seen2,seen10,wind.1,wind.2,wind.10\nA,0.1,0,1,1,1,2,6\nB,0.2,,0,NA,,3,\nC,0.6,,,,,,\n"
+WIDE = {"seen": "seen*", "wind": "wind*"}
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(*contents, **keys):
+        paths = [tmp_path / f"file{number}.csv" for number in range(1, len(contents) + 1)]
+        for path, content in zip(paths, contents):
+            path.write_text(content)
+        return bm.load(OCCUPANCY | keys, paths)
+
+    return load
+
+
+def value(analysis, question):
+    """With every unknown at 1."""
+    layout = analysis.layout
+    values = {name: np.ones((1, layout.level(unknown.key).size)) for name, unknown in analysis.unknowns.items()}
+    return pytest.approx(
+        np.asarray(Scope(layout, values, layout.level(()).frame)(analysis.question(question).expr)).item()
+    )
+
+
+LAYOUTS = {
+    "sites first": ([SITES, VISITS], {}),
+    "visits first": ([VISITS, SITES], {}),
+    "keys in another case": ([SITES.replace("site", "Site"), VISITS.lower()], {}),
+    "wide, by pattern": ([SHEET], {"wide": WIDE}),
+    "wide, by list": ([SHEET], {"wide": WIDE | {"seen": ["seen1", "seen2", "seen10"]}}),
+    "wide, with a sites file": ([SHEET.replace("forest", "cover"), SITES], {"wide": WIDE}),
+}
+
+
+@pytest.mark.parametrize(("files", "keys"), LAYOUTS.values(), ids=LAYOUTS)
+def test_a_site_counts_once_however_many_visits_it_had(load, files, keys):
+    analysis = load(*files, **keys)
+    assert analysis.rows_used == 4
+    assert analysis.layout.level(("site",)).labels == ["A", "B", "C"]
+    assert value(analysis, "sum(z)") == 3
+    assert value(analysis, "mean(psi)") == 0.3
+    assert value(analysis, "psi[C]") == 0.6
+    assert value(analysis, "mean(wind)") == 3
+    assert value(analysis, "sum(seen * wind * forest)") == 0.8
+    assert value(analysis, "sum(center(forest) * seen)") == -0.4
+
+
+def test_in_one_long_file_a_definition_that_feeds_a_site_lives_there(load):
+    analysis = load("site,forest,wind,seen\nA,0.1,1,0\nA,0.1,1,1\nA,0.1,1,1\nB,0.5,1,0\n")
+    assert value(analysis, "mean(psi)") == 0.3
+    assert value(analysis, "mean(forest)") == 0.2
+
+
+def test_an_outcome_of_the_sites_file_counts_once_a_site(load):
+    analysis = load(SITES, VISITS, model="forest ~ Normal(b, 1)\nseen ~ Bernoulli(b)")
+    assert {name: frame.size for name, frame in analysis.layout.frames.items()} == {"forest": 3, "seen": 4}
+
+
+def test_keys_of_several_columns_and_a_third_file(load):
+    years = "Site,year,rain\nA,1,10\nA,2,20\nB,1,40\n"
+    visits = "site,year,seen\nA,2,1\nA,2,1\nB,1,1\nA,1,0\n"
+    analysis = load(years, visits, SITES, model="seen ~ Bernoulli(inv_logit(b * rain * forest))")
+    assert value(analysis, "sum(seen * rain * forest)") == 12
+    assert value(analysis, "sum(rain)") == 70
+
+
+def test_keys_that_a_spreadsheet_stripped_of_their_zeros(load):
+    sites = "site,forest\n" + "".join(f"{n:04},{n / 1000}\n" for n in range(300))
+    visits = "site,wind,seen\n" + "".join(f"{n},{n},1\n" for n in range(300)) * 2
+    assert value(load(sites, visits), "max(abs(1000 * forest - wind))") == 0
+
+
+def test_a_site_that_lacks_a_covariate_is_not_left_out_in_silence(load):
+    analysis = load(SITES.replace("0.6", ""), VISITS)
+    assert value(analysis, "sum(z)") == 2
+    assert "1 level of `site` left out" in analysis.notes[0]
+    dropped = load(SITES.replace("0.2", ""), VISITS, missing="drop")
+    assert (dropped.rows_used, dropped.layout.level(("site",)).labels) == (3, ["A", "C"])
+
+
+def test_a_wide_sheet_numbers_its_sites_and_visits(load):
+    analysis = load(SHEET.replace("site", "name"), wide=WIDE)
+    assert analysis.layout.level(("site",)).labels == ["1", "2", "3"]
+    assert value(analysis, "sum(seen * visit)") == 5
+
+
+def test_by_splits_the_visits_and_shares_the_sites(load):
+    analysis = load(SITES, "species,site,wind,seen\nowl,A,1,1\nowl,A,1,0\ncrow,B,1,1\n", by="species")
+    levels = {label: analysis.for_level(label) for label in analysis.levels}
+    assert {label: level.rows_used for label, level in levels.items()} == {"crow": 1, "owl": 2}
+    assert value(levels["crow"], "sum(z)") == 3
+
+
+REFUSED = [
+    ([SITES + "A,0.1\n", VISITS], {}, "file1.csv: column `site` has a key that is blank or repeats, in rows 2, 5"),
+    ([SITES, VISITS + "D,1,1\n"], {}, "file2.csv: column `site` has a key with no partner in"),
+    ([SITES, VISITS + ",1,1\n"], {}, "no partner"),
+    (["site,forest\n1.1,0.5\n", "site,wind,seen\n1.1,1,1\n1.1,1,0\n1.10,1,1\n"], {}, "in row 4 (`1.10`)"),
+    ([SITES, VISITS.replace("site", "plot")], {}, "shares no column"),
+    ([VISITS, VISITS], {}, "To stack rows, put them in one file"),
+    ([SITES.replace("0.2", ""), VISITS], {}, "file1.csv: column `forest` is missing, in row 3"),
+    (["site,forest,wind,seen\nA,0.1,1,0\nA,0.2,1,1\n"], {}, "`forest` must be constant within each `site`"),
+    ([SHEET], {"wide": WIDE | {"seen": ["seen1", "seen2"]}}, "one column for each visit"),
+    ([SHEET.replace("wind.10", "wind.3")], {"wide": WIDE}, "wind has wind.1, wind.2, wind.3"),
+    ([SHEET], {"wide": {"seen": ["seen1", "seen1"]}}, "`seen1` stands twice"),
+    ([SHEET.replace("seen2", "seen1")], {"wide": WIDE}, "`seen1` stands twice"),
+    ([SHEET], {"wide": {"seen": "heard*"}}, "has no column `heard*`"),
+    ([SHEET.replace("forest", "visit")], {"wide": WIDE}, "has a column `visit`"),
+    ([SHEET.replace(",,3,", ",,,")], {"wide": WIDE}, "column `wind` is missing, in row 3"),
+]
+
+
+@pytest.mark.parametrize(("files", "keys", "message"), REFUSED)
+def test_what_cannot_be_joined_is_refused(load, files, keys, message):
+    with pytest.raises(bm.InputError) as caught:
+        load(*files, **keys)
+    assert message in str(caught.value)
