@@ -1,0 +1,88 @@
+import re
+import shutil
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+import bayesmodels as bm
+from bayesmodels.catalog import FAMILIES
+from bayesmodels.config.schema import KEYS
+
+ROOT = Path(__file__).parent.parent
+PAGES = {
+    page.relative_to(ROOT).as_posix(): page.read_text(encoding="utf-8")
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page], re.MULTILINE | re.DOTALL)
+
+
+def is_complete(config):
+    return all(re.search(f"^{key}:", config, re.MULTILINE) for key in ("(data|title)", "(model|priors)"))
+
+
+EXAMPLES = {
+    f"{page}, block {number}": config
+    for page in PAGES
+    for number, config in enumerate(blocks(page, "yaml"), start=1)
+    if is_complete(config)
+}
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "configs", tmp_path / "configs")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("config", EXAMPLES.values(), ids=EXAMPLES)
+def test_a_complete_example_loads(project, config):
+    (project / "configs/example.yaml").write_text(config, encoding="utf-8")
+    assert bm.load("configs/example.yaml").unknowns
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
+def test_a_pages_python_runs_from_top_to_bottom(project, page):
+    exec(compile("\n".join(blocks(page, "python")), page, "exec"), {"__name__": "__main__"})
+
+
+def test_the_reference_has_every_key_and_distribution():
+    reference = PAGES["docs/language.md"]
+    assert [key for key in KEYS if f"`{key}`" not in reference] == []
+    assert [name for name in FAMILIES if f"`{name}(" not in reference] == []
+
+
+@pytest.mark.parametrize(
+    ("row", "constant"),
+    [
+        ("Size", "config.document.MAX_BYTES"),
+        ("Nesting of YAML", "config.document.MAX_DEPTH"),
+        ("YAML values", "config.document.MAX_VALUES"),
+        ("Statements", "config.schema.MAX_STATEMENTS"),
+        ("Variants under", "config.schema.MAX_VARIANTS"),
+        ("Variants times", "config.schema.MAX_VARIED_STATEMENTS"),
+        ("Symbols", "language.parser.MAX_TOKENS"),
+        ("Nested brackets", "language.parser.MAX_NESTING"),
+        ("Terms in a row", "language.parser.MAX_TERMS"),
+        ("Depth", "model.expr.MAX_DEPTH"),
+        ("Reductions", "model.expr.MAX_PASSES"),
+        ("A data file", "config.tables.MAX_BYTES"),
+        ("Levels of an index", "model.layout.MAX_LEVELS"),
+        ("Levels of `by`", "model.analysis.MAX_BY_LEVELS"),
+        ("Coefficients", "model.dot.MAX_DOT_TERMS"),
+        ("Classes", "model.resolve.MAX_CLASSES"),
+        ("Shares", "model.sugar.MAX_SHARES"),
+        ("Names in", "model.sugar.MAX_CORRELATED"),
+        ("States of discrete", "density.summed.MAX_CELLS"),
+        ("Stored numbers", "inference.choose.MAX_STORED"),
+        ("Replicates", "analysis.calibrate.MAX_REPLICATES"),
+    ],
+)
+def test_a_stated_limit_is_the_real_one(row, constant):
+    module, name = f"bayesmodels.{constant}".rsplit(".", 1)
+    stated = re.search(rf"^\| {row}[^|]*\| ([\d,]+)", PAGES["docs/limits.md"], re.MULTILINE)[1]
+    assert int(stated.replace(",", "")) == getattr(import_module(module), name)
