@@ -59,6 +59,7 @@ def plots():
         ("sum(y * (plot == 'b'))", 7),
         ("sum(y * fed)", 9),
         ("sum(y * (fed == yes))", 9),
+        ("sum(y * (fed == FALSE))", 12),
         ("sum(y * (size >= mid))", 16),
         ("sum(dose) + 10 * sum(dose == 10)", 24),
         ("sum(day > 2024-03-04)", 2),

@@ -115,6 +115,7 @@ ONE_COLUMN = {"model": "value ~ Normal(m, 1)", "priors": {"m": "Normal(0, 1)"}}
         ("value\n01/13/1970\n02/01/1970", [12, 31]),
         ("value\n3 Jan 1970\n1 Feb 1970", [2, 31]),
         ("value\nY\nn", [1, 0]),
+        ("value\nN\nN", [0, 0]),
     ],
 )
 def test_cells_that_have_one_reading(load, content, numbers):

@@ -136,6 +136,11 @@ class Cells:
         return bool(self.levels) and all(re.fullmatch(_NUMBER, level) for level in self.levels)
 
     @property
+    def is_yes_no(self) -> bool:
+        numbers = None if self.levels else self._numbers
+        return numbers is not None and bool(np.isin(numbers[~np.isnan(numbers)], (0, 1)).all())
+
+    @property
     def is_dates(self) -> bool:
         return not self.levels and self._numbers is not None and self._has_dates
 
@@ -217,7 +222,7 @@ def _floats(cells: pd.Series) -> np.ndarray | None:
 
 def _yes_no(texts: list[str]) -> list[float] | None:
     words = set(map(fold, texts))
-    for meanings in (YES_NO, *(letters for letters in _LETTERS if len(words) > 1)):
+    for meanings in (YES_NO, *_LETTERS):
         if words <= (known := meanings | {"0": 0, "1": 1}).keys():
             return [known[fold(text)] for text in texts]
     return None

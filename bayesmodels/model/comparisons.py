@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from bayesmodels.config.cells import Cells, find_label
+from bayesmodels.config.cells import YES_NO, Cells, find_label
 from bayesmodels.errors import InputError, listing, suggest
 from bayesmodels.language import syntax
 from bayesmodels.language.syntax import Call, Name, Node
@@ -31,6 +31,8 @@ def _sides(
     classes = getattr(expressions.resolver.lookup(name), "classes", []) if is_observation else []
     if text is None or not _is_label(expressions, other, cells, is_class=bool(classes)):
         return None
+    if text.lower() in YES_NO and cells.is_yes_no and not classes:
+        return expressions.number(subject), Const(YES_NO[text.lower()])
     if cells.is_dates:
         try:
             return expressions.number(subject), Const(setting_of(name, text, []).numbers[0])
@@ -56,8 +58,8 @@ def _is_label(expressions: "Expressions", node: Node, cells: Cells, is_class: bo
     if isinstance(node, syntax.Number):  # where a column's numbers are not those that its cells show
         return cells.has_numeric_levels and (is_class or (len(cells.levels) == 2 and cells.levels != ["0", "1"]))
     if isinstance(node, Name):
-        is_value = cells.is_text and find_label(node.name, cells.labels.names) is not None
-        return (cells.is_words or is_value) and not expressions.is_known(node.name)
+        is_value = node.name.lower() in YES_NO or (cells.is_text and find_label(node.name, cells.labels.names))
+        return bool(cells.is_words or is_value) and not expressions.is_known(node.name)
     return True
 
 
