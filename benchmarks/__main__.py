@@ -1,6 +1,7 @@
 """The command line: picks races, runs them, and prints each row as it finishes."""
 
 import argparse
+import compileall
 import os
 import platform
 import signal
@@ -69,6 +70,7 @@ def main() -> int:
     # Runners are in process groups of their own; unwinding is what ends them.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     OUT.mkdir(exist_ok=True)
+    compileall.compile_dir(ROOT / "bayesmodels", quiet=1)  # as installing does, and as the peers have
     path = OUT / f"results-{datetime.now():%Y%m%d-%H%M%S}.md"
     with path.open("w") as file:
 

@@ -59,7 +59,7 @@ class Fit:
     @cached_property
     def posterior(self) -> "xr.DataTree":
         """For ArviZ, with labelled coordinates."""
-        return store.to_tree(self.analysis, self.result)
+        return store.to_tree(self.analysis, self.result, store.IN_MEMORY_CELLS)
 
     def ask(self, question: str) -> Answer:
         """Answers a question such as `P(b1 > 10)` or `mu(age=3)`."""
@@ -104,7 +104,7 @@ class Fit:
 
         Without `pointwise`, it leaves out the per-row arrays that only ArviZ reads.
         """
-        tree = store.to_tree(self.analysis, self.result, pointwise)
+        tree = store.to_tree(self.analysis, self.result, store.SAVED_CELLS if pointwise else 0)
         store.save(Path(folder), self.record, self.analysis, self.result, self.summary, tree)
 
     def __repr__(self) -> str:

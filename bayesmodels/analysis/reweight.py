@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayesmodels.analysis.draws import thinned
 from bayesmodels.analysis.fit import Fit
 from bayesmodels.analysis.pointwise import log_priors
 from bayesmodels.arrays import is_known
@@ -72,7 +73,7 @@ def _covers(base: Analysis, variant: Analysis, name: str) -> bool:
 
 def _has_unseen_mode(fit: Fit, variant: Analysis) -> bool:
     """A wider prior can open a peak that no draw is near, which the weights cannot show; so peaks are searched for."""
-    for mode in modes_of(variant, fit.settings.seed):
+    for mode in modes_of(variant, thinned(fit.result.values, 1), fit.settings.seed):
         for name, value in mode.items():
             draws = fit.result.values[name]
             if np.any((value < draws.min(axis=0)) | (value > draws.max(axis=0))):

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 OWN_GROUP = "bayesmodels"
-SMALL = 1_000_000
-"""A definition is stored up to this many numbers, and pointwise log likelihoods up to five times as many."""
+SAVED_CELLS, IN_MEMORY_CELLS = 5_000_000, 100_000_000
+"""Budgets for arrays that can be computed again from the draws."""
 DERIVED_FILES = ("sweep.csv", "sweep.json", "report.html")
 _PLAIN_FIELDS = (
     "method",
@@ -42,7 +42,8 @@ _PLAIN_FIELDS = (
 )
 
 
-def to_tree(analysis: Analysis, result: Posterior, pointwise: bool = True) -> "xr.DataTree":
+def to_tree(analysis: Analysis, result: Posterior, budget: int) -> "xr.DataTree":
+    """Definitions and pointwise log likelihoods are included if each takes at most `budget` cells to compute."""
     import xarray as xr
 
     layout, size = analysis.layout, result.size
@@ -63,7 +64,7 @@ def to_tree(analysis: Analysis, result: Posterior, pointwise: bool = True) -> "x
     for name, (expr, key) in analysis.reported.items():
         level, dim = layout.level(key), analysis.dimension(key) if key else None
         coords |= {dim: level.labels} if dim else {}
-        if name in result.values or size * level.size <= (SMALL if pointwise else size):
+        if name in result.values or size * level.size <= max(budget // 5, size):
             posterior[name] = (
                 result.values[name] if name in result.values else evaluate(layout, result.values, expr, level.frame),
                 dim,
@@ -71,9 +72,10 @@ def to_tree(analysis: Analysis, result: Posterior, pointwise: bool = True) -> "x
     groups = {"posterior": group(posterior)}
     if result.sample_stats:
         groups["sample_stats"] = group({name: (array.ravel(), None) for name, array in result.sample_stats.items()})
-    if pointwise and 0 < size * analysis.rows_used <= 5 * SMALL:
+    units = units_of(analysis, result.values) if 0 < size * analysis.rows_used <= budget else []
+    if 0 < size * sum(unit.block.work if unit.block else unit.size for unit in units) <= budget:
         logs: dict[str, tuple[np.ndarray, str | None]] = {}
-        for unit in units_of(analysis, result.values):
+        for unit in units:
             dim, name = _row_dimension(unit.name), f"{unit.name}_data" if unit.block else unit.name
             coords[dim] = np.array(unit.block.level.labels)[unit.groups] if unit.block else layout.frames[name].rows + 1
             logs[name] = np.hstack(list(unit.log_likelihood(result.values)), dtype=np.float32), dim
@@ -148,9 +150,7 @@ def identity(record: dict[str, Any]) -> dict[str, Any]:
 
 def read_csv(path: Path, texts: list[str]) -> pd.DataFrame:
     """Reads back a table that `csv_text` wrote."""
-    table = pd.read_csv(
-        path, dtype=dict.fromkeys(texts, str), keep_default_na=False, na_values="", float_precision="round_trip"
-    )
+    table = pd.read_csv(path, dtype=dict.fromkeys(texts, str), keep_default_na=False, na_values="")
     for column in texts:  # without the quote that keeps a spreadsheet from running a label
         table[column] = table[column].fillna("").str.replace(r"^'(?=\s*[=+\-@])", "", regex=True)
     return table

@@ -16,7 +16,7 @@ from bayesmodels.analysis.power import power_scaling
 from bayesmodels.analysis.questions import Answer, answer, decide
 from bayesmodels.analysis.reweight import reweighting
 from bayesmodels.analysis.store import identity, read_csv
-from bayesmodels.analysis.summary import summarise
+from bayesmodels.analysis.summary import ESTIMATES, summarise
 from bayesmodels.errors import InputError, Problems
 from bayesmodels.inference.choose import infer
 from bayesmodels.model.analysis import Analysis
@@ -149,8 +149,9 @@ def _variant(fit: Fit, label: str, variant: Analysis, reweight: bool) -> _Result
 def _rows(summary: pd.DataFrame, answers: dict[str, Answer], method: str, trustworthy: bool) -> pd.DataFrame:
     columns = COLUMNS[2:6]
     asked = np.array([[getattr(found, column) for column in columns] for found in answers.values()]).reshape(-1, 4)
-    rows = pd.DataFrame(np.vstack([summary[columns].to_numpy(), asked]), [*summary.index, *answers], columns)
-    return rows.assign(method=method, trustworthy=trustworthy)
+    numbers = np.vstack([summary.to_numpy()[:, list(map(ESTIMATES.index, columns))], asked])
+    table = dict(zip(columns, numbers.T)) | {"method": method, "trustworthy": trustworthy}
+    return pd.DataFrame(table, [*summary.index, *answers])
 
 
 def _best(decisions: dict[str, dict[str, float]]) -> str | None:

@@ -14,11 +14,13 @@ from bayesmodels.backend import cache as disk
 from bayesmodels.backend.trace import Trace, trace
 from bayesmodels.catalog.numerics import IMPOSSIBLE
 from bayesmodels.density.plan import Plan
+from bayesmodels.density.quadrature import Quadrature
 from bayesmodels.system.parallel import parallel_map
 from bayesmodels.system.progress import announce
 
 SMALL_WORK = 2000
 """Below this, the gradient costs too little to be worth compiling a function without it."""
+REMEMBERED_DRAWS, REMEMBERED_SIZE = 6000, 1000
 
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
@@ -43,7 +45,7 @@ class _Function:
         if self._run(self._context):
             raise RuntimeError(f"the compiled density failed: {self._error[1]}")
         value = float(self.outputs[0][0])
-        return value if IMPOSSIBLE < value < np.inf else -np.inf
+        return value if abs(value) < -IMPOSSIBLE else -np.inf
 
 
 class Density:
@@ -59,10 +61,17 @@ class Density:
         self._gradient = self._value = _Function(*modules["gradient"], inputs, 2)
         if "value" in modules:
             self._value = _Function(*modules["value"], inputs, 1 + sum(map(len, self._shapes)))
+        # A draw's conditionals were computed when it was proposed, and are kept if they are small and fixed.
+        self._remembered: dict[bytes, list[np.ndarray]] = {}
+        is_fixed = plan.blocks and not any(isinstance(block, Quadrature) for block in plan.blocks)
+        self._room = REMEMBERED_DRAWS if is_fixed and self.conditional_size <= REMEMBERED_SIZE else 0
 
     def value(self, point: np.ndarray) -> float:
         self._point[:] = point
-        return self._value()
+        value = self._value()
+        if len(self._remembered) < self._room:
+            self._remembered[self._point.tobytes()] = [output[0].copy() for output in self._value.outputs[1:]]
+        return value
 
     def gradient(self, point: np.ndarray) -> tuple[float, np.ndarray]:
         self._point[:] = point
@@ -79,9 +88,11 @@ class Density:
         for number, point in enumerate(points):
             for block in self.plan.blocks:
                 block.shift_nodes(rng)
-            self.value(point)
-            for array, output in zip(flat, self._value.outputs[1:]):
-                array[number] = output[0]
+            if not (outputs := self._remembered.get(point.tobytes())):
+                self.value(point)
+                outputs = [output[0] for output in self._value.outputs[1:]]
+            for array, output in zip(flat, outputs):
+                array[number] = output
         for block in self.plan.blocks:
             block.shift_nodes(None)
         return results

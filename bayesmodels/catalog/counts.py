@@ -55,7 +55,7 @@ class Binomial(Family):
         return 0.0, self.n
 
     def logp(self, x: Array) -> Array:
-        return log_choose(self.n, x) + x * self.p.log + np.maximum(self.n - x, 0.0) * self.p.log1m
+        return log_choose(self.n, x) + x * self.p.log + (self.n - x) * self.p.log1m
 
     def scipy(self, stats: Any) -> Any:
         return stats.binom(self.n, self.p.p)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesmodels.arrays import Array, group_sum, held, is_known, largest, total
+from bayesmodels.arrays import Array, held, is_known, largest, total
 from bayesmodels.catalog.numerics import LOG_ZERO
+from bayesmodels.density.factoring import factored_group_sum
 from bayesmodels.density.terms import Term, Values
 from bayesmodels.model.layout import Level
 
@@ -49,7 +50,7 @@ class Block:
         return sum(term.work for term in self.terms)
 
     def by_group(self, term: Term, array: Array) -> Array:
-        return group_sum(array, term.scope({}).codes(self.level.key), self.level.size)
+        return factored_group_sum(array, term.scope({}).codes(self.level.key), self.level.size)
 
     def log_joint(self, values: Values, terms: list[Term] | None = None) -> Array:
         return sum(self.by_group(term, term.log_density(values)) for term in (self.terms if terms is None else terms))

@@ -19,7 +19,7 @@ from bayesmodels.model.expr import is_axis
 MAX_CELLS = 20_000_000
 """States times rows, in one evaluation."""
 FIRST_WIDTH = 16
-GROWTH = 1.6
+GROWTH = 1.3
 
 
 @dataclass(frozen=True)

@@ -152,14 +152,16 @@ def plan_for_users(analysis: Analysis) -> Plan:
             )
         with single_threaded_blas():
             fitted = prepare(fitted, rng).plan
-    fitted = fitted.refined() or fitted  # a margin, since nothing will check the user's own draws
+    for _ in range(2):  # a margin, since nothing will check the user's own draws
+        fitted = fitted.refined() or fitted
     return replace(plan, blocks=fitted.blocks, pulls=plan.pulls | fitted.pulls)
 
 
-def modes_of(analysis: Analysis, seed: int) -> list[dict[str, np.ndarray]]:
-    """The free unknowns' values at each mode that matters."""
+def modes_of(analysis: Analysis, near: dict[str, np.ndarray], seed: int) -> list[dict[str, np.ndarray]]:
+    """The free unknowns' values at each mode that matters. The search starts at the one draw in `near`."""
     rng = np.random.default_rng(seed)
     with np.errstate(all="ignore"), single_threaded_blas():
-        target = prepare(make_plan(analysis, (Gaussian, Quadrature)), rng)
+        plan = make_plan(analysis, (Gaussian, Quadrature))
+        target = prepare(plan, rng, plan.unconstrain(near)[0])
         check_proper(target)
         return [target.plan.constrain(mode.point[None]) for mode in with_other_modes(target, rng).modes]

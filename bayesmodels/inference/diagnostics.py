@@ -16,7 +16,7 @@ MAX_R_HAT = 1.01
 MIN_BULK_ESS = 1000
 MIN_TAIL_ESS = 400
 MAX_PARETO_K = 0.7
-CELLS_AT_ONCE = 250_000
+CELLS_AT_ONCE = 64_000
 
 
 @dataclass(frozen=True)
@@ -53,37 +53,45 @@ class Mixing:
 
 def mixing(draws: np.ndarray, chains: int) -> Mixing:
     """For draws by quantities, with one chain after another."""
-    step = max(1, CELLS_AT_ONCE // len(draws))
-    parts = [_mixing(_split(draws[:, start : start + step], chains)) for start in range(0, draws.shape[1], step)]
-    return Mixing(*np.concatenate(parts, axis=1))
+    result = np.full((3, draws.shape[1]), np.nan)
+    low, high = draws.min(axis=0), draws.max(axis=0)
+    varying, step = np.flatnonzero(high > low), max(1, CELLS_AT_ONCE // len(draws))
+    is_two_valued = draws.dtype.kind == "i" and np.all(high <= low + 1)
+    with np.errstate(all="ignore"):
+        for columns in (varying[start : start + step] for start in range(0, len(varying), step)):
+            halves = _split(draws[:, columns], chains)
+            if is_two_valued:  # ranks and tails would only relabel the two values
+                result[0, columns], result[1:, columns] = _r_hat(halves), _ess(halves)
+            else:
+                result[:, columns] = _mixing(halves)
+    return Mixing(*result)
 
 
 def mean_error(draws: np.ndarray, chains: int) -> np.ndarray:
     """The Monte Carlo standard error of each column's mean."""
     sd = draws.std(axis=0, ddof=1)
     with np.errstate(all="ignore"):
-        return np.where(sd > 0, sd / np.sqrt(_ess(_split((draws - draws.mean(axis=0)) / sd, chains))), 0.0)
+        return np.where(sd > 0, sd / np.sqrt(_ess(_split(draws, chains))), 0.0)
 
 
 def _split(draws: np.ndarray, chains: int) -> np.ndarray:
-    """Quantities by half-chains by draws."""
-    whole = draws.T.reshape(draws.shape[1], chains, -1)
-    half = whole.shape[2] // 2
-    return np.concatenate([whole[..., :half], whole[..., -half:]], axis=1)
+    """Quantities by half-chains by draws. Moved and scaled to about 1, at which single precision is ample."""
+    rows = np.array(draws.T, dtype=float, order="C")
+    rows -= rows[:, :1].copy()
+    rows /= np.abs(rows).mean(axis=1, keepdims=True)
+    whole = rows.astype(np.float32).reshape(len(rows), chains, -1)
+    if whole.shape[2] % 2:
+        whole = np.delete(whole, whole.shape[2] // 2, axis=2)
+    return whole.reshape(len(rows), 2 * chains, -1)
 
 
 def _mixing(halves: np.ndarray) -> np.ndarray:
     flat = halves.reshape(len(halves), -1)
-    scores, ordered = _normal_scores(flat)
-    size = flat.shape[1]
+    size, ordered = flat.shape[1], np.sort(flat)
     median = (ordered[:, (size - 1) // 2] + ordered[:, size // 2])[:, None] / 2
-    folded = _normal_scores(np.abs(flat - median))[0]
-    with np.errstate(all="ignore"):
-        r_hat = np.fmax(_r_hat(scores.reshape(halves.shape)), _r_hat(folded.reshape(halves.shape)))
-        tails = [_ess(halves <= ordered[:, int(q * (size - 1)), None, None]) for q in (0.05, 0.95)]
-        result = np.array([r_hat, _ess(scores.reshape(halves.shape)), np.fmin(*tails)], dtype=float)
-    result[:, ordered[:, 0] == ordered[:, -1]] = np.nan
-    return result
+    scores, folded = (_normal_scores(rows).reshape(halves.shape) for rows in (flat, np.abs(flat - median)))
+    tails = [_ess(halves <= ordered[:, int(q * (size - 1)), None, None]) for q in (0.05, 0.95)]
+    return np.array([np.fmax(_r_hat(scores), _r_hat(folded)), _ess(scores), np.fmin(*tails)])
 
 
 @cache
@@ -92,19 +100,20 @@ def _score_table(size: int) -> np.ndarray:
     return special.ndtri((np.arange(2 * size - 1) / 2 + 1 - 3 / 8) / (size + 1 / 4)).astype(np.float32)
 
 
-def _normal_scores(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Ties share their mean rank, so that a repeated draw counts as the one draw that it is. Also gives the rows sorted."""
-    count, size = rows.shape
-    order = (np.argsort(rows, axis=1) + size * np.arange(count)[:, None]).ravel()
-    ordered = rows.ravel()[order]
-    is_start = np.ones(count * size, bool)
-    is_start[1:] = ordered[1:] != ordered[:-1]
+def _normal_scores(rows: np.ndarray) -> np.ndarray:
+    """Ties share their mean rank, so that a repeated draw counts as the one draw that it is."""
+    size, places = rows.shape[1], np.arange(rows.size, dtype=np.int32)
+    # Each value's bits, made to sort as integers, above its position: one plain sort is faster than an argsort.
+    bits = (rows + np.float32(0)).view(np.int32)
+    keys = np.sort((bits ^ (bits >> 31 & 0x7FFFFFFF)).astype(np.int64) << 32 | places.reshape(rows.shape)).ravel()
+    ordered = keys >> 32
+    is_start = np.append(True, ordered[1:] != ordered[:-1])
     is_start[::size] = True
-    starts = np.flatnonzero(is_start)
-    lengths = np.diff(starts, append=count * size)
-    scores = np.empty(count * size, np.float32)
-    scores[order] = np.repeat(_score_table(size)[2 * (starts % size) + lengths - 1], lengths)
-    return scores.reshape(count, size), ordered.reshape(count, size)
+    starts = places[is_start]
+    lengths = np.diff(starts, append=rows.size)
+    scores = np.empty(rows.size, np.float32)
+    scores[keys & 0xFFFFFFFF] = np.repeat(_score_table(size)[2 * (starts % size) + lengths - 1], lengths)
+    return scores
 
 
 def _r_hat(halves: np.ndarray) -> np.ndarray:

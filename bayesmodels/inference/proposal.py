@@ -29,17 +29,20 @@ class _Sample:
 
     def __init__(self, target: Target, mixture: Mixture) -> None:
         self.target, self.mixture = target, mixture
-        self.points, self.logs = np.zeros((0, target.plan.size)), np.zeros(0)
+        self.points, self.unrounded, self.logs = (
+            np.zeros((0, target.plan.size)),
+            np.zeros((0, target.plan.size)),
+            np.zeros(0),
+        )
 
     def grown_to(self, count: int, rng: np.random.Generator, activity: str) -> "_Sample":
         if count > len(self.logs):
             points = self.mixture.draw(rng, count - len(self.logs))
-            logs = self.target.density.values(self.unrounded(points), activity) - self.mixture.log_density(points)
-            self.points, self.logs = np.vstack([self.points, points]), np.append(self.logs, logs)
+            unrounded = self.target.mode.point + self.target.mode.move(points)
+            logs = self.target.density.values(unrounded, activity) - self.mixture.log_density(points)
+            self.points, self.unrounded = np.vstack([self.points, points]), np.vstack([self.unrounded, unrounded])
+            self.logs = np.append(self.logs, logs)
         return self
-
-    def unrounded(self, points: np.ndarray) -> np.ndarray:
-        return self.target.mode.point + self.target.mode.move(points)
 
     @property
     def weights(self) -> Weights:
@@ -67,7 +70,7 @@ def run(target: Target, settings: Inference, rng: np.random.Generator) -> Poster
         thinning = min(max(2 * thinning, math.ceil(WANTED_ESS * (2 - efficiency) / (efficiency * kept))), MAX_THINNING)
         weights = sample.grown_to(kept * thinning, rng, "Drawing").weights
         states, longest = _metropolis(sample.logs[: kept * thinning], settings.chains, rng)
-        posterior.points = sample.unrounded(sample.points[states[thinning - 1 :: thinning]])
+        posterior.points = sample.unrounded[states[thinning - 1 :: thinning]]
         mixed = mixing(np.hstack(list(plan.constrain(posterior.points).values())), settings.chains)
         log_mean, posterior.log_normaliser_error = weights.log_mean
         posterior.log_normaliser = log_mean + np.linalg.slogdet(target.mode.root)[1]

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 ABANDONED_AFTER_S = 600
+_FORMULA = r"(?:\s*[=+\-@]|[\t\r])"
 
 
 def write_files(contents: Mapping[Path, bytes | memoryview | str]) -> None:
@@ -49,15 +50,15 @@ def _remove_abandoned_drafts(folder: Path) -> None:
 
 def csv_text(table: "pd.DataFrame") -> str:
     """The table at full precision, with no cell that a spreadsheet would run as a formula."""
-    texts = {name: column.map(_inert) for name, column in table.items() if column.dtype.kind not in "biufM"}
     table = table.copy(deep=False)
-    for name, column in texts.items():
-        table[name] = column
+    for position, (_, column) in enumerate(table.items()):
+        if column.dtype.kind not in "biufM" and column.astype(str).str.match(_FORMULA).any():
+            table.isetitem(position, column.map(_inert))
     return table.rename(columns=_inert).to_csv(index=False, lineterminator="\n")
 
 
 def _inert(cell: Any) -> Any:
-    is_formula = isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell)
+    is_formula = isinstance(cell, str) and re.match(_FORMULA, cell)
     return f"'{cell}" if is_formula and not re.fullmatch(r"[+-]?[\d.,]+([eE][+-]?\d+)?", cell) else cell
 
 

@@ -1,0 +1,32 @@
+"""Sums a states-by-rows expression within groups without ever forming it, where its terms allow.
+
+The Binomial term (N - y) log(1 - p), summed over a site's visits, is N times one sum less another. So the compiled
+code passes over the rows once, not once for each state, and whatever is only data is summed before it runs.
+"""
+
+import numpy as np
+
+from bayesmodels.arrays import Array, Symbol, group_sum, is_known, shape_of, spread
+
+
+def factored_group_sum(array: Array, groups: np.ndarray, size: int, weights: Array = None) -> Array:
+    def of(part: Array, weights: Array = weights) -> Array:
+        return factored_group_sum(part, groups, size, weights)
+
+    if isinstance(array, Symbol) and array.ndim == 2:
+        match array.op, array.inputs:
+            case "add", (a, b):
+                return of(a) + of(b)
+            case "subtract", (a, b):
+                return of(a) - of(b)
+            case "where", (allowed, a, b) if is_known(allowed, b) and np.all(b == -np.inf):
+                return of(a) + of(np.where(allowed, 0.0, -np.inf))
+            case "multiply", (a, b) if is_known(a) and len(shape_of(a)) < 2 and weights is None and np.all(a > 0):
+                return of(b, a)
+            case "multiply", (a, b) if is_known(a) and len(shape_of(b)) < 2:
+                a = spread(a, groups.shape)
+                by_state = np.zeros((len(a), size))
+                by_state[:, groups] = a - a[0]
+                if np.array_equal(by_state[:, groups] + a[0], a):
+                    return by_state * of(b) + of(a[0] * b)
+    return group_sum(array if weights is None else weights * array, groups, size)
