@@ -17,7 +17,7 @@ def prior_conflicts(fit: Fit, best: MaximumLikelihood) -> dict[str, str]:
     analysis, found = fit.analysis, {}
     for name in top_level(analysis):
         unknown, prior = analysis.unknowns[name], fixed_prior(analysis, name)
-        if not prior or prior.discrete or unknown.hidden or prior.name in ("ZeroInflated", "Hurdle"):
+        if not prior or prior.discrete or unknown.hidden:
             continue
         with np.errstate(all="ignore"):
             least, most = np.hstack(prior.bounds())

@@ -29,7 +29,7 @@ class Curve:
     table: pd.DataFrame
     """`x, median, lower, upper` of the expectation, and `new_lower, new_upper` for a new observation, if that helps."""
     data: pd.DataFrame
-    """`x, y`: the data, a sample of them, or for 0/1 their means in bins."""
+    """`x, y`: the data, a sample of them, or for 0/1 and ratings their means in bins."""
     is_averaged: bool
     is_share: bool
 
@@ -89,9 +89,10 @@ def _curve(fit: Fit, name: str, expr: Expr, column: str) -> Curve | None:
     if outcome and isinstance(expr, Law):
         scope = Scope(layout, {}, Frame(rows))
         data = pd.DataFrame({"x": x, "y": scope(outcome.value) / (scope(trials) if trials else 1)})
-        if data["y"].isin([0, 1]).all():
+        is_binary = data["y"].isin([0, 1]).all()
+        if is_binary or expr.family.name == "Ordered":
             bins = pd.qcut(data["x"], int(np.clip(len(rows) // 15, 2, 12)), duplicates="drop")
-            data, is_share = data.groupby(bins.rename("bin"), observed=True).mean().reset_index(drop=True), True
+            data, is_share = data.groupby(bins.rename("bin"), observed=True).mean().reset_index(drop=True), is_binary
         else:
             new = along(Replicate(name, expr, ())).transpose(1, 0, 2).reshape(POINTS, -1)
             table["new_lower"], table["new_upper"] = np.nanquantile(new, [spare, 1 - spare], axis=1)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from bayesmodels.analysis.draws import evaluate
 from bayesmodels.analysis.fit import Fit
@@ -15,26 +16,47 @@ from bayesmodels.inference.posterior import Tabulated
 
 POINTS = 240
 MOST_STATES = 40
-WIDEST = 12
+FURTHEST = 30
+WIDEST = 4
 """The view takes in the prior if that makes it at most this many times wider."""
 
 
-def densities(fit: Fit, name: str, best: MaximumLikelihood) -> pd.DataFrame:
-    """`value, posterior`, and `prior` and `likelihood` where they exist, for a quantity that is one number.
+def densities(fit: Fit, name: str, best: MaximumLikelihood, position: int = 0) -> pd.DataFrame:
+    """`value, posterior`, and `prior` and `likelihood` where they exist. `position` picks a level of an indexed name.
 
     `attrs["discrete"]` says that they are probabilities. The likelihood has the posterior's height, or if discrete its
     sum; an improper prior has an arbitrary height.
     """
-    analysis, expr = fit.analysis, fit.analysis.reported[name][0]
-    draws = evaluate(analysis.layout, fit.result.values, expr)[:, 0]
+    analysis, (expr, key) = fit.analysis, fit.analysis.reported[name]
+    level, label = analysis.layout.level(key), analysis.element_names(name, key)[position]
+    draws = evaluate(analysis.layout, fit.result.values, expr, level.frame)[:, position]
     draws = draws[np.isfinite(draws)]
     with np.errstate(all="ignore"):
-        prior, marginal = fixed_prior(analysis, name), marginal_of(analysis, fit.result, name, expr)
+        prior = fixed_prior(analysis, name) if name in analysis.fitted else None
+        if marginal := marginal_of(analysis, fit.result, name, expr, level.frame):
+            marginal = marginal.map(lambda a: a[..., [position]] if np.shape(a)[-1:] == (level.size,) else a)
         states = np.unique(draws)
         if len(states) <= MOST_STATES or (np.all(states == np.floor(states)) and np.ptp(states) < 300):
-            table = _of_states(fit, name, draws, prior, marginal)
+            return _of_states(fit, name, draws, prior, marginal)
+        prior = prior if prior and not prior.discrete and not analysis.unknowns[name].ordered else None
+        near, bounds = _reach(draws, analysis.priors.get(name))
+        edges = _edges(near, prior, best.table.loc[label] if label in best.table.index else None)
+        x = (edges[1:] + edges[:-1]) / 2  # not the edges themselves, since a density may be infinite on a bound
+        heights = np.exp(np.ravel(prior.log_density(x)) + 0 * x) if prior else None
+        logs = best.curves[label](x) if label in best.curves else None
+        if marginal and not (marginal.discrete or isinstance(marginal, Tabulated)):
+            posterior = np.exp(np.ravel(marginal.log_density(x)))
+        elif prior and logs is not None and len(best.curves) == 1:  # Bayes' rule needs no smoothing
+            posterior = special.softmax(np.ravel(prior.log_density(x)) + logs)
+            posterior *= np.mean((draws >= edges[0]) & (draws <= edges[-1])) / (posterior @ np.diff(edges))
         else:
-            table = _of_values(fit, name, draws, prior, marginal, best)
+            posterior = smoothed(draws, x, near, bounds)
+        table = pd.DataFrame({"value": x, "posterior": posterior})
+        if prior and heights is not None:
+            table["prior"] = heights if prior.proper else 0.1 * posterior.max() * heights / heights.max()
+        if logs is not None:
+            table["likelihood"] = posterior.max() * np.exp(logs - logs.max())
+    table.attrs["discrete"] = False
     return table
 
 
@@ -46,47 +68,38 @@ def _of_states(fit: Fit, name: str, draws: np.ndarray, prior: Family | None, mar
         chances = exact if len(exact) <= MOST_STATES else exact[values[0] : values[-1]]
     table = chances.rename_axis("value").reset_index(name="posterior")
     values = table["value"].to_numpy()
-    if prior and prior.discrete and name in fit.analysis.fitted:
+    if prior and prior.discrete:
         table["prior"] = np.exp(np.ravel(prior.log_density(values)))
-        if fit.analysis.fitted == [name]:
+        if fit.analysis.fitted == [name] and not fit.analysis.unknowns[name].key:
             logs = log_likelihood(fit.analysis, {name: values[:, None]})
             table["likelihood"] = np.exp(logs - np.logaddexp.reduce(logs))
     table.attrs["discrete"] = True
     return table
 
 
-def _of_values(
-    fit: Fit, name: str, draws: np.ndarray, prior: Family | None, marginal: Family | None, best: MaximumLikelihood
-) -> pd.DataFrame:
-    law = fit.analysis.priors.get(name)
-    bounds = np.hstack(law.bounds()) if law and is_known(*law.bounds()) else np.array([-np.inf, np.inf])
+def _reach(draws: np.ndarray, law: Family | None) -> tuple[np.ndarray, np.ndarray]:
+    """The range of all but the far tails, and the bounds."""
     low, first, third, high = np.quantile(draws, [0.001, 0.25, 0.75, 0.999])
-    low, high = max(low, first - 8 * (third - first)), min(high, third + 8 * (third - first))
-    near = np.clip([low - 0.15 * (high - low), high + 0.15 * (high - low)], *bounds)
-    prior = prior if prior and name in fit.analysis.fitted and not prior.discrete else None
+    if law and is_known(*law.bounds()):
+        bounds = np.array([np.min(law.bounds()[0]), np.max(law.bounds()[1])])
+    else:  # a definition's bounds show only in its draws, which stop short
+        extremes, inner = np.quantile(draws, [[0, 1], [0.01, 0.99]])
+        bounds = np.where(np.abs(extremes - inner) < 0.04 * (third - first), extremes, [-np.inf, np.inf])
+    if third > first:
+        low, high = max(low, first - 8 * (third - first)), min(high, third + 8 * (third - first))
+    margin = 0.15 * (high - low or draws.std())
+    return np.clip([low - margin, high + margin], *bounds), bounds
+
+
+def _edges(near: np.ndarray, prior: Family | None, estimate: pd.Series | None) -> np.ndarray:
+    """Fine cells over the posterior, and coarser ones out to the likelihood and the prior, if those are not too far."""
     ends = list(near)
-    if name in best.table.index:
-        lower, upper = best.table.loc[name, ["lower", "upper"]]
-        ends += [x for x in (lower, upper) if abs(x - near.mean()) < 3 * WIDEST * np.ptp(near)]
-    if prior and prior.proper and prior.name not in ("ZeroInflated", "Hurdle"):
+    if estimate is not None:
+        ends += [x for x in estimate[["lower", "upper"]] if abs(x - near.mean()) < FURTHEST * np.ptp(near)]
+    if prior and prior.proper:
         wider = [*ends, *np.ravel(prior.quantile(np.array([0.01, 0.99])))]
-        ends = wider if np.ptp(wider) < WIDEST * np.ptp(near) / 3 else ends
-    # The midpoints of cells, since a density may be infinite on a bound.
-    edges = np.unique(np.r_[np.linspace(*near, POINTS), np.linspace(min(ends), max(ends), POINTS // 2)])
-    x = (edges[1:] + edges[:-1]) / 2
-    if isinstance(marginal, Tabulated) or not marginal:
-        posterior = smoothed(draws, x, near, bounds)
-    else:
-        posterior = np.exp(np.ravel(marginal.log_density(x)))
-    table = pd.DataFrame({"value": x, "posterior": posterior})
-    if prior:
-        heights = np.exp(np.ravel(prior.log_density(x)) + np.zeros(len(x)))
-        table["prior"] = heights if prior.proper else 0.1 * posterior.max() * heights / heights.max()
-    if name in best.curves:
-        logs = best.curves[name](x)
-        table["likelihood"] = posterior.max() * np.exp(logs - logs.max())
-    table.attrs["discrete"] = False
-    return table
+        ends = wider if np.ptp(wider) < WIDEST * np.ptp(near) else ends
+    return np.unique(np.r_[np.linspace(near[0], near[1], POINTS), np.linspace(min(ends), max(ends), POINTS // 2)])
 
 
 def smoothed(draws: np.ndarray, x: np.ndarray, span: np.ndarray, bounds: np.ndarray) -> np.ndarray:
@@ -96,7 +109,7 @@ def smoothed(draws: np.ndarray, x: np.ndarray, span: np.ndarray, bounds: np.ndar
     # The narrowest third of the draws gives a scale that separate peaks do not inflate; for a Normal it is the sd.
     ordered, third = np.sort(draws), len(draws) // 3
     scale = min(draws.std(), 1.5 * (ordered[third:] - ordered[:-third]).min() / 0.861)
-    width = max(1.2 * scale * len(draws) ** -0.2, edges[1] - edges[0])
+    width = max(1.35 * scale * len(draws) ** -0.2, edges[1] - edges[0])
     images = [centres, *(2 * bound - centres for bound in bounds if np.isfinite(bound))]
     kernels = sum(np.exp(-0.5 * ((x[:, None] - image) / width) ** 2) for image in images)
     return np.where(
@@ -105,7 +118,7 @@ def smoothed(draws: np.ndarray, x: np.ndarray, span: np.ndarray, bounds: np.ndar
 
 
 def prior_density(law: Family) -> pd.DataFrame:
-    """`value, density` over all but the far tails of a proper law. `attrs["discrete"]` says that they are probabilities."""
+    """`value, density` over all but the far tails of a proper law, with `attrs["discrete"]` as above."""
     with np.errstate(all="ignore"):
         draws = np.ravel(law.draw(np.random.default_rng(0), (20_000,)))
         low, first, third, high = np.quantile(draws, [0.0005, 0.25, 0.75, 0.9995], method="nearest")

@@ -52,7 +52,7 @@ class MaximumLikelihood:
     """`estimate, se, lower, upper`, by parameter. Empty if there is no estimate, and then `note` says why."""
     note: str = ""
     curves: dict[str, Height] = field(default_factory=dict)
-    """Each parameter's log likelihood, up to a constant. With several, it is the Normal approximation to its profile."""
+    """Each parameter's log likelihood, up to a constant; with several, the Normal approximation to its profile."""
 
     def __repr__(self) -> str:
         return f"{self.table}\n{self.note}" if len(self.table) else self.note
@@ -66,6 +66,8 @@ def maximum_likelihood(fit: Fit) -> MaximumLikelihood:
         plan = make_plan(fit.analysis, (Gaussian, Quadrature))
         if not plan.free or any(not block.level.key for block in plan.blocks):
             return MaximumLikelihood()
+        if fit.result.diagnostics.get("modes", 1) > 1:
+            return MaximumLikelihood(note="None is given, since there are several separate peaks.")
         if any(unknown.law.unknowns for unknown in plan.free):
             return MaximumLikelihood(note="It is not computed, since some group effects cannot be integrated out.")
         if plan.size > MOST_PARAMETERS or plan.work * max(plan.size**2, 30) > MOST_WORK:
@@ -155,8 +157,8 @@ def _of_several(plan: Plan, scale: Scale, free: np.ndarray, z: float) -> Maximum
     root = sd[:, None] * axes * np.sqrt(np.abs(spreads))
     if not (found := _newton(lambda u: _log_likelihood(plan, scale.own(u)), np.median(free, axis=0), root)):
         return MaximumLikelihood(
-            note="None was found: the likelihood rises to a boundary or along a ridge, with no peak. "
-            "There it is the priors that keep the posterior in check."
+            note="None is given, since no smooth peak of the likelihood was found. That happens when an estimate "
+            "lies on a boundary or at infinity, or when only the priors tell two parameters apart."
         )
     peak, se = found
     estimate = scale.own(peak)
@@ -192,12 +194,17 @@ def _newton(height: Height, point: np.ndarray, root: np.ndarray) -> tuple[np.nda
         root, slope = root @ turn, slope @ turn
         if curvatures.min() > 0.2 and np.abs(slope).max() < 1e-3:
             point, se = point + root @ slope, np.linalg.norm(root, axis=1)
-            # On a plateau the slope vanishes too, but one standard error away the likelihood has not fallen.
-            away = root @ root.T / se[:, None]
-            return (point, se) if height(np.vstack([point + away, point - away])).max() < logs[0] - 0.05 else None
+            return (point, se) if _is_peak(height, point, root @ root.T / se[:, None]) else None
         tries = point + np.outer(0.4 ** np.arange(8), root @ slope)
         point = tries[height(tries).argmax()]
     return None
+
+
+def _is_peak(height: Height, point: np.ndarray, away: np.ndarray) -> bool:
+    """The slope vanishes on a plateau and on a ridge too, but only a peak falls like a parabola along each profile."""
+    logs = height(np.vstack([point, *(point + errors * away for errors in (1, -1, 0.1, -0.1))]))
+    far, near = (logs[0] - logs[1:]).reshape(2, 2, -1)
+    return bool(far.min() > 0.05 and np.all(np.abs(np.log(near.mean(axis=0) / 0.005)) < 1))
 
 
 def _integrated(plan: Plan) -> str:

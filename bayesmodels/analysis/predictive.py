@@ -28,7 +28,7 @@ class Check:
     tables: dict[str, pd.DataFrame]
     """By kind of check: `x, observed, expected, lower, upper`, with the central 95% of the simulated data sets.
 
-    The kinds are `rows`, `histogram`, `rootogram`, `classes`, `calibration`, `histories`, `detections` and `survival`.
+    The kinds are rows, histogram, rootogram, classes, calibration, histories, detections and survival.
     """
     statistics: pd.DataFrame
     """By statistic: `observed`, then `lower, upper, tail` under the `prior_` and the `posterior_` predictive."""
@@ -69,7 +69,8 @@ def _check(analysis: Analysis, simulated: Replicates) -> Check:
     else:
         tables = {"rootogram" if law.discrete else "histogram": _binned(y, new, law.discrete)}
     has_no_order = outcome.law.family.name == "Categorical"
-    statistics = _statistics(simulated, [] if censoring or has_no_order else _suited(y, is_binary, law.discrete))
+    names = ["mean", "sd"] if isinstance(law, Listed) and len(y) > 1 else _suited(y, is_binary, law.discrete)
+    statistics = _statistics(simulated, [] if censoring or has_no_order else names)
     prior, invalid = simulated.prior, 0.0
     if prior is not None:
         invalid = float(np.mean(~np.isfinite(prior)))
@@ -108,7 +109,8 @@ def _binned(y: np.ndarray, new: np.ndarray, whole: bool) -> pd.DataFrame:
     """Over the bulk of both the data and the simulated values; the end bins take in the tails."""
     ends = [np.nanquantile(values, [0.005, 0.995]) for values in (y, new[:50])]
     bins = MOST_BARS if whole else int(np.clip(1.5 * np.sqrt(len(y)), 6, MOST_BARS))
-    edges = _edges(np.min(ends), np.max(ends), bins, whole)
+    is_rounded = np.ptp(y) > bins and np.all(y == np.floor(y))  # bins of unequal numbers of values would look jagged
+    edges = _edges(np.min(ends), np.max(ends), bins, bool(whole or is_rounded))
     observed, simulated = (np.searchsorted(edges[1:-1], values, "right") for values in (y, new))
     return _tallied((edges[1:] + edges[:-1]) / 2, observed, simulated)
 
@@ -203,9 +205,13 @@ def _spread(values: np.ndarray, y: np.ndarray, whole: bool) -> pd.DataFrame:
     low, first, third, high = np.quantile(values, [0.01, 0.25, 0.75, 0.99])
     low, high = min(low, y.min()), max(high, y.max())
     unit = 1.0 if whole else float(np.median(np.abs(y))) or 1.0
-    if high - low < 30 * max(third - first, np.ptp(y), unit * whole):
+    scale = max(np.ptp(y), unit)
+    if high - low < 30 * max(min(third - first, 10 * scale), scale):
         return _histogram(values, _edges(low, high, 40, whole))
-    edges = unit * np.sinh(np.linspace(*np.arcsinh(np.array([low, high]) / unit), 31))
-    table = _histogram(values, np.unique(np.r_[low, np.ceil(edges[1:]) - 0.5]) if whole else edges)
+    low, high = np.clip([low, high], -1e15 * scale, 1e15 * scale)
+    edges = unit * np.sinh(np.linspace(np.arcsinh(low / unit), np.arcsinh(high / unit), 31))
+    table = _histogram(
+        values.clip(low, high), np.unique(np.r_[low - 0.5, np.ceil(edges[1:]) + 0.5]) if whole else edges
+    )
     table.attrs["linear_within"] = unit
     return table

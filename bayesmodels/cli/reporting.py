@@ -42,6 +42,9 @@ def report(
         page = compose(fitted, swept)
         pictures = page.figure_files(figures) if figures else {}
         write_files({out / "report.html": page.html()} | {out / "figures" / name: p for name, p in pictures.items()})
+    for old in (out / "figures").glob(f"[0-9]*-[0-9]*-*.{figures}") if figures else ():
+        if old.name not in pictures:  # an earlier model's figure must not reach the paper
+            old.unlink()
     click.echo(f"Wrote {out / 'report.html'}" + f", and {len(pictures)} files in {out / 'figures'}" * bool(pictures))
     display.problems(fitted.problems or swept.problems)
     finish(fitted.trustworthy and swept.trustworthy)

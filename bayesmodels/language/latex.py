@@ -112,7 +112,7 @@ def _name(name: str) -> Math:
 def _word(text: str) -> Math:
     text = printable(text).replace("\n", " ")
     latex = "".join(_ESCAPES.get(char, char) for char in text)
-    return Math(latex if text.isdecimal() else rf"\text{{{latex}}}", f"<mtext>{escape(text)}</mtext>")
+    return Math(latex if text.isdecimal() else rf"\text{{{latex}}}", f'<mi mathvariant="normal">{escape(text)}</mi>')
 
 
 def _number(value: float) -> Math:
@@ -134,7 +134,8 @@ def _script(base: Math, mark: str, script: Math) -> Math:
 
 
 def _row(*parts: Math) -> Math:
-    latex = "".join(" " * (n > 0 and part.latex[:1] not in "([") + part.latex for n, part in enumerate(parts))
+    is_call = len(parts) == 2 and parts[1].latex[0] in "([" and not parts[0].mathml.startswith("<mo>")
+    latex = ("" if is_call else " ").join(part.latex for part in parts)
     return Math(latex, f"<mrow>{''.join(part.mathml for part in parts)}</mrow>")
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from bayesmodels.errors import printable
 
@@ -104,8 +104,3 @@ def label(axes: Axes, x: str, y: str = "") -> None:
 
 def whole_ticks(axis: Any) -> None:
     axis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-
-
-def plain_ticks(axis: Any) -> None:
-    """Logarithmic axes write their ticks in mathtext, which is off."""
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}".replace("e+0", "e").replace("e+", "e")))

@@ -4,16 +4,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from bayesmodels.plots.canvas import BLUE, GREY, INK, ORANGE, PALE, label, plain_ticks, shortened, whole_ticks
+from bayesmodels.plots.canvas import BLUE, GREY, INK, ORANGE, PALE, label, shortened, whole_ticks
 
 
 def prior_predictive(axes: Axes, table: pd.DataFrame, seen: tuple[float, float], x_name: str, y_name: str) -> None:
     edges = np.append(table["left"], table["right"].iloc[-1])
     if unit := table.attrs.get("linear_within"):
-        axes.set_xscale("symlog", linthresh=unit)
-        axes.xaxis.get_major_locator().set_params(numticks=6)
-        axes.minorticks_off()
-        plain_ticks(axes.xaxis)
+        _stretched(axes, edges[0], edges[-1], unit)
+        x_name += " (log scale)"
     elif len(edges) < 12 and np.all(np.diff(edges) == 1):
         whole_ticks(axes.xaxis)
     axes.stairs(table["share"], edges, fill=True, color=ORANGE, alpha=0.6, label="simulated from the priors")
@@ -22,6 +20,17 @@ def prior_predictive(axes: Axes, table: pd.DataFrame, seen: tuple[float, float],
     else:
         axes.plot(seen, [0.04, 0.04], "|-", color=INK, transform=axes.get_xaxis_transform(), label="range of the data")
     label(axes, x_name, y_name)
+
+
+def _stretched(axes: Axes, low: float, high: float, unit: float) -> None:
+    """An axis that is linear within `unit` of 0 and logarithmic beyond, with a few powers of ten as ticks."""
+    axes.set_xscale("function", functions=(lambda x: np.arcsinh(x / unit), lambda u: unit * np.sinh(u)))
+    gap = (np.arcsinh(high / unit) - np.arcsinh(low / unit)) / 6
+    first, step = np.ceil(np.log10(unit * np.sinh(gap))), np.ceil(gap / np.log(10))
+    powers = 10.0 ** (first + step * np.arange(7))
+    ticks = [tick for tick in (*-powers, 0, *powers) if low <= tick <= high]
+    axes.set_xticks(ticks, [f"{tick:g}".replace("e+0", "e").replace("e+", "e").replace("-", "−") for tick in ticks])
+    axes.set_xlim(low, high)
 
 
 def _simulated(axes: Axes, x: np.ndarray, table: pd.DataFrame) -> None:

@@ -7,15 +7,15 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
-from bayesmodels.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, RED, label, place, shortened, whole_ticks
+from bayesmodels.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, RED, WIDTH, label, place, shortened, whole_ticks
 
 _LINES: dict[str, dict[str, Any]] = {
     "prior": {"color": ORANGE, "linestyle": (0, (4, 2))},
     "likelihood": {"color": GREEN, "linestyle": (0, (1, 1.2))},
     "posterior": {"color": BLUE},
 }
-_HATCHES = {"prior": "////", "likelihood": "....", "posterior": ""}
-LONGEST_LABEL = 26
+_FILLS = {"prior": ORANGE, "likelihood": "white", "posterior": BLUE}
+LONGEST_LABEL = 30
 
 
 def density(axes: Axes, table: pd.DataFrame, name: str, interval: tuple[float, float], names: dict[str, str]) -> None:
@@ -24,14 +24,14 @@ def density(axes: Axes, table: pd.DataFrame, name: str, interval: tuple[float, f
     if table.attrs["discrete"]:
         width = 0.8 * (np.diff(x).min() if len(x) > 1 else 1) / len(shown)
         for n, column in enumerate(shown):
-            style = {"color": _LINES[column]["color"], "hatch": _HATCHES[column], "edgecolor": "white", "linewidth": 0}
+            style = {"color": _FILLS[column], "edgecolor": _LINES[column]["color"], "linewidth": float(len(x) < 20)}
             axes.bar(
                 x + (n - (len(shown) - 1) / 2) * width, table[column], width, label=names.get(column, column), **style
             )
         if len(x) <= 8:
             axes.set_xticks(x, [f"{value:.3g}" for value in x])
         return label(axes, name, "probability")
-    inside = np.linspace(max(interval[0], x[0]), min(interval[1], x[-1]), 100)
+    inside = np.linspace(np.clip(interval[0], x[0], x[-1]), np.clip(interval[1], x[0], x[-1]), 100)
     axes.fill_between(inside, np.interp(inside, x, table["posterior"]), color=BLUE, alpha=0.18, linewidth=0)
     for column in shown:
         axes.plot(x, table[column], label=names.get(column, column), linewidth=1.7, **_LINES[column])
@@ -68,8 +68,10 @@ def forest(axes: Axes, table: pd.DataFrame, name: str, reference: float | None =
     axes.set_ylim(len(table) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
-    axes.locator_params(axis="x", nbins=4)
+    axes.locator_params(axis="x", nbins=6 if max(map(len, labels)) < 14 else 5)
     label(axes, name)
+    if 0.07 * len(name) > WIDTH * axes.get_position().width:  # it may run on under the labels, but not off the edge
+        axes.xaxis.label.set(x=1, horizontalalignment="right")
 
 
 def chances(axes: Axes, table: pd.DataFrame, name: str, reference: float | None = None) -> None:

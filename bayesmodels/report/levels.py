@@ -6,12 +6,12 @@ import pandas as pd
 
 from bayesmodels.analysis.levels import Levels
 from bayesmodels.analysis.rounding import bayes_factor, probability
-from bayesmodels.analysis.sweep import Sweep
+from bayesmodels.analysis.sweep import BASELINE, Sweep
 from bayesmodels.plots import posterior as plots
 from bayesmodels.report.blocks import Block, Bullets, Copyable, Figure, Folded, Panel, Paragraph, Status, Table
 from bayesmodels.report.page import Page
 from bayesmodels.report.sections import methods, model
-from bayesmodels.report.wording import counted, estimate, first_few, joined
+from bayesmodels.report.wording import HOW, counted, estimate, first_few, joined
 from bayesmodels.system.versions import versions
 
 MOST_QUANTITIES = 8
@@ -27,7 +27,7 @@ def page(levels: Levels, sweep: Sweep) -> Page:
             Paragraph(f"The same model was fitted to each level of `{levels.column}`."),
             *model.equations(analysis),
         ],
-        "Sensitivity": _sensitivity(sweep),
+        "Sensitivity": _sensitivity(levels, sweep),
         "Methods": [_methods(levels), *methods.provenance(analysis, levels.settings.seed, versions())],
     }
     return Page(analysis.title, analysis.config.description, sections)
@@ -100,10 +100,11 @@ def _best(decisions: dict[str, dict[str, float]]) -> str:
     return str(utilities.idxmax()) if len(utilities) else ""
 
 
-def _sensitivity(sweep: Sweep) -> list[Block]:
+def _sensitivity(levels: Levels, sweep: Sweep) -> list[Block]:
     found: list[Block] = [Bullets(first_few(sweep.conclusions, "sweep.json"))] if sweep.conclusions else []
-    if sweep.problems:
-        found.append(Status("bad", "Some fits failed their checks.", "", first_few(sweep.problems, "sweep.json")))
+    known = set(levels.problems)
+    if failed := [p for p in sweep.problems if p not in known and f": Under `{BASELINE}`" not in p]:
+        found.append(Status("bad", "Some variants failed their checks.", "", first_few(failed, "sweep.json")))
     return found
 
 

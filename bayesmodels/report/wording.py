@@ -2,13 +2,25 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from bayesmodels.analysis.questions import Answer
 from bayesmodels.analysis.rounding import decimals, probability, rounded
+from bayesmodels.catalog import FUNCTIONS
+from bayesmodels.language.syntax import Call, Statement
+from bayesmodels.language.text import to_text
 from bayesmodels.model.analysis import Analysis
 from bayesmodels.model.expr import At, Expr, Named, Replicate, unwrap
 
 MOST_ITEMS = 12
+HOW = {
+    "exact": "exactly, in closed form or by enumeration",
+    "grid": "by numerical integration on a grid",
+    "laplace": "by the quadratic (Laplace) approximation at its mode",
+    "proposal": "by Markov chain Monte Carlo, with an independence Metropolis–Hastings sampler",
+    "nuts": "by Markov chain Monte Carlo, with the No-U-Turn sampler of nutpie",
+}
+"""How a posterior is computed, by each method."""
 
 
 def minus(text: str) -> str:
@@ -62,6 +74,12 @@ def joined(items: Sequence[str], most: int = 6) -> str:
 def first_few(sentences: Sequence[str], file: str) -> list[str]:
     more = len(sentences) - MOST_ITEMS
     return [*sentences[:MOST_ITEMS], *[f"And {more:,} more, which {file} lists."] * (more > 0)]
+
+
+def changes(overrides: Sequence[Statement]) -> str:
+    """An override is read as a prior, but one that gives a number fixes its name."""
+    is_law = [isinstance(s.right, Call) and s.right.name not in FUNCTIONS for s in overrides]
+    return "; ".join(to_text(s if law else replace(s, relation="=")) for s, law in zip(overrides, is_law))
 
 
 def column_name(analysis: Analysis, name: str) -> str:

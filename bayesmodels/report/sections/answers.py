@@ -7,7 +7,7 @@ from bayesmodels.analysis.rounding import bayes_factor, probability
 from bayesmodels.language.text import to_text
 from bayesmodels.report.blocks import Block, Bullets, Cards, Heading, Paragraph, Status, Table
 from bayesmodels.report.findings import Findings
-from bayesmodels.report.wording import answer_parts, estimate, first_few, to_places, unit_of
+from bayesmodels.report.wording import HOW, answer_parts, estimate, first_few, to_places, unit_of
 
 MOST_CARDS = 6
 
@@ -19,7 +19,7 @@ def blocks(findings: Findings) -> list[Block]:
     # A warning comes before the numbers that it is about.
     found.insert(len(found) if fit.trustworthy else 0, trust(fit))
     if findings.conflicts:
-        advice = "Unless you have reason to trust the prior over the data, widen it."
+        advice = "Change it, or say why you trust it more."
         found.append(Status("warn", "A prior is at odds with the data.", advice, findings.conflicts[:6]))
     if findings.misfits:
         found.append(Status("warn", "The model misses something in the data.", "", findings.misfits))
@@ -34,11 +34,12 @@ def blocks(findings: Findings) -> list[Block]:
 
 
 def trust(fit: Fit) -> Status:
+    notes = [note for note in fit.notes if note not in fit.analysis.notes]
     if fit.problems:
-        return Status(
-            "bad", "Do not trust these results.", "The fit failed its checks.", first_few(fit.problems, "fit.json")
-        )
-    return Status("good", "The computation passed its checks.", fit.result.reason, fit.result.notes)
+        problems = first_few(fit.problems, "fit.json")
+        return Status("bad", "Do not trust these results.", "The fit failed its checks.", [*problems, *notes])
+    how = fit.result.reason if fit.method == "exact" else f"The posterior was computed {HOW[fit.method]}."
+    return Status("good", "The computation passed its checks.", how, notes)
 
 
 def _questions(fit: Fit) -> list[tuple[str, str, str, str]]:
@@ -73,11 +74,12 @@ def _decisions(fit: Fit) -> list[Block]:
         return []
     ranked = sorted(decisions, key=lambda action: -np.nan_to_num(decisions[action]["expected_utility"], nan=-np.inf))
     gap = max(d["expected_loss"] for d in decisions.values()) or 1.0
+    mcse = max(d["mcse"] for d in decisions.values())
     rows = [
         [
             action,
-            *to_places((d["expected_utility"], d["expected_loss"]), gap, d["mcse"]),
-            probability(d["p_best"], d["mcse"] and 0.01),
+            *to_places((d["expected_utility"], d["expected_loss"]), gap, mcse),
+            probability(d["p_best"], mcse and 0.01),
         ]
         for action, d in ((action, decisions[action]) for action in ranked)
     ]

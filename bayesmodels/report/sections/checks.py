@@ -31,7 +31,7 @@ _LOOKS = {
         "calibration, with the rows binned by their predicted probability",
     ),
     "histories": Look(
-        plots.bars,
+        plots.rootogram,
         "detection history",
         "sites",
         "detection histories, in the order of the rows, at the sites with the usual number of visits",

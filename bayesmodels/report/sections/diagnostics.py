@@ -7,7 +7,7 @@ import pandas as pd
 from bayesmodels.analysis.fit import Fit
 from bayesmodels.inference.diagnostics import MAX_PARETO_K, MAX_R_HAT, MIN_BULK_ESS, MIN_TAIL_ESS
 from bayesmodels.plots import posterior as plots
-from bayesmodels.report.blocks import Block, Bullets, Figure, Folded, Panel, Paragraph, Table
+from bayesmodels.report.blocks import Block, Figure, Folded, Panel, Paragraph, Table
 from bayesmodels.report.findings import Findings
 from bayesmodels.report.sections.evidence import with_error
 from bayesmodels.report.wording import brief
@@ -45,7 +45,7 @@ def blocks(findings: Findings) -> list[Block]:
         rows.append(
             ["Log evidence (marginal likelihood)", "", with_error(fit.log_evidence, result.log_normaliser_error)]
         )
-    found: list[Block] = [Paragraph(result.reason), Bullets([n for n in fit.notes if n not in fit.analysis.notes])]
+    found: list[Block] = [Paragraph(result.reason)]
     if rows and any(needed for _, needed, _ in rows):
         found.append(Table(["Measure", "Needed", "Found"], rows, left=2))
     elif rows:

@@ -5,10 +5,9 @@ from scipy import special
 
 from bayesmodels.analysis.rounding import bayes_factor, probability
 from bayesmodels.analysis.sweep import BASELINE
-from bayesmodels.language.text import to_text
 from bayesmodels.report.blocks import Block, Heading, Paragraph, Table
 from bayesmodels.report.findings import Findings
-from bayesmodels.report.wording import minus
+from bayesmodels.report.wording import changes, minus
 
 MOST_VARIANTS = 12
 
@@ -27,7 +26,7 @@ def blocks(findings: Findings) -> list[Block]:
             for variant, log_bf, mcse in own[["variant", "log_bf", "mcse"]].to_numpy()
         ]
         found += [
-            Heading(f"{label}: {'; '.join(map(to_text, overrides))}"),
+            Heading(f"{label}: {changes(overrides)}"),
             Table(["Priors", "Bayes factor", "Its natural log", "Probability, from even odds"], rows, left=2),
         ]
     note = (

@@ -3,23 +3,26 @@
 from bayesmodels.report.blocks import Block, Paragraph, Table
 from bayesmodels.report.findings import Findings
 from bayesmodels.report.sections.diagnostics import sampled
-from bayesmodels.report.sections.methods import HOW
-from bayesmodels.report.wording import counted, joined
+from bayesmodels.report.wording import HOW, counted, joined
 
 
 def blocks(findings: Findings) -> list[Block]:
     fit, analysis, config = findings.fit, findings.fit.analysis, findings.fit.analysis.config
     outcomes = joined([f"{name} ({o.law.inner.family.name})" for name, o in analysis.outcomes.items()])
     prior_check = (
-        "Improper priors have no predictive check." if analysis.improper else "Predictive checks has the priors’."
+        "Improper priors have no predictive check."
+        if analysis.improper
+        else "The priors’ predictions are under Predictive checks."
     )
     computed = f"Computed {HOW[fit.method]}. " + (
-        "Diagnostics has R-hat and effective sample sizes." if len(sampled(fit)) else "No chains had to converge."
+        "R-hat and effective sample sizes are under Diagnostics." if len(sampled(fit)) else "No chains had to converge."
     )
-    fit_check = "The predictive checks found a misfit." if findings.misfits else "See Predictive checks."
-    tested = [
-        f"Bayes factors for {counted(len(config.hypotheses), 'hypothesis').replace('siss', 'ses')}, under Evidence."
-    ]
+    fit_check = (
+        "The predictive checks found a misfit."
+        if findings.misfits
+        else "The fit to the data is under Predictive checks."
+    )
+    tested = ["Bayes factors, under Evidence."]
     decided = tested * bool(config.hypotheses) + ["Expected utilities, under Answers."] * bool(config.decisions)
     varied = ["Power-scaling"] * bool(len(findings.sweep.power))
     varied += [counted(len(config.variants), "variant")] * bool(config.variants)
@@ -31,15 +34,15 @@ def blocks(findings: Findings) -> list[Block]:
         ],
         [
             "1. Explain the model",
-            f"Data and model has the variables, the likelihood of {outcomes} and the priors. {prior_check}"
+            f"The variables, the likelihood of {outcomes} and the priors are under Data and model. {prior_check}"
             if outcomes
-            else "Data and model has the priors.",
+            else "The priors are under Data and model.",
             "How the data were collected, what the parameters mean, and why these priors.",
         ],
         ["2. Report the computation", computed, "" if fit.trustworthy else "Mend the failed checks first."],
         [
             "3. Describe the posterior",
-            f"Posterior has means with their {config.interval}. {fit_check if outcomes else ''}",
+            f"Means with their {config.interval} are under Posterior. {fit_check if outcomes else ''}",
             "Whether the misfit matters to your questions." if findings.misfits else "What the estimates mean.",
         ],
         [
@@ -54,7 +57,7 @@ def blocks(findings: Findings) -> list[Block]:
         ],
         [
             "6. Make it reproducible",
-            "Methods has the versions, the seed and the hashes. The saved fit has the draws.",
+            "The versions, the seed and the hashes are under Methods. The saved fit has the draws.",
             "Post the config, the data and the saved fit where readers can find them.",
         ],
     ]

@@ -3,22 +3,15 @@
 from collections.abc import Mapping
 
 from bayesmodels.analysis.priors import prior_table
-from bayesmodels.language.text import to_text
+from bayesmodels.language.text import target_text, to_text
 from bayesmodels.model.analysis import Analysis
 from bayesmodels.report.blocks import Block, Copyable, Heading, Paragraph, Table
 from bayesmodels.report.findings import Findings
 from bayesmodels.report.sections.diagnostics import sampled
 from bayesmodels.report.sections.model import extent
-from bayesmodels.report.wording import brief, counted, joined
+from bayesmodels.report.wording import HOW, brief, counted, joined
 
 MOST_STATEMENTS = 30
-HOW = {
-    "exact": "exactly, in closed form or by enumeration",
-    "grid": "by numerical integration on a grid",
-    "laplace": "by the quadratic (Laplace) approximation at its mode",
-    "proposal": "by Markov chain Monte Carlo, with an independence Metropolis–Hastings sampler",
-    "nuts": "by Markov chain Monte Carlo, with the No-U-Turn sampler of nutpie",
-}
 
 
 def blocks(findings: Findings) -> list[Block]:
@@ -31,18 +24,24 @@ def blocks(findings: Findings) -> list[Block]:
 
 
 def described(analysis: Analysis, data: str) -> list[str]:
-    model = [to_text(s) for s in analysis.statements if s.relation == "=" or s.name in analysis.outcomes]
-    stated = {"priors": list[str](), "model": model}
-    for name, prior, solved, *_ in prior_table(analysis).to_numpy():
-        unknown = analysis.unknowns.get(name.split("[")[0])
-        is_model = name.startswith("(") or (unknown and unknown.law.unknowns and unknown.key)
-        text = f"{name} ~ {prior} (improper)" if solved == "improper" else f"{name} ~ {solved or prior}"
-        stated["model" if is_model else "priors"].append(text)
-    constants = {to_text(constant) for constant in analysis.config.constants}
-    model, fixed = [text for text in model if text not in constants], [text for text in model if text in constants]
+    solved = {name: text for name, _, text, *_ in prior_table(analysis).to_numpy()}
+    constants = {constant.name for constant in analysis.config.constants}
+    model, priors, fixed = [], [], []
+    for statement in analysis.statements:
+        name, text, unknown = target_text(statement), to_text(statement), analysis.unknowns.get(statement.name)
+        is_of_groups = len(statement.names) > 1 or (unknown and unknown.key and unknown.law.unknowns)
+        if statement.name in constants:
+            fixed.append(text)
+        elif name not in solved or is_of_groups:
+            model.append(text)
+        elif solved[name] == "improper":
+            priors.append(f"{text} (improper)")
+        else:
+            priors.append(f"{name} ~ {solved[name]}" if solved[name] else text)
     lead = f"We fitted a Bayesian model to {data}" if analysis.outcomes else "We examined a Bayesian model without data"
     sentences = [f"{lead}: {joined(model, MOST_STATEMENTS)}." if model else f"{lead}."]
-    sentences += [f"The priors were {joined(stated['priors'], MOST_STATEMENTS)}."] * bool(stated["priors"])
+    if priors:
+        sentences.append(f"The {'priors were' if priors[1:] else 'prior was'} {joined(priors, MOST_STATEMENTS)}.")
     return sentences + [f"We fixed {joined(fixed, MOST_STATEMENTS)}."] * bool(fixed)
 
 
@@ -55,8 +54,8 @@ def _computation(findings: Findings) -> list[str]:
     if len(checked := sampled(fit)):
         divergences = result.diagnostics.get("divergences")
         sentences.append(
-            f"We kept {result.size // result.chains:,} draws from each of {result.chains} chains; the largest R-hat was "
-            f"{checked['r_hat'].max():.3f}, and the smallest bulk and tail effective sample sizes were "
+            f"We kept {result.size // result.chains:,} draws from each of {result.chains} chains; the largest R-hat "
+            f"was {checked['r_hat'].max():.3f}, and the smallest bulk and tail effective sample sizes were "
             f"{brief(checked['ess_bulk'].min())} and {brief(checked['ess_tail'].min())}"
             + ("." if divergences is None else f", with {counted(divergences, 'divergent transition')}.")
         )
@@ -66,10 +65,8 @@ def _computation(findings: Findings) -> list[str]:
 def _checks(findings: Findings) -> list[str]:
     analysis, sentences = findings.fit.analysis, []
     if findings.checks:
-        stages = "posterior" if analysis.improper else "prior and posterior"
-        sentences.append(
-            f"We compared the data with simulations from the {stages} predictive distribution{'s' * (not analysis.improper)}."
-        )
+        stages = "posterior" if analysis.improper else "prior and the posterior"
+        sentences.append(f"We compared the data with simulations from the {stages} predictive distribution.")
         sentences += [sentence.replace("`", "") for sentence in (*findings.conflicts[:3], *findings.misfits)]
     ways = ["power-scaling (Kallioinen and others 2024)"] * bool(len(findings.sweep.power))
     if variants := analysis.config.variants:

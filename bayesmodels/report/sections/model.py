@@ -48,9 +48,10 @@ def equations(analysis: Analysis) -> list[Block]:
 
 def priors(analysis: Analysis) -> list[Block]:
     """Those that have numbers to show. The equations have the rest."""
-    rows = [
-        [name, f"{prior}, improper" if solved == "improper" else solved or prior, brief(mean), span(*map(brief, ends))]
-        for name, prior, solved, mean, *ends in prior_table(analysis).to_numpy()
-        if solved or ends[0] == ends[0]
-    ]
+    sharing: dict[tuple[str, str, str], list[str]] = {}
+    for name, prior, solved, mean, lower, upper in prior_table(analysis).to_numpy():
+        if solved or brief(lower):
+            text = f"{prior}, improper" if solved == "improper" else solved or prior
+            sharing.setdefault((text, brief(mean), span(brief(lower), brief(upper))), []).append(name)
+    rows = [[", ".join(names), *cells] for cells, names in sharing.items()]
     return [Table(["Parameter", "Prior", "Mean", "Central 95%"], rows, left=2)] if rows else []

@@ -14,6 +14,7 @@ from bayesmodels.report.findings import Findings
 from bayesmodels.report.wording import column_name, estimate, unit_of, with_unit
 
 MOST_DENSITIES = 8
+FEW_LEVELS = 3
 MOST_FORESTS = 6
 MOST_LISTED = 12
 MOST_NAMED = 30
@@ -22,14 +23,15 @@ MOST_ROWS = 60
 
 def blocks(findings: Findings) -> list[Block]:
     fit = findings.fit
-    figures = [_curves(fit), _densities(findings), _groups(fit), _updating(fit)]
+    figures = [_densities(findings), _curves(fit), _groups(fit), _updating(fit)]
     return [*estimates(fit), *(figure for figure in figures if figure.panels)]
 
 
 def estimates(fit: Fit) -> list[Block]:
     analysis = fit.analysis
     small = {n: key for n, (_, key) in analysis.reported.items() if analysis.layout.level(key).size <= MOST_LISTED}
-    shown = fit.summary.loc[[label for name, key in small.items() for label in analysis.element_names(name, key)]]
+    singles_first = sorted(small.items(), key=lambda item: bool(item[1]))
+    shown = fit.summary.loc[[label for name, key in singles_first for label in analysis.element_names(name, key)]]
     numbers = shown[["mean", "sd", "lower", "upper", "mcse_mean"]].to_numpy()
     rows = [[label, *estimate(*row)] for label, row in zip(shown.index[:MOST_ROWS], numbers)]
     kind = "narrowest interval" if analysis.config.interval.kind == "hdi" else "equal-tailed interval"
@@ -46,18 +48,25 @@ def mass(fit: Fit) -> str:
 
 def _densities(findings: Findings) -> Figure:
     fit, analysis, panels, shown = findings.fit, findings.fit.analysis, [], set()
-    singles = [name for name, (_, key) in analysis.reported.items() if not key and fit.summary.at[name, "sd"] != 0]
-    for name in singles[:MOST_DENSITIES]:
-        if (table := densities(fit, name, findings.best)).empty:
+    # A few levels count as single numbers, such as the two arms of a trial.
+    few = {name: key for name, (_, key) in analysis.reported.items() if analysis.layout.level(key).size <= FEW_LEVELS}
+    singles = [
+        (name, position, label)
+        for name, key in sorted(few.items(), key=lambda item: item[0] not in analysis.unknowns)
+        for position, label in enumerate(analysis.element_names(name, key))
+        if fit.summary.at[label, "sd"] != 0
+    ]
+    for name, position, label in singles[:MOST_DENSITIES]:
+        if (table := densities(fit, name, findings.best, position)).empty:
             continue
-        row = fit.summary.loc[name]
+        row = fit.summary.loc[label]
         mean, _, interval = estimate(*row[["mean", "sd", "lower", "upper", "mcse_mean"]])
         names = {"prior": "prior (improper)"} if name in analysis.improper else {}
         names |= {} if analysis.outcomes else {"posterior": "prior"}
-        axis = with_unit(name, unit_of(analysis, analysis.reported[name][0]))
+        axis = with_unit(label, unit_of(analysis, analysis.reported[name][0]))
         draw = partial(plots.density, table=table, name=axis, interval=(row["lower"], row["upper"]), names=names)
-        alt = f"The distribution of {name}, with mean {mean} and {analysis.config.interval} {interval}."
-        panels.append(Panel(f"posterior-{name}", alt, draw))
+        alt = f"The distribution of {label}, with mean {mean} and {analysis.config.interval} {interval}."
+        panels.append(Panel(f"posterior-{label}", alt, draw))
         shown |= {*table, "bars" if table.attrs["discrete"] else "lines"}
     caption = "What was believed before the data, and after." if analysis.outcomes else "The priors."
     caption += f" The shaded area is the {analysis.config.interval}." * ("lines" in shown)
@@ -80,8 +89,8 @@ def _curves(fit: Fit) -> Figure:
     caption = f"The fitted curve: the median of the expected value, with its central {mass(fit)} band."
     if any("new_lower" in curve.table for curve in curves):
         caption += f" The paler band holds {mass(fit)} of new observations."
-    if any(curve.is_share and "new_lower" not in curve.table for curve in curves):
-        caption += " Dots for 0/1 data are the shares of 1s in bins."
+    if any(len(curve.data) and "new_lower" not in curve.table for curve in curves):
+        caption += " For 0/1 data and ratings, the dots are means within bins."
     if any(curve.is_averaged for curve in curves):
         caption += " A curve is averaged over the other predictors and groups, so it need not follow the raw data."
     return Figure(panels, caption)

@@ -9,15 +9,15 @@ from bayesmodels.analysis.fit import Fit
 from bayesmodels.analysis.power import THRESHOLD
 from bayesmodels.analysis.rounding import probability
 from bayesmodels.analysis.sweep import BASELINE
-from bayesmodels.language.text import to_text
 from bayesmodels.plots import posterior as plots
 from bayesmodels.report.blocks import Block, Figure, Folded, Heading, Panel, Paragraph, Status, Table
 from bayesmodels.report.findings import Findings
-from bayesmodels.report.wording import counted, estimate, first_few, unit_of, with_unit
+from bayesmodels.report.wording import changes, counted, estimate, first_few, unit_of, with_unit
 
 MOST_PANELS = 6
 MOST_VARIANTS = 24
 MOST_POWER_ROWS = 15
+FEW_POWER_ROWS = 6
 
 
 def blocks(findings: Findings) -> list[Block]:
@@ -48,8 +48,8 @@ def _variants(fit: Fit, table: pd.DataFrame) -> list[Block]:
         is_chance = bool(asked and asked.is_probability)
         mcse = asked.mcse if asked else fit.summary.at[quantity, "mcse_mean"]
         columns[quantity] = {
-            label: probability(mean, mcse) if is_chance else "{0} ({2})".format(*estimate(mean, *rest, mcse))
-            for label, (mean, *rest) in zip(rows.index, rows[["mean", "sd", "lower", "upper"]].to_numpy())
+            label: probability(mean, mcse) if is_chance else "{0} ({2})".format(*estimate(mean, sd, low, high, mcse))
+            for label, (mean, sd, low, high) in zip(rows.index, rows[["mean", "sd", "lower", "upper"]].to_numpy())
             if np.isfinite(mean)
         }
         unit = unit_of(analysis, analysis.questions[quantity].expr) if asked else ""
@@ -67,7 +67,7 @@ def _variants(fit: Fit, table: pd.DataFrame) -> list[Block]:
     lead += f" These are the {len(shown)} that move it most." * (len(shown) < len(variants))
     return [
         Paragraph(lead + " `sweep.csv` has every quantity under every variant."),
-        Table(["Variant", "Changes"], [[label, "; ".join(map(to_text, variants[label]))] for label in shown], left=2),
+        Table(["Variant", "Changes"], [[label, changes(variants[label])] for label in shown], left=2),
         Figure(panels, caption),
         Folded("The figure as numbers", [Table(["Variant", *columns], numbers)]),
     ]
@@ -78,7 +78,7 @@ def _power(power: pd.DataFrame) -> list[Block]:
         return []
     shown = power[power.index.isin(power["prior"].nlargest(MOST_POWER_ROWS).index)]
     rows = [
-        [quantity, diagnosis or "insensitive to the prior", f"{prior:.2f}", f"{likelihood:.2f}"]
+        [quantity, diagnosis or "insensitive to the prior", f"{prior:.3f}", f"{likelihood:.3f}"]
         for quantity, prior, likelihood, diagnosis in shown[["quantity", "prior", "likelihood", "diagnosis"]].to_numpy()
     ]
     note = (
@@ -86,8 +86,8 @@ def _power(power: pd.DataFrame) -> list[Block]:
         f"(Kallioinen and others 2024). From {THRESHOLD} on, it is sensitive."
     )
     note += f" These are the {len(shown)} most sensitive of {len(power):,}." * (len(shown) < len(power))
-    return [
-        Heading("Power-scaling"),
-        Table(["Quantity", "Reading", "Prior", "Likelihood"], rows, left=2),
-        Paragraph(note, is_note=True),
-    ]
+    table = Table(["Quantity", "Reading", "Prior", "Likelihood"], rows, left=2)
+    if len(rows) > FEW_POWER_ROWS and (power["diagnosis"] == "").all():
+        verdict = f"None of {len(power):,} quantities is sensitive to the weight of the priors."
+        return [Heading("Power-scaling"), Paragraph(verdict), Folded("The numbers", [table, Paragraph(note, True)])]
+    return [Heading("Power-scaling"), table, Paragraph(note, is_note=True)]

@@ -1,0 +1,237 @@
+"""The page, its commands, and how a browser shows it. All data are simulated or made up."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from base64 import b64decode
+from html import unescape
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import bayesmodels as bm
+from bayesmodels import report
+from bayesmodels.cli import main
+from bayesmodels.plots.calibration import calibration_png
+
+BABY_HEIGHT = Path(__file__).parents[1] / "configs" / "baby_height.yaml"
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+COIN = {"data": {"k": 4, "n": 9}, "model": "k ~ Binomial(n, p)", "priors": {"p": "Beta(1, 1)"}}
+MARKUP = r"<script>alert(1)</script> $\frac{$ {{7*7}} & <b>"
+AWKWARD = {
+    "title": MARKUP + "long" * 40,
+    "description": MARKUP,
+    "data": {"k": [3, 5], "n": 10, "g": [MARKUP, "日本"]},
+    "columns": {"k": {"label": MARKUP, "unit": "$^$"}},
+    "model": "k ~ Binomial(n, p[g])",
+    "priors": {"p[g]": "Beta(1, 1)"},
+    "questions": {MARKUP: f'P(p["{MARKUP}"] > 0.5)'},
+    "sensitivity": {MARKUP: {"p[g]": "Beta(5, 5)"}},
+    "hypotheses": {MARKUP: {"p[g]": "Beta(50, 50)"}},
+    "decisions": {MARKUP: "mean(p)", "Wait": "0.5"},
+}
+
+
+def html_of(config, data=None, **settings):
+    fit = bm.fit(bm.load(config, data), **settings)
+    return report.compose(fit, bm.sweep(fit)).html()
+
+
+def headings(html):
+    return re.findall(r"<h2>(.*?)</h2>", html)
+
+
+def figure_texts(html):
+    pictures = map(b64decode, re.findall(r'base64,([^"]+)"', html))
+    return [text.text for svg in pictures for text in ElementTree.fromstring(svg).iterfind(".//{*}text")]
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def saved(folder, config):
+    (folder / "config.yaml").write_text(json.dumps(config))
+    return folder / "config.yaml"
+
+
+@pytest.fixture(scope="module")
+def baby_height():
+    return html_of(BABY_HEIGHT)
+
+
+@pytest.fixture(scope="module")
+def awkward():
+    return html_of(AWKWARD)
+
+
+def test_a_full_report_has_every_section_with_units_and_alt_text(baby_height):
+    assert headings(baby_height) == [
+        *("Answers", "Data and model", "Posterior", "Maximum likelihood", "Predictive checks"),
+        *("Sensitivity", "Evidence", "Diagnostics", "Methods", "Reporting checklist"),
+    ]
+    assert {"Height (cm)", "Age (years)", "prior", "likelihood", "posterior"} <= set(figure_texts(baby_height))
+    assert baby_height.count("<img") == len(re.findall(r'<img alt="[^"]{20,}"', baby_height))
+    assert re.search(r'class="value">\d\d\.\d\d? cm<', baby_height)
+    assert all(digest in baby_height for digest in bm.load(BABY_HEIGHT).hashes.values())
+    assert r"\mu &= b_{0} + b_{1} \cdot \text{age}" in unescape(baby_height)
+    assert 'class="status warn"' not in baby_height
+
+
+def test_sections_that_do_not_apply_are_left_out():
+    html = html_of({"priors": {"a": "Cauchy(0, 1)", "b": "Poisson(3)", "c": "Normal(a, 1)", "d": "Gamma(0.01, 0.01)"}})
+    assert headings(html) == ["Answers", "Data and model", "Posterior", "Methods", "Reporting checklist"]
+
+
+def test_an_improper_prior_has_no_prior_predictive():
+    html = html_of({"data": {"y": [1, 2, 4]}, "model": "y ~ Normal(m, 1)", "priors": {"m": "Flat()"}})
+    assert {"prior (improper)", "simulated from the posterior"} <= set(figure_texts(html))
+    assert "simulated from the priors" not in figure_texts(html)
+
+
+@pytest.mark.parametrize(
+    ("method", "words"),
+    [("exact", "closed form"), ("grid", "grid"), ("laplace", "Laplace"), ("proposal", "Hastings"), ("nuts", "U-Turn")],
+)
+def test_the_methods_paragraph_names_the_method(method, words):
+    html = html_of(COIN | {"data": {"k": 40, "n": 90}}, method=method)
+    paragraph = re.search(r"We fitted a Bayesian model.*?</p>", html)[0]
+    assert words in paragraph
+    assert ("R-hat" in paragraph) == (method in ("proposal", "nuts"))
+
+
+def test_a_prior_that_rules_out_the_data_is_at_the_top():
+    html = html_of(COIN | {"data": {"k": 100, "n": 100}, "priors": {"p": "Beta(20, 20)"}})
+    assert html.index("A prior is at odds with the data") < html.index("<h2>Data and model")
+
+
+def test_text_stays_text(awkward):
+    assert awkward.count("<script>") == 1
+    assert "<b>" not in awkward
+    assert f"<dt>{MARKUP}</dt>" in unescape(awkward)
+    assert f"P: {MARKUP}"[:20] in " ".join(figure_texts(awkward))
+    assert "p[日本]" in figure_texts(awkward)
+
+
+def test_many_groups_and_rows_give_a_short_page():
+    rng = np.random.default_rng(1)
+    data = pd.DataFrame({"g": np.repeat(np.arange(1000), 5), "k": rng.binomial(10, 0.3, 5000)})
+    html = html_of({"model": "k ~ Binomial(10, p[g])", "priors": {"p[g]": "Beta(3, 7)"}}, data, draws=100)
+    assert html.count("<tr>") < 40
+    assert len(html) < 250_000
+    assert "a random 3,000 of the 5,000 rows" in html
+
+
+@pytest.mark.parametrize("count", [3, 50])
+def test_levels_are_compared_and_a_failure_is_listed(count):
+    data = pd.DataFrame({"species": [f"<s{n}>" for n in range(count)], "k": [12, *[4] * (count - 1)], "n": 9})
+    levels = bm.fit(bm.load(COIN | {"by": "species", "questions": {"Over half": "P(p > 0.5)"}}, data), draws=100)
+    html = report.render_levels(levels, bm.sweep(levels))
+    assert html.count("&lt;s0&gt; could not be fitted") == 1
+    assert html.count(">0.377<") == count - 1  # 1 - I(0.5; 5, 6)
+    assert ("species, ranked by mean" in figure_texts(html)) == (count == 50)
+
+
+def test_notebooks_show_the_model_and_the_answers():
+    analysis = bm.load(AWKWARD)
+    assert "<math>" in analysis._repr_html_()
+    shown = bm.fit(analysis)._repr_html_()
+    assert ">0.113<" in shown  # 1 - I(0.5; 4, 8)
+    assert "<script>" not in shown + analysis._repr_html_()
+
+
+def test_the_command_saves_figures_for_a_paper_and_repeats_itself(tmp_path):
+    config, out = saved(tmp_path, AWKWARD), tmp_path / "out"
+    (out / "figures").mkdir(parents=True)
+    (out / "figures" / "9-1-of-an-earlier-model.pdf").touch()
+    assert run("report", config, "--out", out, "--figures", "pdf").exit_code == 0
+    first, files = (out / "report.html").read_text(), list((out / "figures").iterdir())
+    assert len(files) == first.count("<img")
+    assert all(file.read_bytes().startswith(b"%PDF") for file in files)
+    assert run("report", config, "--out", out).exit_code == 0
+    assert (out / "report.html").read_text() == first
+
+
+def test_an_untrustworthy_fit_says_so_first_and_exits_with_3(tmp_path):
+    config = saved(tmp_path, COIN | {"questions": {"Root": "sqrt(p - 0.5)"}})
+    assert run("report", config, "--out", tmp_path).exit_code == 3
+    html = (tmp_path / "report.html").read_text()
+    assert html.index("Do not trust these results") < html.index('<dl class="cards">')
+    assert "FAILED its checks" in html
+
+
+def test_elicit_prints_and_plots(tmp_path):
+    result = run("elicit", "Beta(mean=0.6, sd=0.1)", "--plot", tmp_path / "prior.png")
+    assert "Beta(a=13.8, b=9.2)" in result.output
+    assert (tmp_path / "prior.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("text", "file", "cause"),
+    [("Beta(mean=0.5, sd=2)", "p.svg", "Beta"), ("Flat()", "p.svg", "improper"), ("Poisson(3)", "p.doc", ".pdf")],
+)
+def test_elicit_refuses(tmp_path, text, file, cause):
+    result = run("elicit", text, "--plot", tmp_path / file)
+    assert (result.exit_code, list(tmp_path.iterdir())) == (2, [])
+    assert cause in result.stderr
+
+
+def test_drawing_needs_no_slow_import(tmp_path, baby_height):
+    script = f"""
+import sys
+from bayesmodels.cli import main
+main(["elicit", "Gamma(between=[20, 80])", "--plot", {str(tmp_path / "p.svg")!r}], standalone_mode=False)
+main(["report", {str(BABY_HEIGHT)!r}, "--out", {str(tmp_path)!r}], standalone_mode=False)
+print(sorted(sys.modules.keys() & {{"pymc", "pytensor", "arviz", "matplotlib.pyplot", "scipy.stats"}}))
+"""
+    alone = os.environ | {"BAYESMODELS_CORES": "1"}
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True, env=alone)
+    assert done.stdout.splitlines()[-1] == "[]"
+
+
+def test_the_calibration_figure_takes_any_name():
+    truth = np.linspace(0, 1, 20)
+    columns = {"truth": truth, "median": truth, "lower": truth - 1, "upper": truth + 1, "rank": truth}
+    assert calibration_png(pd.DataFrame(columns).assign(quantity=MARKUP)).startswith(b"\x89PNG")
+
+
+# Headless windows cannot be as narrow as a phone, so the page is measured in frames.
+FRAMES = """<!DOCTYPE html><link rel="icon" href="data:,">%s<pre></pre><script>
+onload = () => document.querySelector("pre").textContent = JSON.stringify([...document.querySelectorAll("iframe")].map(
+  ({contentWindow: frame, contentDocument: page}) => (page.querySelectorAll("details").forEach(d => d.open = true), {
+    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+    requests: frame.performance.getEntriesByType("resource").length
+      + page.querySelectorAll("[src]:not([src^='data:'])").length,
+    broken: [...page.images].filter(image => !image.naturalWidth).length,
+    copied: (page.querySelector("button").click(), frame.getSelection().toString().startsWith("\\\\begin")),
+  })));
+</script>"""
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
+def test_the_page_in_chromium(tmp_path, baby_height, awkward):
+    frames = ""
+    for name, html in {"baby.html": baby_height, "awkward.html": awkward}.items():
+        (tmp_path / name).write_text(html)
+        frames += "".join(
+            f'<iframe src="{name}" width="{width}" allow="clipboard-write"></iframe>' for width in (1280, 360)
+        )
+    (tmp_path / "frames.html").write_text(FRAMES % frames)
+    flags = [
+        *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
+        *("--disable-component-update", "--disable-sync", f"--user-data-dir={tmp_path / 'profile'}"),
+        *("--allow-file-access-from-files", "--enable-logging=stderr", "--dump-dom"),
+        *["--no-sandbox"] * (os.geteuid() == 0),
+    ]
+    command = [CHROMIUM, *flags, (tmp_path / "frames.html").as_uri()]
+    done = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120)
+    assert "CONSOLE" not in done.stderr
+    measured = json.loads(re.search(r"<pre>(.*?)</pre>", done.stdout)[1])
+    assert measured == [{"overflow": 0, "requests": 0, "broken": 0, "copied": True}] * 4
