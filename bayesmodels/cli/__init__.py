@@ -3,10 +3,10 @@
 import gc
 import os
 
-from bayesmodels.cli import modelling, reporting, results, simulation
+from bayesmodels.cli import jobs, modelling, project, reporting, results, simulation
 from bayesmodels.cli.group import main
 
-__all__ = ["main", "modelling", "reporting", "results", "simulation", "start"]
+__all__ = ["jobs", "main", "modelling", "project", "reporting", "results", "simulation", "start"]
 
 
 def start() -> None:

@@ -1,0 +1,84 @@
+"""The hidden commands that the workflow's rules call."""
+
+import sys
+import traceback
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from bayesmodels.cli.group import PATH, config_argument, main, progress
+from bayesmodels.errors import InputError, listing, printable
+
+if TYPE_CHECKING:
+    from bayesmodels.workflow.study import Job
+
+results_option = click.option("--results", type=PATH, required=True)
+
+
+@main.command(hidden=True)
+@config_argument
+@results_option
+def workflow_job(config: Path, results: Path) -> None:
+    """Fit, sweep and report, and leave a receipt however that ends. Standard error is the log."""
+    from bayesmodels.workflow.study import BAD_INPUT, CRASHED, DONE, STATES, UNTRUSTWORTHY, Job, Receipt
+
+    job = Job(config, results)
+    fingerprint = job.fingerprint()  # taken first, so that an edit made during the fit is not missed
+    try:
+        with redirect_stdout(sys.stderr):
+            problems = _analyse(job)
+        status, message = UNTRUSTWORTHY if problems else DONE, "\n".join(problems)
+    except InputError as error:
+        click.echo(error, err=True)
+        status, message = BAD_INPUT, str(error)
+    except Exception as error:
+        traceback.print_exc()
+        status, message = CRASHED, f"{type(error).__name__}: {error}"
+    Receipt(str(config), fingerprint, status, message).save(job.receipt)
+    click.echo(printable(f"{job.name}: {STATES[status]}"))
+
+
+def _analyse(job: "Job") -> list[str]:
+    from bayesmodels import api
+    from bayesmodels.cli import display
+
+    with progress():
+        fitted = api.fit_in(job.folder, api.load(job.config))
+        if not job.has_fit:  # a table was deleted
+            fitted.save(job.folder)
+        display.show(fitted)
+        swept = api.sweep_in(job.folder, fitted)
+        api.write_report(fitted, job.folder / "report.html", swept)
+    if not fitted.problems:
+        display.problems(swept.problems)
+    return fitted.problems or swept.problems
+
+
+@main.command(hidden=True)
+@click.argument("paths", type=PATH, nargs=-1)
+@results_option
+def workflow_index(paths: tuple[Path, ...], results: Path) -> None:
+    """Write the index, and say what went wrong."""
+    from bayesmodels.workflow.outcome import summary, write_index
+    from bayesmodels.workflow.study import find_jobs
+
+    jobs = find_jobs(paths, results)
+    write_index(jobs, results)
+    click.echo(printable(summary(jobs, results)))
+
+
+@main.command(hidden=True)
+@click.argument("paths", type=PATH, nargs=-1)
+@results_option
+def workflow_status(paths: tuple[Path, ...], results: Path) -> None:
+    """Fail if other rules must not build on these analyses."""
+    from bayesmodels.workflow.outcome import exit_status
+    from bayesmodels.workflow.study import STATES, find_jobs
+
+    jobs = find_jobs(paths, results)
+    if status := exit_status(jobs):
+        logs = listing(job.log for job in jobs if exit_status([job]) == status)
+        click.echo(printable(f"{STATES[status].capitalize()}: see {logs}."), err=True)
+    sys.exit(status)

@@ -1,0 +1,142 @@
+"""The commands that set up a study and run it."""
+
+import json
+import os
+from itertools import takewhile
+from pathlib import Path
+from urllib.parse import quote
+
+import click
+
+from bayesmodels.cli.group import PATH, main
+from bayesmodels.errors import InputError, printable
+
+
+def _example_names(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    from bayesmodels.workflow.starter import examples
+
+    return [name for name in [*examples(), "all"] if name.startswith(typed)]
+
+
+@main.command()
+@click.argument("folder", type=PATH, default=".", metavar="[DIR]")
+@click.option(
+    "--example",
+    "names",
+    multiple=True,
+    default=["baby_height"],
+    show_default=True,
+    metavar="NAME",
+    shell_complete=_example_names,
+    help="The example to start from, or `all`. May be repeated.",
+)
+@click.option("--list", "only_list", is_flag=True, help="List the examples, and write nothing.")
+def init(folder: Path, names: tuple[str, ...], only_list: bool) -> None:
+    """Write a project that runs: an example config, its data and a Snakefile. It never overwrites a file."""
+    import shlex
+
+    from bayesmodels.system.files import write_files
+    from bayesmodels.workflow.starter import examples, project_files
+    from bayesmodels.workflow.study import Job
+
+    if only_list:
+        for name, config in examples().items():
+            click.echo(f"{name:<18}{Job(config, folder).title}")
+        return
+    files = {folder / path: content for path, content in project_files(list(names)).items()}
+    if new := {path: content for path, content in files.items() if not os.path.lexists(path)}:
+        write_files(new)
+    for path in files:
+        click.echo(printable(f"Wrote {path}" if path in new else f"Kept  {path}, which was already there"))
+    go_there = "" if folder.resolve() == Path.cwd() else f"cd {shlex.quote(str(folder))} && "
+    click.echo(printable(f"\nNext: {go_there}bayesmodels run"))
+
+
+@main.command(context_settings={"ignore_unknown_options": True})
+@click.argument("arguments", nargs=-1, type=click.Path(readable=False), metavar="[CONFIG or FOLDER...] [FLAGS...]")
+@click.option("--out", type=PATH, default="results", show_default=True, metavar="DIR", help="The folder to write to.")
+@click.option("--cores", metavar="N", help="How many cores to use.  [default: all]")
+@click.option("--slurm", is_flag=True, help="Submit the jobs to Slurm, with the shipped profile.")
+@click.pass_context
+def run(ctx: click.Context, arguments: tuple[str, ...], out: Path, cores: str | None, slurm: bool) -> None:
+    """Take each config to a report, redoing only what changed, and write an index.
+
+    With no path, it runs the folder `configs`, or else this one. Other flags follow the paths and go on to Snakemake:
+    -n, for one, shows what would run.
+    """
+    from bayesmodels.workflow import RULES, SLURM_PROFILE
+    from bayesmodels.workflow.outcome import exit_status
+    from bayesmodels.workflow.resume import claim
+    from bayesmodels.workflow.study import INDEX, find_jobs
+
+    paths = list(takewhile(lambda argument: not argument.startswith("-"), arguments))
+    flags = list(arguments[len(paths) :])
+    if any(flag.split("=")[0] in ("-d", "--directory", "-C", "--config", "-s", "--snakefile") for flag in flags):
+        raise InputError("`run` sets Snakemake's file, folder and config itself.", "Call `snakemake` to set them.")
+    if cores and cores != "all" and not (cores.isdecimal() and int(cores)):
+        raise InputError(f"`{cores}` is not a number of cores.", "Give 1 or more, or `all`.")
+    jobs = find_jobs(paths, out)
+    claim(out.resolve())
+    settings = "encoded=" + quote(json.dumps({"configs": paths, "results": str(out)}), safe="")
+    defaults = ["--profile", SLURM_PROFILE] if slurm else []
+    if cores or not (slurm or _choose_cores(flags)):
+        defaults += ["--cores", cores or "all"]
+    is_quiet = not (flags or slurm)  # each job says how it ended, which is all that most people need
+    defaults += ["--keep-going", "--scheduler", "greedy", *(["--quiet", "all"] if is_quiet else [])]
+
+    before = _written_at(out / INDEX)
+    status = _snakemake(["index", "--snakefile", RULES, "--config", settings, *defaults, *flags], is_quiet)
+    has_run = _written_at(out / INDEX) != before
+    ctx.exit((has_run and exit_status(jobs)) or status)
+
+
+def _choose_cores(flags: list[str]) -> bool:
+    return any(flag.startswith(("-c", "-j", "--jobs", "--profile", "--workflow-profile")) for flag in flags)
+
+
+def _written_at(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if path.exists() else None
+
+
+def _snakemake(arguments: list[str], is_quiet: bool) -> int:
+    """In this process, so that a kill leaves no Snakemake behind."""
+    import logging
+
+    from snakemake.cli import main as snakemake
+    from snakemake.logging import logger
+
+    def show_error(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.ERROR:
+            click.echo(record.getMessage(), err=True)
+        return True
+
+    if is_quiet:  # --quiet hides Snakemake's own errors too
+        logger.addFilter(show_error)
+    try:
+        snakemake(arguments)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    return 0
+
+
+@main.command()
+def schema() -> None:
+    """Print the JSON Schema of a config, for editors."""
+    from bayesmodels.config.schema import json_schema
+    from bayesmodels.system.files import json_text
+
+    click.echo(json_text(json_schema()), nl=False)
+
+
+@main.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print the script that completes commands in a shell.
+
+    In ~/.bashrc, for one: eval "$(bayesmodels completion bash)"
+    """
+    from click.shell_completion import get_completion_class
+
+    completer = get_completion_class(shell)
+    assert completer
+    click.echo(completer(main, {}, "bayesmodels", "_BAYESMODELS_COMPLETE").source())

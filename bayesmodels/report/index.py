@@ -1,0 +1,54 @@
+"""A study's front page: each analysis with its headline answer and its status."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader
+
+from bayesmodels.analysis.rounding import decimals, probability, rounded
+from bayesmodels.config.schema import Interval
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    title: str
+    state: str
+    message: str
+    tone: str
+    """`good`, `warn` or `bad`, as in the style sheet."""
+    record: dict[str, Any]
+    """Its `fit.json`. Empty if there is none, or if it is of an earlier config."""
+    has_report: bool
+    has_log: bool
+
+    def link(self, file: str) -> str:
+        return f"{quote(self.name, safe='')}/{file}"
+
+    @property
+    def headline(self) -> tuple[str, str]:
+        """The first question and its answer."""
+        if by := self.record.get("by"):
+            return f"One model for each {by}", f"{len(self.record['levels']):,} fitted"
+        for label, answer in self.record.get("questions", {}).items():
+            return label, _answer_text(answer, Interval(**self.record["interval"]))
+        return "", ""
+
+
+def _answer_text(answer: dict[str, Any], interval: Interval) -> str:
+    mean, sd, lower, upper, mcse = (
+        float("nan") if answer[key] is None else answer[key] for key in ("mean", "sd", "lower", "upper", "mcse")
+    )
+    if answer["undefined"]:
+        return "undefined"
+    if answer["is_probability"]:
+        return f"probability {probability(mean, mcse)}"
+    mean, lower, upper = (rounded(value, decimals(sd, mcse)) for value in (mean, lower, upper))
+    return f"{mean or 'no mean'} ({interval} {lower} to {upper})"
+
+
+def render_index(entries: list[Entry]) -> str:
+    templates = Environment(loader=PackageLoader("bayesmodels.report"), autoescape=True, trim_blocks=True)
+    return templates.get_template("index.html").render(entries=entries, counts=Counter(e.state for e in entries))

@@ -1,0 +1,151 @@
+"""Takes each config through fit, sweep and report into results/NAME, and writes results/index.html.
+
+Settings: `configs`, a config, a folder or a list of them; and `results`, a folder.
+"""
+
+import json
+import os
+import shlex
+import sys
+from pathlib import Path
+from urllib.parse import unquote
+
+from snakemake.exceptions import WorkflowError
+
+from bayesmodels.errors import InputError
+from bayesmodels.workflow.resume import claim, clear_marks_of_killed_runs
+from bayesmodels.workflow.study import INDEX, LOCK, RECEIPTS, RESULT_FILES, find_jobs
+
+# Snakemake does not quote --config safely for a cluster, so `bayesmodels run` sends its settings URL-encoded.
+SETTINGS = config | json.loads(unquote(config.get("encoded", "{}")))
+RESULTS = Path(str(SETTINGS.get("results", "results")))
+PATHS = SETTINGS.get("configs", [])
+PATHS = [str(path) for path in (PATHS if isinstance(PATHS, list) else [PATHS])]
+RECEIPT = str(RESULTS / RECEIPTS / "{key}.json")
+
+try:
+    JOBS = {job.key: job for job in find_jobs(PATHS, RESULTS)}
+    if workflow.is_main_process:
+        claim(RESULTS.resolve())
+except InputError as error:
+    raise WorkflowError(str(error)) from None
+
+small_threads = 1
+if workflow.is_main_process:
+    # Snakemake goes by dates. Without its receipt, an analysis whose content has changed is run whatever they say.
+    pending = [job for job in JOBS.values() if not job.is_current()]
+    for job in pending:
+        job.receipt.unlink(missing_ok=True)
+    small_threads = min(4, max(1, (workflow.resource_settings.cores or 1) // max(1, len(pending))))
+    clear_marks_of_killed_runs(RESULTS)
+
+
+def command(name, *paths):
+    # -P keeps a study's own Python files from shadowing the libraries.
+    return shlex.join([sys.executable, "-P", "-m", "bayesmodels", name, f"--results={RESULTS}", "--", *map(str, paths)])
+
+
+def analyse(wildcards):
+    """A process that dies leaves an empty receipt, so the job succeeds and neither its group nor the index is lost."""
+    job = JOBS[wildcards.key]
+    folder, log, receipt = (shlex.quote(os.path.join(".", path)) for path in (job.folder, job.log, job.receipt))
+    run = command("workflow-job", job.config)
+    return f'mkdir -p {folder} && {run} 2> {log} || (echo "Ended with status $?." >> {log}; touch {receipt})'
+
+
+def made_by_other_rules(wildcards):
+    """Data that is simply missing is not asked for, since that would stop the whole study."""
+    files = [os.path.normpath(file) for file in JOBS[wildcards.key].data_files]
+    return [file for file in files if any(other.is_producer(file) for other in workflow.rules)]
+
+
+def keys(large):
+    return "|".join(key for key, job in JOBS.items() if job.is_large == large) or "(?!)"
+
+
+# The whole study. It fails if any analysis failed or is not to be trusted.
+rule study:
+    input:
+        str(RESULTS / INDEX),
+    output:
+        touch(str(RESULTS / RECEIPTS / "study")),
+    params:
+        command=lambda _: command("workflow-status", *PATHS),
+    localrule: True
+    shell:
+        "{params.command}"
+
+
+# Each run writes to the lock, so the index is always redone. `update` keeps Snakemake from deleting it first.
+rule index:
+    input:
+        str(RESULTS / RECEIPTS / LOCK),
+        [str(job.receipt) for job in JOBS.values()],
+    output:
+        update(str(RESULTS / INDEX)),
+    params:
+        command=lambda _: command("workflow-index", *PATHS),
+    localrule: True
+    shell:
+        "{params.command}"
+
+
+# Fit, sweep and report share a job, because starting a process takes as long as most fits.
+rule small_analysis:
+    input:
+        made_by_other_rules,
+    output:
+        RECEIPT,
+    wildcard_constraints:
+        key=keys(large=False),
+    threads: small_threads
+    params:
+        command=analyse,
+    shell:
+        "export BAYESMODELS_CORES={threads}; {params.command}"
+
+
+rule large_analysis:
+    input:
+        made_by_other_rules,
+    output:
+        RECEIPT,
+    wildcard_constraints:
+        key=keys(large=True),
+    threads: 16
+    params:
+        command=analyse,
+    shell:
+        "export BAYESMODELS_CORES={threads}; {params.command}"
+
+
+def spelt_out(name):
+    """As a regular expression without braces, which Snakemake would read as wildcards."""
+    return "".join(f"\\U{ord(char):08x}" for char in name)
+
+
+def job_named(wildcards):
+    return next(job for job in JOBS.values() if job.name == wildcards.name)
+
+
+# Lets other rules, and the command line, ask for a result by its path.
+rule result:
+    input:
+        lambda wildcards: str(job_named(wildcards).receipt),
+    output:
+        update(str(RESULTS / "{name}" / "{file}")),
+    wildcard_constraints:
+        name="|".join(spelt_out(job.name) for job in JOBS.values()),
+        file="|".join(map(spelt_out, RESULT_FILES)),
+    params:
+        command=lambda wildcards: command("workflow-status", job_named(wildcards).config),
+    localrule: True
+    shell:
+        "{params.command} && touch -c -- {output:q}"
+
+
+# A cluster may kill a whole job, receipt and all, and then `index` is not reached.
+onerror:
+    from bayesmodels.workflow.outcome import write_index
+
+    write_index(list(JOBS.values()), RESULTS)
