@@ -1,5 +1,6 @@
 """A study's front page: each analysis with its headline answer and its status."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -7,7 +8,6 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader
 
-from bayesmodels.analysis.rounding import decimals, probability, rounded
 from bayesmodels.config.schema import Interval
 
 
@@ -38,15 +38,15 @@ class Entry:
 
 
 def _answer_text(answer: dict[str, Any], interval: Interval) -> str:
-    mean, sd, lower, upper, mcse = (
-        float("nan") if answer[key] is None else answer[key] for key in ("mean", "sd", "lower", "upper", "mcse")
-    )
-    if answer["undefined"]:
-        return "undefined"
-    if answer["is_probability"]:
-        return f"probability {probability(mean, mcse)}"
-    mean, lower, upper = (rounded(value, decimals(sd, mcse)) for value in (mean, lower, upper))
-    return f"{mean or 'no mean'} ({interval} {lower} to {upper})"
+    from bayesmodels.analysis.questions import Answer
+    from bayesmodels.report.wording import answer_parts
+
+    fields: dict[str, Any] = {key: math.nan if value is None else value for key, value in answer.items()}
+    found = Answer(**fields)
+    number, span = answer_parts(found)
+    if span:
+        return f"{number} ({interval} {span})"
+    return f"probability {number}" if found.is_probability and not found.undefined else number
 
 
 def render_index(entries: list[Entry]) -> str:
