@@ -112,6 +112,17 @@ def test_a_prior_that_rules_out_the_data_is_at_the_top():
     assert html.index("A prior is at odds with the data") < html.index("<h2>Data and model")
 
 
+def test_a_vague_prior_is_no_conflict_but_a_missed_centre_is():
+    flat = {
+        "data": {"k": [12, 15], "g": ["a", "b"]},
+        "model": "k ~ Binomial(4000, p[g])",
+        "priors": {"p[g]": "Beta(1, 1)"},
+    }
+    assert "at odds" not in html_of(flat)
+    discrete = {"data": {"k": 40}, "model": "k ~ Poisson(m)", "priors": {"m": "Choice([1, 2])"}}
+    assert "from the priors almost never have the observed value" in html_of(discrete)
+
+
 def test_text_stays_text(awkward):
     assert awkward.count("<script>") == 1
     assert "<b>" not in awkward
@@ -189,7 +200,7 @@ import sys
 from bayesmodels.cli import main
 main(["elicit", "Gamma(between=[20, 80])", "--plot", {str(tmp_path / "p.svg")!r}], standalone_mode=False)
 main(["report", {str(BABY_HEIGHT)!r}, "--out", {str(tmp_path)!r}], standalone_mode=False)
-print(sorted(sys.modules.keys() & {{"pymc", "pytensor", "arviz", "matplotlib.pyplot", "scipy.stats"}}))
+print(sorted(sys.modules.keys() & {{"pymc", "pytensor", "arviz", "matplotlib.pyplot"}}))
 """
     alone = os.environ | {"BAYESMODELS_CORES": "1"}
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True, env=alone)

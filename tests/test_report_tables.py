@@ -79,6 +79,7 @@ def test_only_a_prior_far_from_the_data_is_a_conflict(line):
     assert "puts 99% between" in conflicts(coin(100, 100, "Beta(20, 20)"))["p"]
     assert not conflicts(coin(60, 100, "Beta(20, 20)"))
     assert not conflicts(coin(10, 10))
+    assert not conflicts(fitted("y ~ Poisson(m)", {"m": "Gamma(0.0001, 0.0001)"}, y=[40, 52, 47]))
     assert not conflicts(line[0])
 
 

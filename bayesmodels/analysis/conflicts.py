@@ -8,6 +8,8 @@ from bayesmodels.analysis.pointwise import top_level
 from bayesmodels.analysis.priors import fixed_prior
 
 TAIL = 0.005
+VAGUE_RATIO = 1e12
+"""Between the ends of a positive prior that says next to nothing."""
 PILED_UP = 0.15
 """A posterior presses on a bound if this share of it lies within a fifth of an sd of it."""
 
@@ -22,6 +24,7 @@ def prior_conflicts(fit: Fit, best: MaximumLikelihood) -> dict[str, str]:
         with np.errstate(all="ignore"):
             least, most = np.hstack(prior.bounds())
             low, high = np.ravel(prior.quantile(np.array([TAIL, 1 - TAIL]))) if prior.proper else (least, most)
+        is_vague = 0 <= VAGUE_RATIO * low < high and least == 0
         labels = analysis.element_names(name, unknown.key)
         is_known = labels[0] in best.table.index
         rows = best.table.loc[labels] if is_known else fit.summary.loc[labels].rename(columns={"median": "estimate"})
@@ -30,10 +33,12 @@ def prior_conflicts(fit: Fit, best: MaximumLikelihood) -> dict[str, str]:
             labels, rows[["estimate", "lower", "upper"]].to_numpy(), fit.result.values[name].T
         ):
             said = f"{source} {estimate:.3g} ({lower:.3g} to {upper:.3g})"
+            # A very vague prior can put its mass far away, and yet leave the data to speak.
+            has_pull = not is_vague and (not is_known or abs(np.median(draws) - estimate) > 0.5 * draws.std())
             if not least <= estimate <= most:
                 side = f"below {least:.4g}" if estimate < least else f"above {most:.4g}"
                 found[label] = f"The prior of `{label}` forbids values {side}, but {said}."
-            elif upper < low or lower > high:
+            elif (upper < low or lower > high) and has_pull:
                 found[label] = f"The prior of `{label}` puts 99% between {low:.3g} and {high:.3g}, but {said}."
             elif not is_known and prior.name in ("Uniform", "Truncated"):
                 # 0 and 1 are nearly always nature's bounds, not the user's.

@@ -33,7 +33,7 @@ class Check:
     statistics: pd.DataFrame
     """By statistic: `observed`, then `lower, upper, tail` under the `prior_` and the `posterior_` predictive."""
     prior: pd.DataFrame | None
-    """`left, right, share`: a histogram of values simulated from the priors or, if `is_binary`, of their share of 1s."""
+    """`left, right, share`: a histogram of values simulated from the priors, or of their share of 1s if binary."""
     observed_range: tuple[float, float]
     is_binary: bool
     invalid: float

@@ -73,7 +73,7 @@ def picture(draw: Drawing, kind: str = "svg") -> bytes:
         figure = Figure((WIDTH, HEIGHT))
         axes = figure.add_axes((0, 0, 1, 1))
         place(axes)
-        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         draw(axes)
         return to_bytes(figure, kind)

@@ -48,7 +48,12 @@ def curve(axes: Axes, table: pd.DataFrame, data: pd.DataFrame, x_name: str, y_na
     axes.fill_between(table["x"], table["lower"], table["upper"], color=BLUE, alpha=0.35, linewidth=0, label="expected")
     if len(data):
         many = len(data) > 150
-        style = {"color": INK, "markersize": 2.2 if many else 3.6, "alpha": 0.35 if many else 0.7, "markeredgewidth": 0}
+        style: dict[str, Any] = {
+            "color": INK,
+            "markersize": 2.2 if many else 3.6,
+            "alpha": 0.35 if many else 0.7,
+            "markeredgewidth": 0,
+        }
         axes.plot(data["x"], data["y"], "o", label="data", **style)
     axes.plot(table["x"], table["median"], color=BLUE, linewidth=1.7)
     label(axes, x_name, y_name)
@@ -68,7 +73,7 @@ def forest(axes: Axes, table: pd.DataFrame, name: str, reference: float | None =
     axes.set_ylim(len(table) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
-    axes.locator_params(axis="x", nbins=6 if max(map(len, labels)) < 14 else 5)
+    axes.locator_params(axis="x", nbins=6 if max(map(len, labels)) < 14 else 4)
     label(axes, name)
     if 0.07 * len(name) > WIDTH * axes.get_position().width:  # it may run on under the labels, but not off the edge
         axes.xaxis.label.set(x=1, horizontalalignment="right")

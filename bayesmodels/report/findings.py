@@ -26,11 +26,16 @@ class Findings:
 
     @cached_property
     def conflicts(self) -> list[str]:
-        """Where the priors rule out what the data say: parameter by parameter or, failing that, on the data's scale."""
-        return list(prior_conflicts(self.fit, self.best).values()) or [
-            f"Data simulated from the priors almost never have the observed {joined(names)} of `{outcome}`."
+        """Where the priors rule out what the data say. Without estimates, that may show only on the data's scale."""
+        found = list(prior_conflicts(self.fit, self.best).values())
+        if found or len(self.best.table) or not self.fit.analysis.fitted:
+            return found
+        # Vague priors nearly always miss the data's spread, so only a missed centre counts.
+        return [
+            f"Data simulated from the priors almost never have the observed {centre} of `{outcome}`."
             for outcome, check in self.checks.items()
-            if (names := check.surprises("prior"))
+            for centre in check.statistics.index[:1]
+            if centre in check.surprises("prior")
         ]
 
     @cached_property

@@ -78,7 +78,7 @@ def _decisions(fit: Fit) -> list[Block]:
     rows = [
         [
             action,
-            *to_places((d["expected_utility"], d["expected_loss"]), gap, mcse),
+            *to_places((d["expected_utility"], d["expected_loss"]), gap / 10, mcse),
             probability(d["p_best"], mcse and 0.01),
         ]
         for action, d in ((action, decisions[action]) for action in ranked)
