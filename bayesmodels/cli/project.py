@@ -32,7 +32,10 @@ def _example_names(ctx: click.Context, param: click.Parameter, typed: str) -> li
 )
 @click.option("--list", "only_list", is_flag=True, help="List the examples, and write nothing.")
 def init(folder: Path, names: tuple[str, ...], only_list: bool) -> None:
-    """Write a project that runs: an example config, its data and a Snakefile. It never overwrites a file."""
+    """Start a project from an example.
+
+    It writes a config, its data and a Snakefile, and never overwrites a file.
+    """
     import shlex
 
     from bayesmodels.system.files import write_files
@@ -59,7 +62,7 @@ def init(folder: Path, names: tuple[str, ...], only_list: bool) -> None:
 @click.option("--slurm", is_flag=True, help="Submit the jobs to Slurm, with the shipped profile.")
 @click.pass_context
 def run(ctx: click.Context, arguments: tuple[str, ...], out: Path, cores: str | None, slurm: bool) -> None:
-    """Take each config to a report, redoing only what changed, and write an index.
+    """Take each config to a report, redoing only what changed.
 
     With no path, it runs the folder `configs`, or else this one. Other flags follow the paths and go on to Snakemake:
     -n, for one, shows what would run.
@@ -101,20 +104,31 @@ def _written_at(path: Path) -> int | None:
 def _snakemake(arguments: list[str], is_quiet: bool) -> int:
     """In this process, so that a kill leaves no Snakemake behind."""
     import logging
+    import signal
 
     from snakemake.cli import main as snakemake
     from snakemake.logging import logger
 
+    was_interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal was_interrupted
+        was_interrupted = True
+        raise KeyboardInterrupt
+
     def show_error(record: logging.LogRecord) -> bool:
-        if record.levelno >= logging.ERROR:
+        if record.levelno >= logging.ERROR and not was_interrupted:
             click.echo(record.getMessage(), err=True)
         return True
 
     if is_quiet:  # --quiet hides Snakemake's own errors too
         logger.addFilter(show_error)
+    signal.signal(signal.SIGINT, interrupt)
     try:
         snakemake(arguments)
     except SystemExit as stop:
+        if was_interrupted:  # Snakemake reports Ctrl-C as an ordinary failure
+            raise KeyboardInterrupt from None
         return int(stop.code or 0)
     return 0
 
