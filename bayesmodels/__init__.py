@@ -14,10 +14,14 @@ if TYPE_CHECKING:
         compare,
         elicit,
         fit,
+        fitted_curves,
         load,
+        maximum_likelihood,
         open_fit,
+        predictive_checks,
         simulate,
         sweep,
+        updating,
         write_report,
     )
 
@@ -30,10 +34,14 @@ __all__ = [
     "compare",
     "elicit",
     "fit",
+    "fitted_curves",
     "load",
+    "maximum_likelihood",
     "open_fit",
+    "predictive_checks",
     "simulate",
     "sweep",
+    "updating",
     "write_report",
 ]
 

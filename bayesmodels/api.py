@@ -15,9 +15,13 @@ from bayesmodels.analysis import fit as fits
 from bayesmodels.analysis import simulate as simulation
 from bayesmodels.analysis import store
 from bayesmodels.analysis import sweep as sweeps
+from bayesmodels.analysis.curves import fitted_curves as fitted_curves
 from bayesmodels.analysis.fit import Fit
 from bayesmodels.analysis.levels import Levels, fit_levels, open_levels, sweep_levels
+from bayesmodels.analysis.likelihood import maximum_likelihood as maximum_likelihood
+from bayesmodels.analysis.predictive import predictive_checks as predictive_checks
 from bayesmodels.analysis.priors import elicit as elicit
+from bayesmodels.analysis.updating import updating as updating
 from bayesmodels.config.schema import Inference, read_config, read_inference
 from bayesmodels.config.sources import Data, read_tables
 from bayesmodels.errors import InputError
@@ -126,7 +130,7 @@ def fit_in(folder: Path, analysis: Analysis, method: str | None = None, seed: in
     # A seed or a method that was given to `fit` on the command line still stands, unless another is asked for.
     asked = {key: value for key, value in (("method", method), ("seed", seed)) if value is not None}
     is_current = saved.get("hashes") == analysis.hashes and saved.get("versions") == versions()
-    if is_current and asked.items() <= saved["inference"].items():
+    if is_current and (folder / "summary.csv").exists() and asked.items() <= saved["inference"].items():
         with suppress(InputError, OSError):
             return open_levels(folder, analysis) if analysis.levels else fits.open_fit(folder, analysis)
     return fit_to(folder, analysis, method, seed)
@@ -153,9 +157,9 @@ def _single(described: Described) -> Analysis:
 
 
 def _html(value: Analysis | Fit) -> str:
-    from bayesmodels.report import notebook
+    from bayesmodels.report.notebook import to_html
 
-    return notebook.to_html(value)
+    return to_html(value)
 
 
 # Notebooks look for this method. It is added here because the layers below know nothing of HTML.

@@ -97,7 +97,7 @@ def test_fits_run_as_c_without_numba_and_leave_pytensor_as_it_was(tmp_path):
     done = python(
         """
         import sys, pytensor
-        settings = lambda: [getattr(pytensor.config, name) for name in ("linker", "mode", "cxx", "floatX", "on_opt_error")]
+        settings = lambda: [getattr(pytensor.config, n) for n in ("linker", "mode", "cxx", "floatX", "on_opt_error")]
         before = settings()
         import bayesmodels as bm
         from bayesmodels.backend import compiled
@@ -119,7 +119,7 @@ def test_fits_run_as_c_without_numba_and_leave_pytensor_as_it_was(tmp_path):
 
 
 def test_without_a_compiler_the_error_says_what_to_install(tmp_path):
-    code = "import bayesmodels as bm; bm.fit({'data': {'y': 1}, 'model': 'y ~ Cauchy(m, 1)', 'priors': {'m': 'Normal(0, 9)'}})"
+    code = "import bayesmodels as bm; bm.fit({'data': {'y': 1}, 'model': ['y ~ Cauchy(m, 1)', 'm ~ Normal(0, 9)']})"
     done = python(code, PATH=str(tmp_path), BAYESMODELS_CACHE=str(tmp_path))
     assert "InputError: no C++ compiler was found" in done.stderr
     assert "apt install g++" in done.stderr

@@ -9,7 +9,17 @@ from click.testing import CliRunner
 import bayesmodels as bm
 from bayesmodels.cli import main
 
-RATE = "title: {title}\ndata: d.csv\nmodel: k ~ Binomial(n, p)\npriors:\n  p: {prior}\nquestions:\n  High: P(p > 0.5)\nsensitivity:\n  firm:\n    p: Beta(9, 9)\n"
+RATE = """title: {title}
+data: d.csv
+model: k ~ Binomial(n, p)
+priors:
+  p: {prior}
+questions:
+  High: P(p > 0.5)
+sensitivity:
+  firm:
+    p: Beta(9, 9)
+"""
 
 
 @pytest.fixture

@@ -4,9 +4,11 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 import bayesmodels as bm
 from bayesmodels.catalog import FAMILIES
+from bayesmodels.cli import main
 from bayesmodels.config.schema import KEYS
 
 ROOT = Path(__file__).parent.parent
@@ -53,7 +55,8 @@ def test_a_pages_python_runs_from_top_to_bottom(project, page):
 def test_the_reference_has_every_key_and_distribution():
     reference = PAGES["docs/language.md"]
     assert [key for key in KEYS if f"`{key}`" not in reference] == []
-    assert [name for name in FAMILIES if f"`{name}(" not in reference] == []
+    assert PAGES["docs/distributions.md"] == CliRunner().invoke(main, ["distributions"]).stdout
+    assert [name for name in FAMILIES if f"`{name}(" not in PAGES["docs/distributions.md"]] == []
 
 
 @pytest.mark.parametrize(

@@ -105,6 +105,13 @@ def test_with_no_data_the_result_is_the_prior():
     assert fit.summary.loc["x", ["mean", "sd"]].tolist() == pytest.approx([3, 2], abs=0.06)
 
 
+def test_tails_without_a_mean_and_tails_far_out():
+    fit = bm.fit({"priors": {"a": "Cauchy(0, 1)", "b": "Normal(0, 1)", "c": "Hurdle(0.3, Poisson(3))"}})
+    assert fit.summary.loc["a", ["lower", "upper"]].tolist() == pytest.approx(stats.cauchy.ppf([0.025, 0.975]))
+    assert fit.ask("P(b > 12)").mean == pytest.approx(stats.norm.sf(12), rel=1e-9, abs=0)
+    assert [fit.ask("P(c == 0)").mean, fit.summary.loc["c", "lower"]] == pytest.approx([0.3, 0])
+
+
 def test_dirichlet_and_lkj_priors_have_their_known_moments():
     model = "w ~ Dirichlet([1, 2, 5])\n(a, b, c) ~ MvNormal([0, 1, 2], sd=[1, 2, 3], corr=R)\nR ~ LKJ(2)"
     fit = bm.fit({"model": model, "questions": {"first": "w[1]"}})

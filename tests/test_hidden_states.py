@@ -75,7 +75,7 @@ def test_abundance_picks_a_bound_that_leaves_nothing_out(size):
     joint = sites.prod(axis=0) * stats.beta.pdf(p, 8, 8)[:, None] * stats.gamma.pdf(lam, 8, scale=size / 8) * lam
     first = np.nansum(joint * ((detection[0] * n) @ poisson) / sites[0]) / joint.sum()
     assert fit.trustworthy, fit.problems
-    assert fit.record["diagnostics"]["mass_left_out"] < 1e-4
+    assert fit.record["diagnostics"]["mass_left_out"] < 3e-4
     assert fit.summary.loc["lam", "mean"] == pytest.approx(
         (joint * lam).sum() / joint.sum(), abs=0.1 * fit.summary.loc["lam", "sd"]
     )

@@ -200,7 +200,7 @@ import sys
 from bayesmodels.cli import main
 main(["elicit", "Gamma(between=[20, 80])", "--plot", {str(tmp_path / "p.svg")!r}], standalone_mode=False)
 main(["report", {str(BABY_HEIGHT)!r}, "--out", {str(tmp_path)!r}], standalone_mode=False)
-print(sorted(sys.modules.keys() & {{"pymc", "pytensor", "arviz", "matplotlib.pyplot"}}))
+print(sorted(sys.modules.keys() & {{"pymc", "pytensor", "arviz", "matplotlib.pyplot", "scipy.stats"}}))
 """
     alone = os.environ | {"BAYESMODELS_CORES": "1"}
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True, env=alone)

@@ -44,7 +44,7 @@ def test_conclusions_say_what_holds_and_what_moves(tmp_path):
     held = bm.sweep(load("k ~ Binomial(200, p)\np ~ Beta(1, 1)", {"k": [150]}, **keys))
     fit = bm.fit(load("k ~ Binomial(200, p)\np ~ Beta(50, 450)", {"k": [150]}, **keys))
     moved = bm.sweep(fit)
-    assert held.conclusions[0].startswith("Every conclusion holds")
+    assert held.conclusions[0].startswith("Every estimate holds")
     assert "“=high” moves, most under “mild”" in " ".join(moved.conclusions)
     assert moved.power["diagnosis"].tolist() == [CONFLICT]
     moved.save(tmp_path)

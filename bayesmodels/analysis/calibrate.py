@@ -1,4 +1,4 @@
-"""Simulation-based calibration (Talts and others 2018): if the fit is right, the truth ranks anywhere among its draws."""
+"""Simulation-based calibration (Talts and others 2018): under a right fit, the truth ranks evenly among the draws."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -27,7 +27,7 @@ MAX_REPLICATES = 100_000
 @dataclass(frozen=True, repr=False)
 class Calibration:
     table: pd.DataFrame
-    """`quantity, coverage_50, coverage_95, interval_width, error, p_uniform`; the last two are of the median and the ranks."""
+    """`quantity, coverage_50, coverage_95, interval_width, error, p_uniform`."""
     replicates: pd.DataFrame
     """`replicate, quantity, truth, median, lower, upper, rank`; the rank runs from 0 to 1."""
     failed: int
@@ -91,7 +91,7 @@ def calibrate(analysis: Analysis, settings: Inference, replicates: int) -> Calib
     if len(failures) > MOST_FAILED * replicates:
         advice = "Vague priors simulate extreme data: try priors that you believe."
         problems.append(
-            f"{len(failures)} of {replicates} simulated data sets gave no trustworthy fit. {advice} The first: {failures[0]}"
+            f"{len(failures)} of {replicates} data sets gave no trustworthy fit. {advice} The first: {failures[0]}"
         )
     return Calibration(table, each, len(failures), problems)
 
@@ -118,7 +118,7 @@ def _quantities(analysis: Analysis) -> dict[str, Expr]:
 def _summary(quantity: object, rows: pd.DataFrame) -> tuple[object, float, float, float, float, float]:
     ranks = rows["rank"].to_numpy()
     centred = np.abs(ranks - 0.5)
-    # Neyman's smooth test: the first Legendre polynomials of even ranks are independent, with mean 0 and a known variance.
+    # Neyman's smooth test: the first Legendre polynomials of even ranks are uncorrelated, with mean 0.
     scores = [np.sqrt((2 * k + 1) * len(ranks)) * special.eval_legendre(k, 2 * ranks - 1).mean() for k in range(1, 5)]
     width, error = (rows["upper"] - rows["lower"]).median(), (rows["median"] - rows["truth"]).abs().median()
     return (

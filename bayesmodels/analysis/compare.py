@@ -32,7 +32,7 @@ class Loo:
 
 
 def compare(fits: Mapping[str, Fit]) -> pd.DataFrame:
-    """Best first. `elpd_diff` is a model's score less the best one's, and `weight` its share in a stacked prediction."""
+    """Best first. `elpd_diff` is a model's score less the best one's, and `weight` its share under stacking."""
     if len(fits) < 2:
         raise InputError("a comparison needs at least two fits.", "Name two different folders.")
     first = next(iter(fits))

@@ -62,9 +62,9 @@ def _variants(fit: Fit, others: pd.DataFrame) -> list[str]:
     worst = others.assign(score=np.nan_to_num(scores)).sort_values("score", ascending=False).drop_duplicates("quantity")
     worst = worst.set_index("quantity").reindex(base.index).dropna(subset="score")
     moved, count = worst[worst["score"] > 1], others["variant"].nunique()
-    under = "the variant" if count == 1 else f"all {count} variants"
+    under = {1: "the variant", 2: "both variants"}.get(count, f"all {count} variants")
     if moved.empty:
-        return [f"Every conclusion holds under {under}: no mean moves by half its sd, and no probability by 0.1."]
+        return [f"Every estimate holds under {under}: no mean moves by half its sd, and no probability by 0.1."]
     sentences = []
     for label, row in moved.head(MOST_SENTENCES).iterrows():
         mean, sd, mcse = base.loc[[label], ["mean", "sd", "mcse_mean"]].to_numpy()[0]
@@ -81,7 +81,7 @@ def _variants(fit: Fit, others: pd.DataFrame) -> list[str]:
         sentences.append(f"“{label}” moves, most under “{row['variant']}”: {text}.")
     if len(moved) > MOST_SENTENCES:
         sentences.append(f"{len(moved) - MOST_SENTENCES:,} more quantities move too; sweep.csv has them all.")
-    held = list(worst.index[worst["score"] <= 1])
+    held = [label for label in worst.index[worst["score"] <= 1] if label in fit.answers or not label.endswith("]")]
     return [f"These hold under {under}: {_quoted(held)}."] * bool(held) + sentences
 
 
@@ -92,7 +92,8 @@ def _discrete(fit: Fit) -> list[str]:
 def _power(fit: Fit, power: pd.DataFrame) -> list[str]:
     conflicts, led = (list(power["quantity"][power["diagnosis"] == diagnosis]) for diagnosis in (CONFLICT, PRIOR_LED))
     sentences = [
-        f"Both the prior and the data shape {_quoted(conflicts)}, and they may pull apart: check that the priors say what you mean."
+        f"Both the prior and the data shape {_quoted(conflicts)}, and they may pull apart: "
+        "check that the priors say what you mean."
     ] * bool(conflicts)
     sentences += [f"The prior outweighs the data for {_quoted(led)}: say so when you report it."] * bool(led)
     if not sentences and power["prior"].notna().any():

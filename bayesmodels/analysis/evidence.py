@@ -23,7 +23,8 @@ def hypothesis_models(analysis: Analysis, variant: list[Statement] | None = None
             # An improper prior has an arbitrary constant, which cancels only if both models have the very same prior.
             ours, theirs = ({n: a.unknowns[n].statement.right for n in a.improper} for a in (analysis, other))
             if tested := [name for name in ours | theirs if ours.get(name) != theirs.get(name)]:
-                what = f"`{label}` has no Bayes factor, because the prior of {listing(f'`{n}`' for n in tested)} is improper."
+                shown = listing(f"`{name}`" for name in tested)
+                what = f"`{label}` has no Bayes factor, because the prior of {shown} is improper."
                 raise InputError(what, "Give it a proper prior that says how large an effect you would expect.")
             if other.rows_used != analysis.rows_used:
                 raise InputError(

@@ -140,7 +140,8 @@ def open_fit(folder: Path, analysis: Analysis | None = None) -> Fit:
 
 
 def _undefined(label: str, found: Answer) -> str:
-    return f"`{label}` has no value in {found.undefined:.1%} of the draws: look for a log or a root of a negative number, or a missing value."
+    advice = "look for a log or a root of a negative number, or a missing value"
+    return f"`{label}` has no value in {found.undefined:.1%} of the draws: {advice}."
 
 
 def _recovered_problems(analysis: Analysis, result: Posterior, summary: pd.DataFrame) -> list[str]:
@@ -169,5 +170,5 @@ def _heavy_tails(analysis: Analysis, result: Posterior) -> list[str]:
             for n, x in singles.items()
             if not analysis.priors[n].discrete and pareto_k(np.abs(x - np.median(x))) > HEAVY_TAIL_K
         ]
-    note = f"The posterior of {listing(heavy)} has tails so heavy that its mean and sd say little: report the median and the interval."
+    note = f"The tails of {listing(heavy)} are so heavy that a mean and sd say little: report the median and interval."
     return [note] if heavy else []

@@ -99,7 +99,7 @@ def _folders(analysis: Analysis) -> dict[str, str]:
 
 
 def fit_levels(analysis: Analysis, settings: Inference, folder: Path | None = None) -> Levels:
-    """With a `folder`, each fit is saved as it ends and its draws are let go, so memory does not grow with the levels."""
+    """With a `folder`, each fit is saved as it ends and then let go, so memory does not grow with the levels."""
     folders = _folders(analysis)
 
     def one(label: str) -> str | tuple[dict[str, Any], pd.DataFrame, dict[str, Any] | None]:

@@ -3,7 +3,6 @@
 The likelihood is evaluated in NumPy, at many points at once, so nothing more has to be compiled.
 """
 
-import gc
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -90,7 +89,6 @@ def _log_likelihood(plan: Plan, points: np.ndarray) -> np.ndarray:
         parts = [term.log_density(values) for term in plan.terms]
         parts += [block.integrate(values)[0] for block in plan.blocks]
         totals.append(np.zeros(len(few)) + sum(np.atleast_1d(part).sum(axis=-1).ravel() for part in parts))
-        gc.collect(0)  # a scope and its probabilities refer to each other, so their arrays would pile up
     logs = np.concatenate(totals)
     return np.where((logs > IMPOSSIBLE) & (logs < np.inf), logs, -np.inf)
 

@@ -10,7 +10,7 @@ from bayesmodels.analysis.pointwise import log_likelihood, log_priors, top_level
 
 POWER = 1.01
 THRESHOLD = 0.05
-MOST_DRAWS = 4000
+LEAST_DRAWS, MOST_DRAWS, MOST_CELLS = 400, 4000, 4e7
 MOST_LEVELS = 30
 CONFLICT, PRIOR_LED = "prior and data pull apart", "the prior outweighs the data"
 
@@ -19,7 +19,7 @@ def power_scaling(fit: Fit) -> pd.DataFrame:
     """Only top-level priors are scaled: a group's distribution is part of the model, not a belief."""
     analysis, rows = fit.analysis, []
     if analysis.fitted:
-        values = thinned(fit.result.values, MOST_DRAWS)
+        values = thinned(fit.result.values, int(np.clip(MOST_CELLS / _cells(fit), LEAST_DRAWS, MOST_DRAWS)))
         prior = np.asarray(
             sum(log_priors(analysis, values, top_level(analysis)).values()) + np.zeros(len(values[analysis.fitted[0]]))
         )
@@ -39,8 +39,15 @@ def power_scaling(fit: Fit) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["quantity", "prior", "likelihood", "diagnosis"])
 
 
+def _cells(fit: Fit) -> int:
+    """How much work the likelihood is at one draw."""
+    return 1 + fit.analysis.rows_used * (
+        1 + sum(fit.analysis.priors[name].discrete for name in fit.analysis.fitted) * 4
+    )
+
+
 def sensitivity(draws: np.ndarray, logs: np.ndarray) -> float:
-    """The cumulative Jensen-Shannon distance (Nguyen and Vreeken 2015) that a change of power makes, per unit of log2 power."""
+    """The cumulative Jensen-Shannon distance that a change of power makes, per unit of log2 power."""
     if not (np.isfinite(draws).all() and np.isfinite(logs).all()):
         return np.nan
     if np.ptp(draws) == 0:

@@ -55,7 +55,7 @@ def _predicted(
         new = evaluate(layout, values, Replicate(outcome.name, law, ()), frame, seed, settings)
         expected = evaluate(layout, values, law, frame, seed, settings, lambda bound: bound.expectation())
         if len(bad := np.flatnonzero(np.isnan(new).any(axis=0))):
-            what = f"`{outcome.name}` cannot be predicted in {rows.rows(bad)}: its distribution has invalid arguments there."
+            what = f"`{outcome.name}` cannot be predicted in {rows.rows(bad)}: its arguments are invalid there."
             raise InputError(
                 what, "Look for a log of 0, or a probability or a scale that leaves its range.", Where(table.name)
             )

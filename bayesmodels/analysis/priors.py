@@ -42,8 +42,7 @@ class Elicited:
 
 def described(law: Family) -> Elicited:
     with np.errstate(all="ignore"):
-        has_quantiles = law.proper and law.name not in ("ZeroInflated", "Hurdle")
-        return Elicited(law, *(of_marginal(law, CENTRAL_95, 1)[0].tolist() if has_quantiles else [np.nan] * 5))
+        return Elicited(law, *(of_marginal(law, CENTRAL_95, 1)[0].tolist() if law.proper else [np.nan] * 5))
 
 
 def elicit(text: str) -> Elicited:

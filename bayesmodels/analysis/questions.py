@@ -105,10 +105,12 @@ def _exact_chance(analysis: Analysis, posterior: Posterior, question: Question) 
     just_under = points - 1e-9 * np.maximum(np.abs(points), 1) * marginal.discrete
     edges = np.stack([just_under, points], axis=1).ravel()
     whole = np.floor(edges) if marginal.support.whole else edges
-    below = np.array([0, *(np.exp(marginal.log_tails(edge)[0]).item() for edge in whole), 1])
+    tails = np.exp([np.ravel(marginal.log_tails(edge)) for edge in whole])
+    below, above = np.vstack([[0, 1], tails, [1, 0]]).T
+    masses = np.where(below[1:] < 0.5, np.diff(below), -np.diff(above))  # from the nearer tail, which keeps its digits
     gaps = np.r_[points[0] - 1 - abs(points[0]), (points[1:] + points[:-1]) / 2, 2 * points[-1] + 1]
     holds = test(question.expr, np.insert(gaps, np.arange(1, len(gaps)), points))
-    return float(np.clip(np.sum(np.diff(below) * holds), 0, 1))
+    return float(np.clip(np.sum(masses * holds), 0, 1))
 
 
 def decide(analysis: Analysis, posterior: Posterior, seed: int) -> dict[str, dict[str, float]]:

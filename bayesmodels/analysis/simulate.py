@@ -46,7 +46,7 @@ def simulate(analysis: Analysis, seed: int, given: Mapping[str, float] | None = 
             layout, values, Replicate(outcome.name, outcome.law, ()), frame, int(rng.integers(2**62)), settings
         )[0]
         if not np.isfinite(drawn).all():
-            what = f"`{outcome.name}` cannot be simulated: its distribution has invalid arguments at these values of the unknowns."
+            what = f"`{outcome.name}` cannot be simulated: its arguments are invalid at these values of the unknowns."
             raise InputError(what, "Use narrower priors, or give the values.", outcome.statement.where)
         codes = analysis.dataset.codes(outcome.key) if outcome.key else np.arange(analysis.dataset.size)
         by_code = np.full(codes.max() + 2, np.nan)

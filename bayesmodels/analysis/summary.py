@@ -70,7 +70,7 @@ def marginal_of(
     keeps_prior = (
         prior and name not in analysis.fitted and is_known(*prior.arrays()) and not analysis.unknowns[name].ordered
     )
-    return prior if keeps_prior and prior and prior.name not in ("ZeroInflated", "Hurdle") else None
+    return prior if keeps_prior else None
 
 
 def of_draws(draws: np.ndarray, interval: Interval, weights: np.ndarray | None = None) -> np.ndarray:

@@ -33,7 +33,7 @@ class Sweep:
     table: pd.DataFrame
     """As in `sweep.csv`. `shift` is in baseline posterior sds."""
     power: pd.DataFrame
-    """`quantity, prior, likelihood, diagnosis`: how far each posterior moves as the prior or the likelihood is weighted."""
+    """`quantity, prior, likelihood, diagnosis`: how far each posterior moves as either is given more weight."""
     evidence: pd.DataFrame
     """`variant, hypothesis, log_bf, mcse`."""
     conclusions: list[str]

@@ -120,10 +120,10 @@ def _row_major_loop(
         f"for (npy_intp i{axis} = 0; i{axis} < {1 if axis_of_output == 'x' else f'{output}_n{axis}'}; i{axis}++)"
         for axis, axis_of_output in enumerate(init_loop_orders[olv_index])
     )
-    entries = "".join(
-        f"{kind}& {name}_i = {name}_start[0{''.join(f' + i{axis} * {name}_stride{axis}' for axis in order if axis != 'x')}];"
-        for name, kind, order in zip(names, dtypes, init_loop_orders)
-    )
+    entries = ""
+    for name, kind, order in zip(names, dtypes, init_loop_orders):
+        offset = " + ".join(f"i{axis} * {name}_stride{axis}" for axis in order if axis != "x")
+        entries += f"{kind}& {name}_i = {name}_start[{offset or 0}];"
     return f"{{ {starts} {loops} {{ {entries}\n{inner_task}\n}} }}"
 
 

@@ -92,6 +92,9 @@ class Beta(Family):
     def deviation(self) -> Array:
         return np.sqrt(self.a * self.b / (self.a + self.b + 1)) / (self.a + self.b)
 
+    def location_scale(self) -> tuple[Array, Array]:
+        return np.log(self.a / self.b), np.sqrt(1.0 / self.a + 1.0 / self.b)
+
 
 class VonMises(Family):
     """An angle in radians, gathered around `mean` as `kappa` grows."""

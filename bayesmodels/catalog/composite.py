@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from bayesmodels.arrays import Array, both, is_known, where
-from bayesmodels.catalog.choices import log_shares, pick
+from bayesmodels.catalog.choices import Choice, log_shares, pick
 from bayesmodels.catalog.domains import LAW, LAWS, Domain, Flag, Numbers, Probability, Real, is_infinite, within
 from bayesmodels.catalog.family import Family, Rng, Size
 from bayesmodels.catalog.functions import SCALES
@@ -197,6 +197,21 @@ class ZeroInflated(Wrapper):
         rest = self.p_zero.log1m + self.nonzero().log_density(x)
         return where(x == 0, log_add(self.p_zero.log, rest) if self.discrete else self.p_zero.log, rest)
 
+    def _as_mixture(self) -> Family:
+        return Mixture(weights=[self.p_zero.p, 1.0 - self.p_zero.p], dists=[Choice(values=[0.0]), self.nonzero()])
+
+    def log_cdf(self, x: Array) -> Array:
+        return self._as_mixture().log_cdf(x)
+
+    def log_sf(self, x: Array) -> Array:
+        return self._as_mixture().log_sf(x)
+
+    def quantile(self, q: Array) -> Array:
+        return self._as_mixture().quantile(q)
+
+    def deviation(self) -> Array:
+        return self._as_mixture().deviation()
+
     def draw(self, rng: Rng, size: Size) -> Array:
         return np.where(rng.random(size) < self.p_zero.p, 0.0, self.nonzero().draw(rng, size))
 
@@ -285,10 +300,6 @@ class Mixture(Family):
     def deviation(self) -> Array:
         squares = (dist.deviation() ** 2 + (dist.expectation() - self.expectation()) ** 2 for dist in self.dists)
         return np.sqrt(sum(w * square for w, square in zip(self.weights, squares)) / sum(self.weights))
-
-    def describe(self, named: bool = True) -> str:
-        weights = ", ".join(f"{np.ravel(weight)[0]:.6g}" for weight in self.weights)
-        return f"Mixture([{weights}], [{', '.join(dist.describe(named) for dist in self.dists)}])"
 
 
 class Censored(Wrapper):

@@ -168,6 +168,8 @@ class Family:
         """As in `Beta(a=120, b=20)`, for a law whose arguments are single numbers."""
 
         def show(value: Any) -> str:
+            if isinstance(value, Family):
+                return value.describe(named)
             return f"[{', '.join(map(show, value))}]" if isinstance(value, list) else f"{np.ravel(value)[0]:.6g}"
 
         shown = {name: show(value) for name, value in self.arguments().items() if value is not None}

@@ -11,7 +11,7 @@ from functools import reduce
 import numpy as np
 from scipy import special
 
-from bayesmodels.arrays import Array, held, is_known, largest, total, where
+from bayesmodels.arrays import Array, held, is_known, where
 
 LOG_2 = math.log(2)
 LOG_2PI = math.log(2 * math.pi)
@@ -51,11 +51,6 @@ def log_add(*terms: Array) -> Array:
     """The log of a sum, from the logs of its terms."""
     top = held(reduce(np.maximum, terms, LOG_ZERO))
     return top + np.log(sum(np.exp(term - top) for term in terms))
-
-
-def log_total(terms: Array, axis: int) -> Array:
-    top = held(np.maximum(largest(terms, axis), LOG_ZERO))
-    return top + np.log(total(np.exp(terms - top), axis))
 
 
 def log_ndtr(x: Array) -> Array:

@@ -50,6 +50,12 @@ class HalfNormal(Half):
     def scipy(self, stats: Any) -> Any:
         return stats.halfnorm(scale=self.scale)
 
+    def expectation(self) -> Array:
+        return self.scale * np.sqrt(2 / np.pi)
+
+    def deviation(self) -> Array:
+        return self.scale * np.sqrt(1 - 2 / np.pi)
+
 
 class HalfStudentT(Half):
     """The right half of a StudentT centred on 0."""
@@ -116,6 +122,9 @@ class Exponential(Family):
     def expectation(self) -> Array:
         return 1 / self.rate
 
+    def location_scale(self) -> tuple[Array, Array]:
+        return -np.log(self.rate), 1.0
+
 
 class Gamma(Family):
     """Positive and skewed, with mean shape / rate."""
@@ -155,6 +164,9 @@ class Gamma(Family):
 
     def deviation(self) -> Array:
         return np.sqrt(self.shape) / self.rate
+
+    def location_scale(self) -> tuple[Array, Array]:
+        return np.log(self.shape / self.rate), 1.0 / np.sqrt(self.shape)
 
 
 class InverseGamma(Family):
@@ -232,6 +244,9 @@ class LogNormal(Family):
     def expectation(self) -> Array:
         return np.exp(self.meanlog + self.sdlog**2 / 2)
 
+    def deviation(self) -> Array:
+        return self.expectation() * np.sqrt(np.expm1(self.sdlog**2))
+
     def location_scale(self) -> tuple[Array, Array]:
         return self.meanlog, self.sdlog
 
@@ -264,6 +279,26 @@ class Weibull(Family):
 
     def quantile(self, q: Array) -> Array:
         return self.scale * (-np.log1p(-q)) ** (1 / self.shape)
+
+
+class LogLogistic(Family):
+    """A lifetime with median `scale`, whose hazard rises and then falls when `shape` is above 1."""
+
+    shape: Positive
+    scale: Positive
+    support = POSITIVE
+
+    def log_cdf(self, x: Array) -> Array:
+        return numerics.log_expit(self.shape * np.log(x / self.scale))
+
+    def log_sf(self, x: Array) -> Array:
+        return numerics.log1m_expit(self.shape * np.log(x / self.scale))
+
+    def logp(self, x: Array) -> Array:
+        return np.log(self.shape / x) + self.log_cdf(x) + self.log_sf(x)
+
+    def scipy(self, stats: Any) -> Any:
+        return stats.fisk(self.shape, scale=self.scale)
 
 
 class Pareto(Family):

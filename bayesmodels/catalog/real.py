@@ -71,6 +71,10 @@ class Shifted(Family, listed=False):
         return self.loc, self.scale
 
 
+def _t_quantile(df: Array, q: Array) -> Array:
+    return np.where(q == 0, -np.inf, special.stdtrit(df, q))  # SciPy gives plus infinity there
+
+
 class StudentT(Shifted):
     """A bell with heavy tails, for data with outliers. It nears the Normal as `df` grows."""
 
@@ -101,7 +105,7 @@ class StudentT(Shifted):
         return where(centre, linear, where(z < 0, tail, np.log1p(-np.exp(tail))))
 
     def quantile(self, q: Array) -> Array:
-        return self.loc + self.scale * special.stdtrit(self.df, q)
+        return self.loc + self.scale * _t_quantile(self.df, q)
 
     def draw(self, rng: Rng, size: Size) -> Array:
         return self.loc + self.scale * rng.standard_t(self.df, size)
@@ -126,7 +130,7 @@ class Cauchy(Shifted):
         return np.log(np.arctan2(1.0, self.standardised(x)) / math.pi)
 
     def quantile(self, q: Array) -> Array:
-        return self.loc + self.scale * special.stdtrit(1, q)
+        return self.loc + self.scale * _t_quantile(1, q)
 
 
 class Laplace(Shifted):

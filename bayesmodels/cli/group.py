@@ -14,6 +14,8 @@ from bayesmodels.system.progress import watched_by
 
 BAD_INPUT, UNTRUSTWORTHY, INTERRUPTED = 2, 3, 130
 LOG_EVERY_S = 5
+FIRST = ("init", "run", "check", "fit", "sweep", "report", "predict", "compare", "elicit", "simulate", "calibrate")
+"""The order in which `--help` lists commands: that in which people meet them."""
 
 PATH = click.Path(path_type=Path, readable=False)
 config_argument = click.argument("config", type=PATH)
@@ -41,7 +43,7 @@ class _Group(click.Group):
             ctx.exit(INTERRUPTED)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return sorted(self.commands, key=lambda name: FIRST.index(name) if name in FIRST else len(FIRST))
 
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

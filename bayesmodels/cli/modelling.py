@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import click
+
 from bayesmodels.cli.group import (
     config_argument,
     data_option,
@@ -18,7 +20,7 @@ from bayesmodels.cli.group import (
 @config_argument
 @data_option
 def check(config: Path, data: tuple[Path, ...]) -> None:
-    """List every problem in a config and its data, or echo the model."""
+    """List every problem in a config, or echo its model."""
     from bayesmodels import api
     from bayesmodels.analysis.evidence import hypothesis_models
     from bayesmodels.cli import display
@@ -52,7 +54,7 @@ def fit(config: Path, out: Path, method: str | None, seed: int | None, data: tup
 @seed_option
 @data_option
 def sweep(config: Path, out: Path, method: str | None, seed: int | None, data: tuple[Path, ...]) -> None:
-    """Test the priors: fits each sensitivity variant, and writes sweep.csv."""
+    """Test the priors, and write sweep.csv."""
     from bayesmodels import api
     from bayesmodels.cli import display
 
@@ -62,3 +64,11 @@ def sweep(config: Path, out: Path, method: str | None, seed: int | None, data: t
         display.paragraph(f"- {sentence}")
     display.problems(swept.problems)
     finish(swept.trustworthy)
+
+
+@main.command()
+def distributions() -> None:
+    """List the distributions, with their arguments."""
+    from bayesmodels.model.reference import distributions_page
+
+    click.echo(distributions_page(), nl=False)

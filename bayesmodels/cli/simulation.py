@@ -66,7 +66,7 @@ def calibrate(config: Path, out: Path, replicates: int, method: str | None, seed
     if calibration.trustworthy:
         click.echo()
         display.paragraph(
-            f"Over {replicates - calibration.failed} simulated data sets, the true values fall within the posteriors as they should."
+            f"Over {replicates - calibration.failed} simulated data sets, the truth falls where it should."
         )
     display.problems(calibration.problems)
     finish(calibration.trustworthy)

@@ -8,6 +8,7 @@ from bayesmodels.arrays import Array, held, is_known, largest, total
 from bayesmodels.catalog.numerics import LOG_ZERO
 from bayesmodels.density.factoring import factored_group_sum
 from bayesmodels.density.terms import Term, Values
+from bayesmodels.errors import listing
 from bayesmodels.model.layout import Level
 
 
@@ -28,6 +29,9 @@ class Block:
         raise NotImplementedError
 
     def describe(self) -> str:
+        return f"{listing(f'`{name}`' for name in self.names)} {'were' if self.names[1:] else 'was'} {self.how()}"
+
+    def how(self) -> str:
         raise NotImplementedError
 
     def refined(self) -> "Block | None":
@@ -66,7 +70,9 @@ def with_state_axis(values: Values) -> dict[str, Array]:
 def sum_over_states(log_weights: Array) -> tuple[Array, Array]:
     """The log of the sum, and each state's weight relative to the largest."""
     top = held(np.maximum(largest(log_weights, -2), LOG_ZERO))
-    weights = np.exp(log_weights - top)
+    gaps = log_weights - top
+    # glibc's vector exp hands anything that underflows to a slow scalar path, and most states are that unlikely.
+    weights = np.exp(gaps if is_known(gaps) else np.where(gaps < -300.0, -300.0, gaps))
     return top + np.log(total(weights, -2)), weights
 
 

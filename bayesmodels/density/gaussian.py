@@ -11,7 +11,6 @@ from bayesmodels.catalog.numerics import LOG_2PI
 from bayesmodels.density.block import Block
 from bayesmodels.density.structure import ZERO, as_normal, is_linear, normal_parts, slope
 from bayesmodels.density.terms import Term, Values
-from bayesmodels.errors import listing
 from bayesmodels.model.expr import Const, Expr
 from bayesmodels.model.expressions import apply
 
@@ -75,8 +74,8 @@ class Gaussian(Block):
         noise = _solve_upper(factor, [rng.standard_normal(mean.shape) for mean in peak])
         return {name: mean + move for name, mean, move in zip(self.names, peak, noise)}
 
-    def describe(self) -> str:
-        return f"{listing(f'`{name}`' for name in self.names)} integrated out exactly"
+    def how(self) -> str:
+        return "integrated out exactly"
 
 
 # Linear algebra written out entry by entry: each entry is an array over groups, and PyTensor's own has no C code.

@@ -94,7 +94,7 @@ class Plan:
 
     @cached_property
     def is_single_peaked(self) -> bool:
-        """Whether the structure alone shows that there is one mode: a concave likelihood under Normal or flat priors."""
+        """Whether there can be only one mode: a concave likelihood under Normal or flat priors."""
         names = set(self.slices)
         plain = all(u.law.family.name in ("Normal", "Flat", "Uniform") and not u.law.unknowns for u in self.free)
         return (
@@ -111,7 +111,7 @@ class Plan:
 
 
 def make_plan(analysis: Analysis, integrate: tuple[type[Gaussian | Quadrature], ...] = (), plain: bool = False) -> Plan:
-    """Discrete unknowns are always summed out. A `plain` plan keeps every row and every unknown, as users wrote them."""
+    """Discrete unknowns are always summed out. A `plain` plan keeps every row and every other unknown."""
     layout = analysis.layout
     terms = [Term.of(analysis.unknowns[name], layout) for name in analysis.fitted]
     terms += [Term.of(outcome, layout) for outcome in analysis.outcomes.values()]

@@ -81,5 +81,5 @@ class Quadrature(Block):
     def refined(self) -> "Quadrature | None":
         return replace(self, rule=self.rule + 1) if self.rule + 1 < len(RULES) else None
 
-    def describe(self) -> str:
-        return f"`{self.names[0]}` integrated out by quadrature on {RULES[self.rule][0]} nodes"
+    def how(self) -> str:
+        return f"integrated out by quadrature on {RULES[self.rule][0]} nodes"

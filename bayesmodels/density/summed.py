@@ -31,6 +31,8 @@ class States:
     """For a count with no upper bound, its least possible value. `values` is then a window, which must be checked."""
 
     def window(self, start: np.ndarray, width: int) -> "States":
+        if (span := int(np.ptp(start))) <= width // 4:  # if groups share their states, the prior is computed for one
+            start, width = start.min(keepdims=True), width + span
         return States(start + np.arange(width, dtype=float)[:, None], self.floor)
 
     @property
@@ -96,7 +98,7 @@ class Summed(Block):
             if len(at := np.flatnonzero(edges.any(axis=1))):
                 shares = (weights[:, at] * edges[at]).sum(axis=1) / weights.sum(axis=1)
                 bound += len(states.values) * shares.sum(axis=1)
-        return bound
+        return np.minimum(bound, 1)
 
     def refined(self) -> "Summed | None":
         def wider(states: States) -> States:
@@ -124,9 +126,9 @@ class Summed(Block):
     def _possible(self, values: Values) -> np.ndarray:
         return (self.log_weights(values) > IMPOSSIBLE).reshape(self.count, self.level.size)
 
-    def describe(self) -> str:
-        tops = [f" (`{name}` up to {s.values.max():,.0f})" for name, s in self.states.items() if s.floor is not None]
-        return f"{listing(f'`{name}`' for name in self.names)} summed out{''.join(tops)}"
+    def how(self) -> str:
+        tops = (f" (`{name}` up to {s.values.max():,.0f})" for name, s in self.states.items() if s.floor is not None)
+        return "summed out" + "".join(tops)
 
 
 def summed_blocks(analysis: Analysis, names: list[str], terms: list[Term]) -> list[Summed]:

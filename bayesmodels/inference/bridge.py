@@ -1,4 +1,4 @@
-"""The evidence from posterior draws, by bridge sampling (Meng and Wong 1996; its error from Frühwirth-Schnatter 2004)."""
+"""The evidence from posterior draws, by bridge sampling (Meng and Wong 1996)."""
 
 import numpy as np
 from scipy import special
@@ -6,19 +6,23 @@ from scipy import special
 from bayesmodels.inference.diagnostics import mean_error
 from bayesmodels.inference.target import Target
 
-DRAWS_PER_DIMENSION = 8
-"""With fewer, the Normal that is bridged to keeps only the variances."""
+MAX_ERROR = 0.3
+CORRELATED_UP_TO = 60
+"""With more dimensions, fitted correlations would be mostly noise, and those at the mode are kept."""
 
 
-def bridge_evidence(target: Target, points: np.ndarray, chains: int, rng: np.random.Generator) -> tuple[float, float]:
-    size = points.shape[1]
-    by_chain = points.reshape(chains, -1, size)
+def bridge_evidence(
+    target: Target, points: np.ndarray, chains: int, rng: np.random.Generator
+) -> tuple[float | None, float]:
+    """The log evidence and its error; None if the Normal and the posterior overlap too little to believe them."""
+    size, mode = points.shape[1], target.mode
+    by_chain = mode.steps_to(points).reshape(chains, -1, size)
     half = by_chain.shape[1] // 2
     fitting, testing = by_chain[:, :half].reshape(-1, size), by_chain[:, half:].reshape(-1, size)
     mean, sd = fitting.mean(axis=0), fitting.std(axis=0)
     noise, scores, log_width = rng.standard_normal(testing.shape), (testing - mean) / sd, np.log(sd).sum()
     moves = noise
-    if DRAWS_PER_DIMENSION * size <= len(fitting):
+    if size <= CORRELATED_UP_TO:
         root = np.linalg.cholesky(np.atleast_2d(np.corrcoef(fitting.T)) + 1e-12 * np.eye(size))
         moves, scores, log_width = (
             noise @ root.T,
@@ -26,9 +30,9 @@ def bridge_evidence(target: Target, points: np.ndarray, chains: int, rng: np.ran
             log_width + np.log(np.diag(root)).sum(),
         )
 
-    def log_ratios(points: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    def log_ratios(steps: np.ndarray, scores: np.ndarray) -> np.ndarray:
         normal = -0.5 * np.sum(scores**2, axis=1) - size / 2 * np.log(2 * np.pi) - log_width
-        return target.density.values(points, "Estimating the evidence") - normal
+        return target.density.values(mode.point + mode.move(steps), "Estimating the evidence") + mode.log_width - normal
 
     at_posterior, at_normal = log_ratios(testing, scores), log_ratios(mean + sd * moves, noise)
     estimate = float(np.median(at_posterior))
@@ -39,4 +43,5 @@ def bridge_evidence(target: Target, points: np.ndarray, chains: int, rng: np.ran
         if abs(step) < 1e-8:
             break
     errors = from_normal.std() / np.sqrt(len(noise)), mean_error(from_posterior[:, None], chains)[0]
-    return float(estimate), float(np.hypot(errors[0] / from_normal.mean(), errors[1] / from_posterior.mean()))
+    error = float(np.hypot(errors[0] / from_normal.mean(), errors[1] / from_posterior.mean()))
+    return (float(estimate), error) if error < MAX_ERROR else (None, 0.0)

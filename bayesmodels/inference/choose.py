@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayesmodels.backend.compiled import Density
 from bayesmodels.config.schema import Inference
 from bayesmodels.density.gaussian import Gaussian
 from bayesmodels.density.plan import Plan, make_plan
@@ -72,11 +73,20 @@ def prepare(plan: Plan, rng: np.random.Generator, start: np.ndarray | None = Non
     """The target, with windows wide enough and rules fine enough for the neighbourhood of its mode."""
     while True:
         target = first_mode(plan, rng, start)
-        if target.plan.is_exact or is_accurate(target.density, target.scatter(rng, 30), rng):
+        plan, start = _accurate_at(target.density, target.scatter(rng, 30), rng), target.mode.point
+        if plan is target.plan:
             return target
-        if not ((finer := target.plan.refined()) and finer.refined()):
-            return target
-        plan, start = finer, target.mode.point
+
+
+def _accurate_at(density: Density, points: np.ndarray, rng: np.random.Generator) -> Plan:
+    """The plan, refined until it is accurate at `points`, or as far as can still be checked."""
+    while not is_accurate(density, points, rng) and (finer := _finer(density.plan)):
+        density = Density(finer)
+    return density.plan
+
+
+def _finer(plan: Plan) -> Plan | None:
+    return finer if (finer := plan.refined()) and finer.refined() else None
 
 
 def _fit(plan: Plan, settings: Inference, rng: np.random.Generator) -> Posterior | None:
@@ -84,6 +94,8 @@ def _fit(plan: Plan, settings: Inference, rng: np.random.Generator) -> Posterior
     has_quadrature, start = any(isinstance(block, Quadrature) for block in plan.blocks), None
     while True:
         target = prepare(plan, rng, start)
+        if has_quadrature and not _finer(target.plan) and not is_accurate(target.density, target.scatter(rng, 30), rng):
+            return None
         check_proper(target)
         target = with_other_modes(target, rng)
         plan, tried = target.plan, list[str]()
@@ -98,7 +110,7 @@ def _fit(plan: Plan, settings: Inference, rng: np.random.Generator) -> Posterior
         recovered, left_out = recover(target.density, points, rng)
         if left_out < MAX_LEFT_OUT and is_accurate(target.density, points, rng):
             break
-        if not ((finer := plan.refined()) and finer.refined()):
+        if not (finer := _finer(plan)):
             if has_quadrature:
                 return None
             names = listing(f"`{name}`" for block in plan.blocks if not block.is_exact for name in block.names)
@@ -107,16 +119,17 @@ def _fit(plan: Plan, settings: Inference, rng: np.random.Generator) -> Posterior
                 "Give its mean, or the detection probability, a more informative prior."
             )
             break
-        plan, start = finer, target.mode.point
+        # These draws were held back by the window, so the next one is fitted to draws that are spread further.
+        outermost = points[np.r_[points.argmin(axis=0), points.argmax(axis=0)]]
+        plan = _accurate_at(Density(finer), 1.25 * outermost - 0.25 * points.mean(axis=0), rng) if left_out else finer
+        start = target.mode.point
     posterior.values = plan.constrain(points) | recovered
     posterior.problems += target.problems
-    posterior.reason = " ".join(
-        [*_preamble(target, [name for name in tried if name != posterior.method]), posterior.reason]
-    )
+    posterior.reason = _reason(target, posterior, tried, settings.method)
     posterior.diagnostics |= {"modes": len(target.modes)} | ({} if plan.is_exact else {"mass_left_out": left_out})
-    if len(target.modes) > 1:
+    if target.peaks > 1:
         posterior.notes.append(
-            f"The posterior has {len(target.modes)} separate peaks, so a mean or one interval describes it poorly."
+            f"The posterior has {target.peaks} separate peaks, so a mean or one interval describes it poorly."
         )
     return posterior
 
@@ -135,13 +148,23 @@ def _route(plan: Plan, method: str) -> list[str]:
     return [method]
 
 
-def _preamble(target: Target, failed: list[str]) -> list[str]:
-    sentences = [f"The fit had {block.describe()}, and then drawn given the rest." for block in target.plan.blocks]
-    return sentences + [f"The {name} method did not pass its checks." for name in failed]
+def _reason(target: Target, posterior: Posterior, failed: list[str], asked: str) -> str:
+    """What was done, and why no cheaper route would do."""
+    blocks = [f"{block.describe()}, then drawn given the rest." for block in target.plan.blocks]
+    failed = [name for name in failed if name != posterior.method]
+    if asked != "auto":
+        why = f"`method: {asked}` was asked for."
+    elif failed:
+        why = f"Cheaper methods ({listing(failed)}) did not pass their checks."
+    else:
+        why = {"grid": "There is no closed form.", "proposal": "That is too many for a grid."}.get(
+            posterior.method, "That is too many for a fitted proposal."
+        )
+    return " ".join([*blocks, posterior.reason, why])
 
 
 def plan_for_users(analysis: Analysis) -> Plan:
-    """The model with every row and every continuous unknown, and with the windows and centring that its data call for."""
+    """Every row and every continuous unknown, with the windows and centring that the data call for."""
     rng = np.random.default_rng(analysis.config.inference.seed)
     with np.errstate(all="ignore"):
         plan, fitted = make_plan(analysis, plain=True), make_plan(analysis)

@@ -5,7 +5,8 @@ written out here with a backtracking search. It runs in coordinates that the loc
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -19,47 +20,74 @@ ROUNDS = 25
 class Mode:
     point: np.ndarray
     log_density: float
-    root: np.ndarray
-    """A square root of the covariance; only its diagonal beyond `DENSE_UP_TO` dimensions."""
     scales: np.ndarray
     """Each coordinate's sd with the others held."""
+    root: np.ndarray
+    """A square root of the covariance. Beyond `DENSE_UP_TO` dimensions, only its columns for the `shared` ones."""
+    shared: np.ndarray | None = None
+    """If given, every other coordinate, such as a group's effect, follows these and otherwise moves alone."""
     converged: bool = False
 
+    @cached_property
+    def _alone(self) -> np.ndarray:
+        return np.where(
+            np.isin(np.arange(len(self.point)), self.shared if self.shared is not None else []), 0, self.scales
+        )
+
     def move(self, steps: np.ndarray) -> np.ndarray:
-        return steps @ self.root.T if self.root.ndim == 2 else steps * self.root
+        """From steps in sds to a change of the point."""
+        if self.shared is None:
+            return steps @ self.root.T
+        return steps[..., self.shared] @ self.root.T + steps * self._alone
 
     def pull_back(self, gradient: np.ndarray) -> np.ndarray:
-        return gradient @ self.root if self.root.ndim == 2 else gradient * self.root
+        if self.shared is None:
+            return gradient @ self.root
+        result = gradient * self._alone
+        result[self.shared] = gradient @ self.root
+        return result
+
+    def steps_to(self, points: np.ndarray) -> np.ndarray:
+        shared = slice(None) if self.shared is None else self.shared
+        gaps, root = (points - self.point) / self.scales, self.root / self.scales[:, None]
+        common = np.linalg.solve(root[shared], gaps[..., shared].T).T
+        steps = gaps - common @ root.T
+        steps[..., shared] = common
+        return steps
 
     def distance(self, point: np.ndarray) -> float:
         """In sds."""
-        gap = (point - self.point) / self.scales
-        root = self.root / (self.scales[:, None] if self.root.ndim == 2 else self.scales)
-        return float(np.linalg.norm(np.linalg.solve(root, gap) if root.ndim == 2 else gap / root))
+        return float(np.linalg.norm(self.steps_to(point)))
+
+    @property
+    def log_width(self) -> float:
+        """The log Jacobian of `move`."""
+        rounded = (self.root / self.scales[:, None])[slice(None) if self.shared is None else self.shared]
+        return float(np.linalg.slogdet(rounded)[1] + np.log(self.scales).sum())
 
     @property
     def log_mass(self) -> float:
         """By the Laplace approximation."""
-        width = np.linalg.slogdet(self.root)[1] if self.root.ndim == 2 else np.log(self.root).sum()
-        return float(self.log_density + width + len(self.point) / 2 * np.log(2 * np.pi))
+        mass = self.log_density + self.log_width + len(self.point) / 2 * np.log(2 * np.pi)
+        return float(np.nan_to_num(mass, nan=-np.inf))
 
 
 def climb(gradient: Gradient, start: np.ndarray, groups: list[slice], known: list[Mode] | None = None) -> Mode:
     """`groups` are coordinates that are independent given the rest. Returns a `known` mode on coming close to it."""
     known = known or []
     if known:
-        mode = Mode(start, gradient(start)[0], known[0].root, known[0].scales)
+        mode = replace(known[0], point=start, log_density=gradient(start)[0], converged=False)
     else:
         mode = curvature(gradient, start, np.maximum(0.01 * np.abs(start), 0.1), groups)
     for attempt in range(ROUNDS // 3 if known else ROUNDS):
-        point = _lbfgs(gradient, mode, 40 if mode.root.ndim == 2 else 300)
+        point = _lbfgs(gradient, mode, 40 if mode.shared is None else 200)
         if arrived := [old for old in known if old.distance(point) < 0.5]:
             return arrived[0]
         before, mode = mode, curvature(gradient, point, mode.scales, groups)
         is_level = np.abs(mode.pull_back(gradient(point)[1])).max(initial=0) < 0.01
         # At a kink or a cliff the slope never vanishes, but nothing more is gained either.
         if is_level or (attempt and mode.log_density - before.log_density < 1e-9):
-            return Mode(point, mode.log_density, mode.root, mode.scales, converged=True)
+            return replace(mode, converged=True)
     return mode
 
 
@@ -99,25 +127,32 @@ def curvature(gradient: Gradient, point: np.ndarray, scales: np.ndarray, groups:
     """By differences of the gradient, over steps that are adjusted until each is a small part of its own sd."""
     size, scales = len(point), scales.copy()
     value, slope = gradient(point)
-    is_dense = size <= DENSE_UP_TO
-    hessian = np.zeros((size, size) if is_dense else 0)
-    for group in [slice(i, i + 1) for i in range(size)] if is_dense else groups:
-        for _ in range(8):
-            step = np.zeros(size)
-            step[group] = np.maximum(0.02 * scales[group], 1e-13 * np.abs(point[group]))
-            change = _slope_change(gradient, point, step, slope)
-            found = np.nan_to_num(np.sqrt(step[group] / np.abs(change[group])), nan=0.0, posinf=1e300)
-            ratios = np.clip(found / scales[group], 1e-4, 100)
-            scales[group] = np.clip(scales[group] * ratios, 1e-100, 1e50)
-            if np.all((ratios > 0.25) & (ratios < 4)):
-                break
-        if is_dense:
-            hessian[group] = np.nan_to_num(change / step[group], posinf=0, neginf=0)
-    if not is_dense:
-        return Mode(point, value, scales, scales)
-    rounded = np.clip(np.nan_to_num(hessian * np.outer(scales, scales)), -1e6, 1e6)
-    eigenvalues, vectors = np.linalg.eigh((rounded + rounded.T) / 2)
-    return Mode(point, value, scales[:, None] * vectors / np.sqrt(np.maximum(np.abs(eigenvalues), 1e-13)), scales)
+    shared, columns = list[int](), []
+    room = DENSE_UP_TO if size <= DENSE_UP_TO else min(DENSE_UP_TO // 2, max(30, 100_000 // size))
+    for group in sorted(groups, key=lambda group: group.stop - group.start):
+        is_shared = len(shared) + group.stop - group.start <= room
+        for part in [slice(i, i + 1) for i in range(group.start, group.stop)] if is_shared else [group]:
+            for _ in range(8):
+                step = np.zeros(size)
+                step[part] = np.maximum(0.02 * scales[part], 1e-13 * np.abs(point[part]))
+                change = _slope_change(gradient, point, step, slope)
+                found = np.nan_to_num(np.sqrt(step[part] / np.abs(change[part])), nan=0.0, posinf=1e300)
+                ratios = np.clip(found / scales[part], 1e-4, 100)
+                scales[part] = np.clip(scales[part] * ratios, 1e-100, 1e50)
+                if np.all((ratios > 0.25) & (ratios < 4)):
+                    break
+            if is_shared:
+                shared.append(part.start)
+                columns.append(change / step[part])
+    rounded = np.reshape(columns, (-1, size)).T * np.outer(scales, scales[shared])
+    rounded = np.clip(np.nan_to_num(rounded, posinf=0, neginf=0), -1e6, 1e6)
+    among, following = rounded[shared], -rounded
+    following[shared] = 0
+    # The Schur complement: the shared coordinates' curvature when the others follow them.
+    eigenvalues, vectors = np.linalg.eigh((among + among.T) / 2 - following.T @ following)
+    following[shared] = np.eye(len(shared))
+    root = scales[:, None] * (following @ (vectors / np.sqrt(np.maximum(np.abs(eigenvalues), 1e-13))))
+    return Mode(point, value, scales, root, None if len(shared) == size else np.array(shared, int))
 
 
 def _slope_change(gradient: Gradient, point: np.ndarray, step: np.ndarray, slope: np.ndarray) -> np.ndarray:

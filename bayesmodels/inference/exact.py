@@ -1,4 +1,4 @@
-"""The posterior without sampling: conjugate pairs, enumeration of discrete unknowns, and the prior where there are no data."""
+"""The posterior without sampling: conjugate pairs, enumeration, and the prior where there are no data."""
 
 from operator import itemgetter
 

@@ -55,8 +55,7 @@ def run(target: Target, settings: Inference, rng: np.random.Generator) -> Poster
     chosen = t[rng.choice(weights.size, count, p=weights.ravel())]
     posterior = Posterior(
         "grid",
-        f"With {'one continuous unknown' if size == 1 else 'two continuous unknowns'} left, "
-        f"the posterior was computed on a grid of {weights.size:,} points.",
+        f"Computed {size} continuous unknown{'s' * (size > 1)} on a grid of {weights.size:,} points.",
         settings.chains,
         points=grid.points(chosen + grid.step * (rng.random(chosen.shape) - 0.5)),
         marginals=_marginals(target, grid, weights),

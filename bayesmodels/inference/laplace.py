@@ -52,7 +52,7 @@ def run(target: Target, settings: Inference, rng: np.random.Generator) -> Poster
     possible = points[np.isfinite(points).all(axis=1)]  # the Normal spills over bounds; draws may not
     return Posterior(
         "laplace",
-        "As asked, the posterior is approximated by a Normal at its mode.",
+        "The posterior is approximated by a Normal at its mode.",
         settings.chains,
         points=np.resize(possible, (count, plan.size)),
         marginals={name: Normal(mean=peak[place], sd=sd[place]) for name, place in plan.slices.items()},

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -55,13 +54,17 @@ def run(target: Target, settings: Inference, rng: np.random.Generator) -> Poster
         if (mixed.shortfall <= 1 and not divergences) or is_hopeless or is_spent:
             break
         level, thinning, frame = harder, longer, _reframed(frame, points) if len(target.modes) == 1 else frame
-    reason = f"The posterior has {plan.size:,} continuous unknown{'s' * (plan.size > 1)} left, and was sampled by NUTS."
+    reason = f"Sampled {plan.size:,} continuous unknown{'s' * (plan.size > 1)} by NUTS."
     posterior = Posterior("nuts", reason, settings.chains, points=points, diagnostics=diagnostics, sample_stats=stats)
     posterior.problems = mixed.problems(plan.coordinates) + _advice(
         target, points, stats["diverging"].ravel(), mixed.shortfall
     )
     if not posterior.problems:
         posterior.log_normaliser, posterior.log_normaliser_error = bridge_evidence(target, points, settings.chains, rng)
+        if posterior.log_normaliser is None:
+            posterior.notes.append(
+                "The evidence could not be estimated precisely enough to report; more `draws` may help."
+            )
     return posterior
 
 
@@ -79,7 +82,7 @@ def _start(target: Target, chain: int, rng: np.random.Generator) -> np.ndarray:
 def _reframed(frame: Mode, points: np.ndarray) -> Mode:
     """The draws know the posterior's spread better than the curvature at its mode does."""
     sds, size = points.std(axis=0), points.shape[1]
-    if frame.root.ndim == 1 or not np.all(sds > 0) or 20 * size > len(points):
+    if frame.shared is not None or not np.all(sds > 0) or 20 * size > len(points):
         return frame
     correlation = np.atleast_2d(np.corrcoef(points.T)) + 1e-10 * np.eye(size)
     return replace(frame, point=points.mean(axis=0), root=sds[:, None] * np.linalg.cholesky(correlation))
@@ -89,15 +92,19 @@ def _chain(
     target: Target, frame: Mode, start: np.ndarray, seed: int, acceptance: float, draws: int, thinning: int
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     import nutpie
+    import pyarrow
     from nutpie.compiled_pyfunc import from_pyfunc
 
-    size, gradient, centre, root = target.plan.size, target.density.gradient, frame.point, frame.root
-    product: Any = np.dot if root.ndim == 2 else np.multiply
-    rounded_start = np.linalg.solve(root, start - centre) if root.ndim == 2 else (start - centre) / root
+    size, gradient, centre, rounded_start = (
+        target.plan.size,
+        target.density.gradient,
+        frame.point,
+        frame.steps_to(start),
+    )
 
     def log_density(z: np.ndarray) -> tuple[float, np.ndarray]:
-        value, slope = gradient(centre + product(root, z))
-        return value, product(slope, root)
+        value, slope = gradient(centre + frame.move(z))
+        return value, frame.pull_back(slope)
 
     model = from_pyfunc(
         size,
@@ -109,13 +116,11 @@ def _chain(
         # nutpie cannot start where the gradient is exactly 0.
         make_initial_point_fn=lambda seed: rounded_start + 1e-6 * np.random.default_rng(seed).standard_normal(size),
     )
-    tune = 300 if acceptance == ACCEPTANCES[0] and root.ndim == 2 else 600
+    tune = 400 if acceptance == ACCEPTANCES[0] else 700
     (values,), (record,) = nutpie.sample(
         model, draws=draws * thinning, tune=tune, chains=1, cores=1, seed=seed, target_accept=acceptance,
         progress_bar=False, return_raw_trace=True,
     ).get_arrow_trace()  # fmt: skip
-    import pyarrow
-
     rounded = pyarrow.array(values.column("z")).flatten().to_numpy().reshape(-1, size)[tune + thinning - 1 :: thinning]
     columns = {
         new: pyarrow.array(record.column(old)).to_numpy(False)[tune:].reshape(draws, thinning)
@@ -133,7 +138,7 @@ def _advice(target: Target, points: np.ndarray, diverging: np.ndarray, shortfall
         worst = int(np.nan_to_num(np.abs(shifts)).argmax())
         advice.append(
             f"{diverging.sum():,} draws diverged, mostly at {'large' if shifts[worst] > 0 else 'small'} values of "
-            f"{names[worst]}, so that part of the posterior is not explored. A more informative prior on it usually helps."
+            f"{names[worst]}, so that part is not explored. A more informative prior on it usually helps."
         )
     if shortfall > 1 and len(target.modes) > 1:
         gaps = np.abs(target.modes[1].point - target.mode.point) / target.mode.scales

@@ -61,7 +61,9 @@ class _Sample:
 def run(target: Target, settings: Inference, rng: np.random.Generator) -> Posterior:
     plan, kept = target.plan, settings.chains * settings.draws
     sample = _fitted_sample(target, rng)
-    reason = f"With {plan.size} continuous unknowns left, draws came from a proposal fitted to the posterior, corrected by Metropolis steps."
+    reason = (
+        f"Drew {plan.size} continuous unknown{'s' * (plan.size > 1)} from a fitted proposal, with Metropolis steps."
+    )
     posterior = Posterior("proposal", reason, settings.chains, points=target.scatter(rng, kept))
     posterior.problems = ["No proposal could be fitted to this posterior. Use `method: auto` or `nuts`."]
     thinning = refits = 0
@@ -73,13 +75,13 @@ def run(target: Target, settings: Inference, rng: np.random.Generator) -> Poster
         posterior.points = sample.unrounded[states[thinning - 1 :: thinning]]
         mixed = mixing(np.hstack(list(plan.constrain(posterior.points).values())), settings.chains)
         log_mean, posterior.log_normaliser_error = weights.log_mean
-        posterior.log_normaliser = log_mean + np.linalg.slogdet(target.mode.root)[1]
+        posterior.log_normaliser = log_mean + target.mode.log_width
         acceptance = float(np.mean(states[1:] != states[:-1]))
         posterior.diagnostics = {"proposals": len(states), "acceptance": acceptance, "pareto_k": weights.pareto_k}
         posterior.problems = mixed.problems(plan.coordinates)
         if not weights.are_reliable() or longest > LONGEST_STAY * len(states):
             posterior.problems.append(
-                f"The proposal misses part of the posterior (Pareto k {weights.pareto_k:.2f}). Use `method: auto` or `nuts`."
+                f"The proposal misses part of the posterior (Pareto k {weights.pareto_k:.2f}). Use `method: auto`."
             )
             if (refits := refits + 1) > 3:
                 break

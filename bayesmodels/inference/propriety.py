@@ -38,10 +38,9 @@ def check_proper(target: Target) -> None:
 
 def _ridge(target: Target, coordinate: int) -> np.ndarray:
     """The move that raises one coordinate by its sd, with the others following it."""
-    root = target.mode.root
-    if root.ndim == 1:
-        return root * (np.arange(len(root)) == coordinate)
-    return root @ root[coordinate] / np.linalg.norm(root[coordinate])
+    mode = target.mode
+    steps = mode.pull_back(1.0 * (np.arange(len(mode.point)) == coordinate))
+    return mode.move(steps / np.linalg.norm(steps))
 
 
 def _looks_normal(target: Target, coordinate: int) -> bool:

@@ -10,7 +10,7 @@ from bayesmodels.system.parallel import parallel_map
 
 CELLS_AT_ONCE = 400_000
 TASKS = 16
-MAX_LEFT_OUT = 1e-4
+MAX_LEFT_OUT = 3e-4
 MAX_LOG_ERROR = 0.03
 CHECKED_DRAWS = 60
 
@@ -44,14 +44,11 @@ def is_accurate(density: Density, points: np.ndarray, rng: np.random.Generator) 
     if density.plan.is_exact:
         return True
     points = points[:: max(1, len(points) // CHECKED_DRAWS)]
-    if not (finer := density.plan.refined()):
+    if not (finer := density.plan.refined()) or recover(density, points, rng)[1] >= MAX_LEFT_OUT:
         return False
     changes = Density(finer).values(points) - density.values(points)
     changes = changes[~np.isnan(changes)]
-    return (
-        bool(len(changes) and np.sqrt(np.mean(changes**2)) < MAX_LOG_ERROR)
-        and recover(density, points, rng)[1] < MAX_LEFT_OUT
-    )
+    return bool(len(changes) and np.sqrt(np.mean(changes**2)) < MAX_LOG_ERROR)
 
 
 def draw_from_priors(

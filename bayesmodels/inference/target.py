@@ -41,6 +41,11 @@ class Target:
         """Draws from the Normal approximation at the best mode."""
         return self.mode.point + self.mode.move(rng.standard_normal((count, self.plan.size)))
 
+    @property
+    def peaks(self) -> int:
+        """The modes that a reader should know of. With group effects free, others are often only the funnel's neck."""
+        return 1 if self.plan.pulls else sum(mode.log_mass > self.mode.log_mass - 4 for mode in self.modes)
+
 
 def independent_groups(plan: Plan) -> list[slice]:
     groups: list[slice] = []
@@ -132,7 +137,9 @@ def with_other_modes(target: Target, rng: np.random.Generator) -> Target:
             f"The posterior has many separate peaks ({len(modes)} were found), and the highest may have been missed. "
             "Narrow the priors to the range that you mean."
         )
-    return Target(density, [m for m in modes if m.log_mass > modes[0].log_mass - NEGLIGIBLE_LOG_MASS], problems)
+    return Target(
+        density, [modes[0], *(m for m in modes[1:] if m.log_mass > modes[0].log_mass - NEGLIGIBLE_LOG_MASS)], problems
+    )
 
 
 def _on_one_hill(density: Density, old: Mode, new: Mode) -> bool:
