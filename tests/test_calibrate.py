@@ -18,7 +18,7 @@ def test_a_right_engine_is_calibrated(method, replicates):
 
 
 def test_hidden_states_and_their_sum_are_calibrated():
-    calibration = bm.calibrate(load(OCCUPANCY, survey(12), questions={"occupied": "sum(z)"}), 30)
+    calibration = bm.calibrate(load(OCCUPANCY, survey(), questions={"occupied": "sum(z)"}), 30)
     assert calibration.trustworthy, calibration.problems
     assert {"psi", "z[0]", "occupied"} <= set(calibration.table["quantity"])
 

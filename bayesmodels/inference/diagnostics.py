@@ -61,6 +61,7 @@ def mixing(draws: np.ndarray, chains: int) -> Mixing:
         for columns in (varying[start : start + step] for start in range(0, len(varying), step)):
             halves = _split(draws[:, columns], chains)
             if is_two_valued:  # ranks and tails would only relabel the two values
+                halves -= low[columns, None, None]
                 result[0, columns], result[1:, columns] = _r_hat(halves), _ess(halves)
             else:
                 result[:, columns] = _mixing(halves)
@@ -71,18 +72,15 @@ def mean_error(draws: np.ndarray, chains: int) -> np.ndarray:
     """The Monte Carlo standard error of each column's mean."""
     sd = draws.std(axis=0, ddof=1)
     with np.errstate(all="ignore"):
-        return np.where(sd > 0, sd / np.sqrt(_ess(_split(draws, chains))), 0.0)
+        return np.where(sd > 0, sd / np.sqrt(_ess(_split((draws - draws.mean(axis=0)) / sd, chains))), 0.0)
 
 
 def _split(draws: np.ndarray, chains: int) -> np.ndarray:
-    """Quantities by half-chains by draws. Moved and scaled to about 1, at which single precision is ample."""
-    rows = np.array(draws.T, dtype=float, order="C")
-    rows -= rows[:, :1].copy()
-    rows /= np.abs(rows).mean(axis=1, keepdims=True)
-    whole = rows.astype(np.float32).reshape(len(rows), chains, -1)
+    """Quantities by half-chains by draws."""
+    whole = np.array(draws.T, dtype=float, order="C").reshape(draws.shape[1], chains, -1)
     if whole.shape[2] % 2:
         whole = np.delete(whole, whole.shape[2] // 2, axis=2)
-    return whole.reshape(len(rows), 2 * chains, -1)
+    return whole.reshape(len(whole), 2 * chains, -1)
 
 
 def _mixing(halves: np.ndarray) -> np.ndarray:
@@ -103,16 +101,17 @@ def _score_table(size: int) -> np.ndarray:
 def _normal_scores(rows: np.ndarray) -> np.ndarray:
     """Ties share their mean rank, so that a repeated draw counts as the one draw that it is."""
     size, places = rows.shape[1], np.arange(rows.size, dtype=np.int32)
-    # Each value's bits, made to sort as integers, above its position: one plain sort is faster than an argsort.
-    bits = (rows + np.float32(0)).view(np.int32)
-    keys = np.sort((bits ^ (bits >> 31 & 0x7FFFFFFF)).astype(np.int64) << 32 | places.reshape(rows.shape)).ravel()
-    ordered = keys >> 32
+    # Each value's bits, made to sort as integers, with its position in the last few: a plain sort beats an argsort.
+    bits, spare = (rows + 0.0).view(np.int64), (size - 1).bit_length()
+    keys = np.sort((bits ^ (bits >> 63 & 2**63 - 1)) >> spare << spare | places[:size])
+    ordered = keys.ravel() >> spare
     is_start = np.append(True, ordered[1:] != ordered[:-1])
     is_start[::size] = True
     starts = places[is_start]
     lengths = np.diff(starts, append=rows.size)
     scores = np.empty(rows.size, np.float32)
-    scores[keys & 0xFFFFFFFF] = np.repeat(_score_table(size)[2 * (starts % size) + lengths - 1], lengths)
+    order = (keys & 2**spare - 1) + places[::size, None]
+    scores[order.ravel()] = np.repeat(_score_table(size)[2 * (starts % size) + lengths - 1], lengths)
     return scores
 
 
