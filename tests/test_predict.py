@@ -74,4 +74,27 @@ def test_a_family_recovers_the_values_that_its_data_were_simulated_from(model, t
     assert np.all(np.abs(estimates["mean"] - list(truth.values())) < 3.5 * estimates["sd"])
     assert logs.shape[2] == 240
     assert np.isfinite(logs).all()
-    assert fit.ask("y(x=1, row=new)" if "row" in model else "y(x=1)" if "x" in model else "y()").sd > 0
+    new = "y(x=1, row=new)" if "row" in model else "y(x=1)" if "x" in model else "y()"
+    assert 0 < fit.ask(f"P({new} {'==' if 'oak' in values else '>'} {values[0]!r})").mean < 1
+
+
+def test_a_table_of_sites_gives_the_definitions_that_live_at_a_site():
+    model = "z[site] ~ Bernoulli(psi)\nlogit(psi) = k * forest\nseen ~ Bernoulli(z[site] * effort)\nk ~ Normal(2, 1e-6)"
+    fit = bm.fit(load(model, {"site": [1, 1, 2], "forest": [0, 0, 1], "effort": [0.3, 0.5, 0.5], "seen": [0, 1, 0]}))
+    psi = stats.logistic.cdf(-2)
+    assert fit.predict(pd.DataFrame({"forest": [-1.0]}))["psi_mean"][0] == pytest.approx(psi, abs=1e-5)
+    visit = fit.predict(pd.DataFrame({"site": ["unseen"], "forest": -1.0, "effort": 0.5}))
+    assert visit["seen_expected_mean"][0] == pytest.approx(psi / 2, abs=0.01)
+
+
+def test_angles_are_predicted_on_the_datas_own_turn_of_the_circle():
+    for angles, start in (([3.0, -3.0], -np.pi), ([0.1, 6.2], 0)):
+        fit = bm.fit(load(f"y ~ VonMises({angles[0]}, k)\nk ~ Choice([2, 3])", {"y": angles}))
+        assert fit.ask(f"P({start} <= y() <= {start} + 2 * pi)").mean == 1
+
+
+def test_classes_that_are_words_get_chances_and_no_mean():
+    fit = bm.fit(load("y ~ Categorical([1, k])\nk ~ Choice([3])", {"y": ["bus", "car"]}))
+    assert fit.predict(pd.DataFrame({"id": [1]}))["y_p_car_mean"][0] == pytest.approx(0.75)
+    with pytest.raises(bm.InputError, match="no mean"):
+        fit.ask("y()")

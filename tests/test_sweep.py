@@ -2,12 +2,15 @@
 
 import numpy as np
 import pytest
-from models import LINE, line, load
+from models import LINE, groups, line, load
 from scipy import stats
 
 import bayesmodels as bm
+from bayesmodels.analysis.evidence import hypothesis_models
 from bayesmodels.analysis.power import CONFLICT, sensitivity
 from bayesmodels.analysis.sweep import open_sweep, sweep
+from bayesmodels.config.schema import Inference
+from bayesmodels.inference.choose import infer
 
 VARIANTS = {"slope": {"spread": [4, 8, 0.1]}, "noise": {"sigma": "HalfNormal(6)"}}
 
@@ -91,6 +94,18 @@ def test_a_bayes_factor_needs_a_proper_prior_only_on_what_is_tested():
     assert fit.hypotheses["h"]["log_bf"] == pytest.approx(stats.norm.logpdf(2) - stats.norm.logpdf(2, 0, 2**0.5))
     with pytest.raises(bm.InputError, match="`m` is improper"):
         bm.fit(load(model, data, hypotheses={"h": {"m": 0}}))
+
+
+@pytest.mark.parametrize("pinned", ["sa", "sb"])
+def test_pinning_one_sd_of_correlated_effects_leaves_the_other_effect(pinned):
+    model = (
+        "y ~ Normal(a[g] + b[g] * x, 1)\n(a, b)[g] ~ MvNormal([0, 1], sd=[sa, sb], corr=R)\nR ~ LKJ(2)\nsa = 2\nsb = 3"
+    )
+    data = groups(3, 3)
+    analysis = load(model, data, hypotheses={"none": {pinned: 0}})
+    varying = np.eye(3)[data.g] * (3 * data[["x"]].to_numpy() if pinned == "sa" else 2)
+    expected = stats.multivariate_normal(data.x, varying @ varying.T + np.eye(9)).logpdf(data.y)
+    assert infer(hypothesis_models(analysis)["none"], Inference()).log_normaliser == pytest.approx(expected)
 
 
 def test_decisions():

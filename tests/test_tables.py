@@ -167,3 +167,8 @@ def test_any_cells_load_or_are_refused(load, rows, separator):
 def test_any_bytes_load_or_are_refused(load, noise, place):
     with contextlib.suppress(bm.InputError):
         load(CLEAN.encode()[:place] + noise + CLEAN.encode()[place:])
+
+
+def test_yes_and_its_initial_are_one_answer():
+    analysis = bm.load({"data": {"y": ["yes", "Yes", "Y", "n", "No"]}, "model": ["y ~ Bernoulli(p)", "p ~ Beta(1, 1)"]})
+    assert analysis.dataset["y"].numbers.tolist() == [1, 1, 1, 0, 0]

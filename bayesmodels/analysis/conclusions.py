@@ -24,7 +24,7 @@ def conclusions(
         sentences.append(f"Nothing can be said under {_quoted(skipped)}, where the fit failed its checks.")
     for label, rows in evidence.dropna().groupby("hypothesis", sort=False) if len(others) else ():
         low, high = (rows.loc[position] for position in (rows["log_bf"].idxmin(), rows["log_bf"].idxmax()))
-        if len(rows) > 1 and high["log_bf"] - low["log_bf"] > np.log(2):
+        if high["log_bf"] > low["log_bf"] + np.log(2):
             ends = [f"{bayes_factor(end['log_bf'])} ({end['variant']})" for end in (low, high)]
             sentences.append(f"The Bayes factor of “{label}” hangs on the prior: it runs from {ends[0]} to {ends[1]}.")
         elif len(rows) > 1:

@@ -44,8 +44,9 @@ def bayes_factors(
         try:
             other = infer(model, replace(settings, method="auto"))
         except InputError as error:
-            if "impossible under this model" not in str(error):
-                raise
+            # Only enumeration can show that the data are impossible; a search that found nothing shows nothing.
+            if "impossible" not in str(error) or not all(model.priors[name].discrete for name in model.fitted):
+                return None, 0.0, [problem.what for problem in error.problems]
             return -math.inf, 0.0, []
         return other.log_normaliser, other.log_normaliser_error, other.problems
 

@@ -4,7 +4,7 @@ The likelihood is evaluated in NumPy, at many points at once, so nothing more ha
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -79,7 +79,9 @@ def maximum_likelihood(fit: Fit) -> MaximumLikelihood:
         free = scale.free(draws)
         free = free[np.isfinite(free).all(axis=1)]
         z = special.ndtri(0.5 + fit.analysis.config.interval.mass / 2)
-        return (_of_one if plan.size == 1 else _of_several)(plan, scale, free, z)
+        found = (_of_one if plan.size == 1 else _of_several)(plan, scale, free, z)
+    hidden = [unknown.name for unknown in plan.free if unknown.hidden]  # the parts of an LKJ or a Dirichlet
+    return replace(found, table=found.table.drop(hidden, errors="ignore"))
 
 
 def _log_likelihood(plan: Plan, points: np.ndarray) -> np.ndarray:

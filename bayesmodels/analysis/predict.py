@@ -1,13 +1,15 @@
 """Predictions for new rows, with the fitted data's scaling and levels."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from operator import methodcaller
 
 import numpy as np
 import pandas as pd
 
-from bayesmodels.analysis.draws import CELLS_AT_ONCE, evaluate, thinned
-from bayesmodels.analysis.summary import of_draws
+from bayesmodels.analysis.draws import CELLS_AT_ONCE, Draws, count_of, evaluate, thinned
+from bayesmodels.analysis.summary import ESTIMATES, of_draws
 from bayesmodels.catalog import Family
 from bayesmodels.config.cells import Cells
 from bayesmodels.config.dataset import ROW
@@ -16,85 +18,102 @@ from bayesmodels.config.tables import Table
 from bayesmodels.errors import InputError, Where, listing, suggest
 from bayesmodels.inference.posterior import Posterior
 from bayesmodels.model.analysis import Analysis
-from bayesmodels.model.expr import NEW, Law, Replicate
+from bayesmodels.model.expr import NEW, Expr, Named, Replicate, Use
 from bayesmodels.model.layout import Frame
 from bayesmodels.model.parts import Outcome
 from bayesmodels.model.settings import free_uses
 from bayesmodels.system.parallel import parallel_map
 
 MOST_DRAWS = 4000
+PARTS = ("mean", "sd", "lower", "upper")
+
+type Evaluate = Callable[..., np.ndarray]
 
 
 def predict(analysis: Analysis, posterior: Posterior, data: Data, seed: int) -> pd.DataFrame:
-    """The new rows, then for each outcome the estimates of a new observation and of its expectation."""
+    """The new rows, then for each outcome the estimates of a new observation and of its expectation.
+
+    Definitions that live at a level, such as a site's `psi`, follow. They alone are given for a table of only sites.
+    """
     if not analysis.outcomes:
         raise InputError("this model has no outcome to predict.", "Ask about its unknowns with a question instead.")
     table = read_data(data, analysis.dataset.columns_read())
     if table.cells.empty:
         raise InputError("there are no rows to predict.", "", Where(table.name))
     values = thinned(posterior.values, MOST_DRAWS) if len(table.cells) > 100 else posterior.values
+    rows = _NewRows(analysis, values or {"": np.zeros((MOST_DRAWS, 0))}, table, seed)
+    of_levels = [expr for expr, key in analysis.reported.values() if key and isinstance(expr, Named) and expr.key]
+    of_levels = [named for named in of_levels if not rows.lacking(named)]
     columns: dict[str, np.ndarray] = {}
     for outcome in analysis.outcomes.values():
-        columns |= _predicted(analysis, values or {"": np.zeros((MOST_DRAWS, 0))}, outcome, table, seed)
+        if not (lacking := rows.lacking(outcome.law.uncensored)):
+            columns |= rows.columns(outcome.law.uncensored, partial(_of_outcome, outcome))
+        elif not of_levels:
+            what = f"the new data lack {listing(f'`{name}`' for name in lacking)}, which the model needs."
+            fix = suggest(lacking[0], table.cells.columns) or "Add it. For an unseen group, give any new label."
+            raise InputError(what, fix, Where(table.name))
+    for named in of_levels:
+        columns |= rows.columns(named, partial(_of_definition, named))
     given = data if isinstance(data, pd.DataFrame) else table.cells.reset_index(drop=True)
     return pd.concat([given.drop(columns=list(columns), errors="ignore"), pd.DataFrame(columns, given.index)], axis=1)
 
 
-def _predicted(
-    analysis: Analysis, values: dict[str, np.ndarray], outcome: Outcome, table: Table, seed: int
-) -> dict[str, np.ndarray]:
-    layout, law, interval = analysis.layout, outcome.law.uncensored, analysis.config.interval
-    table, names = _with_needed_columns(analysis, law, table)
-    step = max(1, CELLS_AT_ONCE // len(next(iter(values.values()))))
-    labels = outcome.classes if law.family.name == "Categorical" else []
+def _of_outcome(outcome: Outcome, at_rows: Evaluate) -> dict[str, np.ndarray]:
+    """Draws by rows, under the start of their columns' titles."""
+    name, law = outcome.name, outcome.law.uncensored
+    if outcome.classes and law.family.name == "Categorical":  # words have no mean
+        return {f"{name}_p_{label}": at_rows(law, partial(_chance, k)) for k, label in enumerate(outcome.classes, 1)}
+    return {name: at_rows(Replicate(name, law, ())), f"{name}_expected": at_rows(law, methodcaller("expectation"))}
 
-    def block(start: int) -> np.ndarray:
-        rows = replace(table, cells=table.cells.iloc[start : start + step])
-        settings = {name: whole[name].part(slice(start, start + step)) for name in names}
-        frame = Frame(np.repeat(layout.used.rows[:1], len(rows.cells)))
-        new = evaluate(layout, values, Replicate(outcome.name, law, ()), frame, seed, settings)
-        expected = evaluate(layout, values, law, frame, seed, settings, lambda bound: bound.expectation())
-        if len(bad := np.flatnonzero(np.isnan(new).any(axis=0))):
-            what = f"`{outcome.name}` cannot be predicted in {rows.rows(bad)}: its arguments are invalid there."
-            raise InputError(
-                what, "Look for a log of 0, or a probability or a scale that leaves its range.", Where(table.name)
-            )
-        chances = [
-            evaluate(layout, values, law, frame, seed, settings, partial(_chance, k + 1)).mean(axis=0)
-            for k in range(len(labels))
-        ]
-        return np.column_stack([*(of_draws(draws, interval)[:, [0, 1, 3, 4]] for draws in (new, expected)), *chances])
 
-    whole = {name: Cells(table, name, analysis.dataset[name].cells.levels) for name in names}
-    with np.errstate(all="ignore"):
-        results = np.vstack(parallel_map(block, range(0, len(table.cells), step), "Predicting"))
-    titles = [f"{outcome.name}{kind}_{part}" for kind in ("", "_expected") for part in ("mean", "sd", "lower", "upper")]
-    return dict(zip([*titles, *(f"{outcome.name}_p_{label}" for label in labels)], results.T))
+def _of_definition(named: Named, at_rows: Evaluate) -> dict[str, np.ndarray]:
+    return {named.name: at_rows(named)}
 
 
 def _chance(value: int, law: Family) -> np.ndarray:
     return np.exp(law.log_density(np.float64(value)))
 
 
-def _with_needed_columns(analysis: Analysis, law: Law, table: Table) -> tuple[Table, list[str]]:
-    """Every row is a new `row`. The columns that groups' priors use are needed only if a group is unseen."""
-    dataset, layout = analysis.dataset, analysis.layout
-    if ROW not in dataset.names:
-        table = replace(table, cells=table.cells.assign(**{ROW: NEW}))
-    indexes = {column for name in analysis.parts.ancestors(law.unknowns) for column in analysis.unknowns[name].key}
-    known = {name: set(dataset[name].index_labels.names) for name in indexes if name in table.cells and name in dataset}
-    unseen = {
-        name for name, labels in known.items() if not labels.issuperset(Cells(table, name, []).index_labels.names)
-    }
-    uses = free_uses(law, analysis.parts, set(), unseen)[0]
-    if lacking := sorted({use.column for use in uses if use.column not in table.cells and layout.varies(use, ())}):
-        fix = (
-            suggest(lacking[0], table.cells.columns)
-            or "Add it. For a group that was not in the data, give any new label."
-        )
-        raise InputError(
-            f"the new data lack {listing(f'`{name}`' for name in lacking)}, which the model needs.",
-            fix,
-            Where(table.name),
-        )
-    return table, sorted({use.column for use in uses if use.column in table.cells})
+class _NewRows:
+    def __init__(self, analysis: Analysis, values: Draws, table: Table, seed: int) -> None:
+        self.analysis, self.values, self.seed = analysis, values, seed
+        has_own_rows = ROW in analysis.dataset.names  # otherwise every row is a new `row`
+        self.table = table if has_own_rows else replace(table, cells=table.cells.assign(**{ROW: NEW}))
+
+    def _uses(self, expr: Expr) -> set[Use]:
+        """The columns that a group's prior uses are needed only if some group is unseen."""
+        analysis, table = self.analysis, self.table
+        indexes = {c for name in analysis.parts.ancestors(expr.unknowns) for c in analysis.unknowns[name].key}
+        unseen = {
+            name
+            for name in indexes
+            if name in table.cells
+            and not set(analysis.dataset[name].index_labels.names) >= set(Cells(table, name, []).index_labels.names)
+        }
+        return free_uses(expr, analysis.parts, set(), unseen)[0]
+
+    def lacking(self, expr: Expr) -> list[str]:
+        absent = (use for use in self._uses(expr) if use.column not in self.table.cells)
+        return sorted({use.column for use in absent if self.analysis.layout.varies(use, ())})
+
+    def columns(self, expr: Expr, draw: Callable[[Evaluate], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+        analysis, table, step = self.analysis, self.table, max(1, CELLS_AT_ONCE // count_of(self.values))
+        names = {use.column for use in self._uses(expr) if use.column in table.cells}
+        whole = {name: Cells(table, name, analysis.dataset[name].cells.levels) for name in sorted(names)}
+
+        def block(start: int) -> dict[str, np.ndarray]:
+            settings = {name: cells.part(slice(start, start + step)) for name, cells in whole.items()}
+            frame = Frame(np.repeat(analysis.layout.used.rows[:1], min(step, len(table.cells) - start)))
+            drawn = draw(
+                lambda what, *then: evaluate(analysis.layout, self.values, what, frame, self.seed, settings, *then)
+            )
+            if len(bad := np.flatnonzero(np.isnan(next(iter(drawn.values()))).any(axis=0))):
+                what = f"`{next(iter(drawn))}` cannot be predicted in {table.rows(start + bad)}: it has no value there."
+                fix = "Look for a log of 0, or a probability or a scale that leaves its range."
+                raise InputError(what, fix, Where(table.name))
+            estimates = {title: of_draws(draws, analysis.config.interval) for title, draws in drawn.items()}
+            return {f"{title}_{part}": e[:, ESTIMATES.index(part)] for title, e in estimates.items() for part in PARTS}
+
+        with np.errstate(all="ignore"):
+            blocks = parallel_map(block, range(0, len(table.cells), step), "Predicting")
+        return {title: np.concatenate([found[title] for found in blocks]) for title in blocks[0]}

@@ -9,8 +9,10 @@ from bayesmodels.analysis.summary import of_marginal
 from bayesmodels.arrays import is_known
 from bayesmodels.catalog import Family
 from bayesmodels.config.schema import Interval, read_config
+from bayesmodels.errors import InputError
 from bayesmodels.language.text import target_text, to_text
 from bayesmodels.model.analysis import Analysis, resolve
+from bayesmodels.model.sugar import DESCRIBED
 
 CENTRAL_95 = Interval(0.95, "eti")
 
@@ -46,6 +48,8 @@ def described(law: Family) -> Elicited:
 
 
 def elicit(text: str) -> Elicited:
+    if any(text.strip().lower().startswith(call.split("(")[0].lower()) for call in DESCRIBED):
+        raise InputError("this is a distribution of several numbers.", "Fit a config that has only priors to see them.")
     return described(resolve(read_config({"priors": {"x": text}}), []).priors["x"])
 
 

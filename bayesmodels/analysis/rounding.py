@@ -33,7 +33,7 @@ def probability(p: float, mcse: float = 0.0) -> str:
         if p < 0.001
         else "> 0.999"
         if p > 0.999
-        else f"{p:.{3 if mcse < 0.003 or not 0.01 < p < 0.99 else 2}f}"
+        else f"{p:.{3 if mcse < 0.001 or not 0.01 < p < 0.99 else 2}f}"
     )
 
 

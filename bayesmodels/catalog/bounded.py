@@ -103,6 +103,8 @@ class VonMises(Family):
     kappa: Positive
     support = Domain("an angle in radians, from -pi to 2 pi", -math.pi - 0.01, 2 * math.pi + 0.01, closed=True)
     aliases = {"mu": "mean"}
+    start: float | None = None
+    """Where an outcome's turn of the circle starts. An unknown's is centred on its mean."""
 
     def bounds(self) -> tuple[Array, Array]:
         return self.mean - math.pi, self.mean + math.pi
@@ -120,7 +122,10 @@ class VonMises(Family):
         return stats.vonmises_line(self.kappa, self.mean)
 
     def draw(self, rng: Rng, size: Size) -> Array:
-        return self.mean + rng.vonmises(0, self.kappa, size)
+        return self._wrapped(self.mean + rng.vonmises(0, self.kappa, size))
 
     def expectation(self) -> Array:
-        return self.mean
+        return self._wrapped(self.mean)
+
+    def _wrapped(self, angle: Array) -> Array:
+        return angle if self.start is None else self.start + (angle - self.start) % (2 * math.pi)

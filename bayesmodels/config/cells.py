@@ -19,7 +19,7 @@ MISSING = frozenset({"", "na", "n/a", "#n/a", "n.a.", "nan", "null", "<na>", "."
 MISSING_NUMBER = MISSING | {"missing", "-", "--", "–", "—"}
 """Among words these may be categories of their own."""
 YES_NO = {"no": 0, "yes": 1, "false": 0, "true": 1}
-_LETTERS = ({"n": 0, "y": 1}, {"f": 0, "t": 1})
+_LETTERS = (YES_NO | {"n": 0, "y": 1}, YES_NO | {"f": 0, "t": 1})
 _NUMBER = r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?"
 _GROUPED = r"[+-]?[1-9]\d{{0,2}}({0}\d{{3}})+({1}\d+)?"
 _DATE = r"\w+[-/. ]\w+[-/., ]+\d{1,4}(?:[ T]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?Z?)?"
@@ -222,7 +222,7 @@ def _floats(cells: pd.Series) -> np.ndarray | None:
 
 def _yes_no(texts: list[str]) -> list[float] | None:
     words = set(map(fold, texts))
-    for meanings in (YES_NO, *_LETTERS):
+    for meanings in _LETTERS:
         if words <= (known := meanings | {"0": 0, "1": 1}).keys():
             return [known[fold(text)] for text in texts]
     return None

@@ -125,11 +125,16 @@ def _fit(plan: Plan, settings: Inference, rng: np.random.Generator) -> Posterior
         start = target.mode.point
     posterior.values = plan.constrain(points) | recovered
     posterior.problems += target.problems
-    posterior.reason = _reason(target, posterior, tried, settings.method)
+    if plan.blocks:
+        posterior.diagnostics["integrated"] = [
+            f"{block.describe()}, then drawn given the rest." for block in plan.blocks
+        ]
+    posterior.reason = _reason(posterior, tried, settings.method)
     posterior.diagnostics |= {"modes": len(target.modes)} | ({} if plan.is_exact else {"mass_left_out": left_out})
     if target.peaks > 1:
         posterior.notes.append(
-            f"The posterior has {target.peaks} separate peaks, so a mean or one interval describes it poorly."
+            f"The posterior has {target.peaks} separate peaks, so a mean or one interval describes it poorly. "
+            "If they are mirror images, as when a mixture's parts swap, keep one with `lower=` in a prior."
         )
     return posterior
 
@@ -148,9 +153,8 @@ def _route(plan: Plan, method: str) -> list[str]:
     return [method]
 
 
-def _reason(target: Target, posterior: Posterior, failed: list[str], asked: str) -> str:
+def _reason(posterior: Posterior, failed: list[str], asked: str) -> str:
     """What was done, and why no cheaper route would do."""
-    blocks = [f"{block.describe()}, then drawn given the rest." for block in target.plan.blocks]
     failed = [name for name in failed if name != posterior.method]
     if asked != "auto":
         why = f"`method: {asked}` was asked for."
@@ -160,7 +164,7 @@ def _reason(target: Target, posterior: Posterior, failed: list[str], asked: str)
         why = {"grid": "There is no closed form.", "proposal": "That is too many for a grid."}.get(
             posterior.method, "That is too many for a fitted proposal."
         )
-    return " ".join([*blocks, posterior.reason, why])
+    return " ".join([*posterior.diagnostics.get("integrated", []), posterior.reason, why])
 
 
 def plan_for_users(analysis: Analysis) -> Plan:

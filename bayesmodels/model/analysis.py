@@ -269,7 +269,13 @@ def _question(node: syntax.Node, resolver: Resolver) -> Question:
         and node.name in ("P", "Pr")
         and (node.args or node.name not in resolver.names.statements)
     ):
-        return Question(Named("", resolver.expression(node), source=node), False)
+        quantity = resolver.expression(node)
+        match e.unwrap(quantity.body if isinstance(quantity, e.At) else quantity):
+            case e.Replicate(name, law) if law.family.name == "Categorical":
+                if classes := resolver.parts.outcomes[name].classes:
+                    fix = f'Ask for the chance of one, as in P({to_text(node)} == "{classes[0]}").'
+                    raise InputError(f"the classes of `{name}` are words, which have no mean.", fix, node.where)
+        return Question(Named("", quantity, source=node), False)
     if len(node.args) != 1 or node.keywords:
         raise InputError(
             "P takes one condition.", "Write it as P(b > 0) or P(k == 3), joined by `and` or `or`.", node.where

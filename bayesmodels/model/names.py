@@ -48,7 +48,7 @@ class Names:
             if not any(call.name == "dot" for _, call in self.calls_on[name]):
                 where = next(override.where for override in overrides if override.name == name)
                 problems.add(
-                    f"only an entry of dot() can be pinned alone, not one of `{name}`.", f"Write `{name}`.", where
+                    f"only an entry of dot() can be pinned alone, not one of `{name}`.", f"Write `{name}: ...`.", where
                 )
 
     def _check_look_alikes(self, config: Config, in_model: set[str]) -> None:
@@ -98,7 +98,8 @@ class Names:
                 elif not original.index and not is_law(override.right):
                     self.pins[override.name, ",".join(override.index)] = override.right
                 else:
-                    raise InputError("an override holds for every level.", f"Write `{override.name}` alone.")
+                    fix = f"Write `{override.name}` alone. To equate two groups, give each a name, and write `pB: pA`."
+                    raise InputError("an override holds for every level.", fix)
         return statements
 
     def _fed_levels(self) -> dict[str, list[Key]]:

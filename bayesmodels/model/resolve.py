@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+import numpy as np
+
 from bayesmodels.catalog import LINKS, SCALES
+from bayesmodels.catalog.bounded import VonMises
 from bayesmodels.catalog.choices import Categorical, Ordered
 from bayesmodels.catalog.composite import Rescaled
 from bayesmodels.config.dataset import ROW, Dataset
@@ -163,6 +166,8 @@ class Resolver:
         if law.family in (Ordered, Categorical):
             law, classes = self._with_classes(name, law)
             value = Apply("+", (Column(name, "label"), Const(1))) if classes else value
+        if law.family is VonMises:  # new angles are given on the same turn of the circle as the data
+            law = replace(law, fixed={"start": 0.0 if np.any(column.numbers > 3.15) else -np.pi})
         if statement.link:
             if statement.link not in SCALES:
                 raise InputError(f"an outcome cannot be on a `{statement.link}` scale.", f"Use {listing(SCALES)}.")

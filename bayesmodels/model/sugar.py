@@ -23,10 +23,11 @@ DESCRIBED = {
 def expand(statements: list[Statement], dataset: Dataset, problems: Problems) -> list[Statement]:
     result: list[Statement] = []
     matrices = {s.name: s for s in statements if _calls(s, "lkj")}
+    zeros = [Name(s.name) for s in statements if s.relation == "=" and s.right == Number(0) and not s.link]
     for statement in statements:
         with problems.gathering(statement.where):
             if _calls(statement, "mvnormal") or _calls(statement, "multivariatenormal"):
-                result += _correlated(statement, matrices)
+                result += _correlated(statement, matrices, zeros)
             elif len(statement.names) > 1:
                 raise InputError("only MvNormal declares several names together.", "Write a line for each.")
             elif _calls(statement, "dirichlet"):
@@ -56,7 +57,7 @@ def _fold(op: str, *nodes: Node) -> Node:
     return reduce(lambda left, right: Binary(op, left, right), nodes)
 
 
-def _correlated(statement: Statement, matrices: dict[str, Statement]) -> list[Statement]:
+def _correlated(statement: Statement, matrices: dict[str, Statement], zeros: list[Name]) -> list[Statement]:
     """Each effect is Normal given those before it, through the Cholesky factor L of the correlations.
 
     LKJ(eta) is independent Beta priors on partial correlations (Lewandowski, Kurowicka and Joe 2009, the C-vine).
@@ -79,7 +80,10 @@ def _correlated(statement: Statement, matrices: dict[str, Statement]) -> list[St
 
     factor: list[list[Node]] = []
     scores: list[Node] = []
-    for i, (name, mean, sd) in enumerate(zip(names, means.items, sds.items)):
+    # An effect whose sd a hypothesis pins to 0 is only its mean. It comes last, so that no other is built on it.
+    effects = sorted(zip(names, means.items, sds.items), key=lambda effect: effect[2] in zeros)
+    names = tuple(name for name, _, _ in effects)
+    for i, (name, mean, sd) in enumerate(effects):
         row: list[Node] = []
         left: Node = Number(1)
         for j in range(i):
@@ -93,6 +97,9 @@ def _correlated(statement: Statement, matrices: dict[str, Statement]) -> list[St
         factor.append([*row, left])
         for j in range(i if matrix else 0):
             define(f"{stem}[{names[j]},{name}]", _fold("+", *(Binary("*", a, b) for a, b in zip(row, factor[j]))))
+        if sd in zeros:
+            result.append(replace(statement, names=(name,), relation="=", right=mean))
+            continue
         centre = _fold("+", mean, *(_fold("*", sd, weight, score) for weight, score in zip(row, scores)))
         width = Binary("*", sd, left) if i else sd
         law = Call("Normal", (), (("mean", centre), ("sd", width)), where=statement.right.where)

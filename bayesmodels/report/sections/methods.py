@@ -47,10 +47,11 @@ def described(analysis: Analysis, data: str) -> list[str]:
 
 def _computation(findings: Findings) -> list[str]:
     fit, result = findings.fit, findings.fit.result
-    sentences = [note.replace("`", "") for note in fit.analysis.notes]
+    sentences = [note.replace("`", "") for note in fit.analysis.layout.notes]
     if not fit.analysis.outcomes:
         return sentences
     sentences.append(f"The posterior was computed {HOW[fit.method]}.")
+    sentences += [sentence.replace("`", "") for sentence in result.diagnostics.get("integrated", [])]
     if len(checked := sampled(fit)):
         divergences = result.diagnostics.get("divergences")
         sentences.append(
