@@ -118,6 +118,18 @@ def test_fits_run_as_c_without_numba_and_leave_pytensor_as_it_was(tmp_path):
     assert list(tmp_path.rglob("*.so"))
 
 
+def test_nuts_spares_the_import_of_arviz_and_leaves_nutpie_able_to_use_it():
+    done = python("""
+        import sys
+        import bayesmodels as bm
+        assert bm.fit({"data": {"k": [3, 1]}, "model": ["k ~ Binomial(30, p)", "p ~ Beta(2, 5)"]}, "nuts").trustworthy
+        assert "arviz" not in sys.modules
+        import arviz
+        assert sys.modules["nutpie.sample"].arviz.from_dict is arviz.from_dict
+    """)
+    assert done.returncode == 0, done.stderr
+
+
 def test_without_a_compiler_the_error_says_what_to_install(tmp_path):
     code = "import bayesmodels as bm; bm.fit({'data': {'y': 1}, 'model': ['y ~ Cauchy(m, 1)', 'm ~ Normal(0, 9)']})"
     done = python(code, PATH=str(tmp_path), BAYESMODELS_CACHE=str(tmp_path))

@@ -1,5 +1,8 @@
 """Sensitivity sweeps, Bayes factors and decisions."""
 
+import gc
+import tracemalloc
+
 import numpy as np
 import pytest
 from models import LINE, groups, line, load
@@ -7,6 +10,7 @@ from scipy import stats
 
 import bayesmodels as bm
 from bayesmodels.analysis.evidence import hypothesis_models
+from bayesmodels.analysis.pointwise import log_likelihood
 from bayesmodels.analysis.power import CONFLICT, sensitivity
 from bayesmodels.analysis.sweep import open_sweep, sweep
 from bayesmodels.config.schema import Inference
@@ -117,3 +121,16 @@ def test_decisions():
     assert exact.decisions["none"] == pytest.approx(
         {"expected_utility": -1.5, "expected_loss": 1.2, "p_best": 0.7, "mcse": 0}
     )
+
+
+def test_arrays_over_rows_are_freed_without_the_garbage_collector():
+    analysis = load("hit ~ Bernoulli(p)\nlogit(p) = b * x\nb ~ Normal(0, 1)", groups(100, 500))
+    gc.disable()
+    tracemalloc.start()
+    try:
+        log_likelihood(analysis, {"b": np.zeros((400, 1))})
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert peak < 400 * 50_000 * 8 / 2  # half of one array of all draws by all rows

@@ -1,7 +1,10 @@
 """The No-U-Turn sampler (nutpie's) on the compiled gradient, run again and harder until it can be trusted."""
 
 import math
+import sys
 from dataclasses import replace
+from importlib import import_module
+from types import ModuleType
 
 import numpy as np
 
@@ -24,15 +27,16 @@ STATS = {"diverging": "diverging", "n_steps": "n_steps", "energy": "energy", "de
 
 
 def run(target: Target, settings: Inference, rng: np.random.Generator) -> Posterior:
-    import nutpie  # noqa: F401  (once here, not once in each worker)
-
+    _import_nutpie()  # once here, not once in each worker
     plan, frame = target.plan, target.mode
     level, thinning, spent = 0, 1, 0.0
     for attempt in range(1, MAX_RUNS + 1):
         starts = [_start(target, chain, rng) for chain in range(settings.chains)]
-        jobs = [(start, int(rng.integers(2**62)), ACCEPTANCES[level], settings.draws, thinning) for start in starts]
+        jobs = [
+            (frame, start, int(rng.integers(2**62)), ACCEPTANCES[level], settings.draws, thinning) for start in starts
+        ]
         activity = f"Sampling with NUTS{f', run {attempt}' if attempt > 1 else ''}; chains done"
-        chains = parallel_map(lambda job, frame=frame: _chain(target, frame, *job), jobs, activity, slow=True)  # type: ignore[misc]
+        chains = parallel_map(lambda job: _chain(target, *job), jobs, activity, slow=True)
         points = np.vstack([points for points, _ in chains])
         stats = {name: np.stack([stats[name] for _, stats in chains]) for name in STATS.values()}
         mixed = mixing(np.hstack(list(plan.constrain(points).values())), settings.chains)
@@ -66,6 +70,21 @@ def run(target: Target, settings: Inference, rng: np.random.Generator) -> Poster
                 "The evidence could not be estimated precisely enough to report; more `draws` may help."
             )
     return posterior
+
+
+def _import_nutpie() -> None:
+    """nutpie imports ArviZ, which takes longer than a small fit, for a conversion that we do not use.
+
+    So it is handed a stand-in, which imports the real ArviZ if anyone does use it.
+    """
+    if "arviz" not in sys.modules:
+        stand_in = sys.modules["arviz"] = ModuleType("arviz")
+        try:
+            import_module("nutpie")
+        finally:
+            del sys.modules["arviz"]
+        vars(stand_in)["__getattr__"] = lambda name: getattr(import_module("arviz"), name)
+    import_module("nutpie")
 
 
 def _start(target: Target, chain: int, rng: np.random.Generator) -> np.ndarray:

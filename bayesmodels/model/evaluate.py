@@ -38,6 +38,9 @@ class Scope:
         return replace(self, frame=frame, settings={})
 
     def __call__(self, expr: Expr) -> Any:
+        if isinstance(expr, Law | e.Items):
+            # A law's Chance refers to this scope. In the memo it would make a cycle, and keep large arrays alive.
+            return self._evaluate(expr)
         memo = self.frame.fixed if expr.is_data and not self.settings else self._memo
         if expr not in memo:
             memo[expr] = self._evaluate(expr)
@@ -97,7 +100,6 @@ class Scope:
 
     def chance(self, expr: Expr, seen: dict[Expr, Chance] | None = None) -> Chance:
         """A probability whose logs are taken on the scale of its link, where they stay finite."""
-        # A Chance refers to its scope. Kept in the scope's memo, it would hold large arrays until garbage is collected.
         seen = {} if seen is None else seen
         if expr not in seen:
             seen[expr] = self._chance(expr, partial(self.chance, seen=seen))
