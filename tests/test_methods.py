@@ -32,6 +32,14 @@ def test_each_method_gives_the_conjugate_answer_and_evidence(method):
     assert fit.log_evidence == pytest.approx(exact.log_evidence, abs=4 * fit.record["log_evidence_mcse"] + 1e-6)
 
 
+@pytest.mark.parametrize("method", ["proposal", "nuts"])
+@pytest.mark.parametrize("chains", [1, 3])
+def test_too_few_draws_are_raised_until_the_fit_can_be_trusted(method, chains):
+    fit = bm.fit(load(LINE, line(), inference={"chains": chains, "draws": 101}), method)
+    assert fit.trustworthy, fit.problems
+    assert fit.posterior["posterior"].sizes["chain"] == chains
+
+
 def test_laplace_is_the_mode_and_curvature_and_is_distrusted_when_far_off():
     fit = bm.fit(load("k ~ Binomial(100, p)\np ~ Beta(1, 1)", {"k": [40]}), "laplace")
     assert_moments(fit, "p", 0.4, np.sqrt(0.4 * 0.6 / 100), tolerance=1e-3)

@@ -116,7 +116,7 @@ _INFERENCE = record(
     Inference,
     method=choice(*METHODS).about("How the posterior is found."),
     draws=number(100, 100_000, whole=True).about("Draws kept per chain, at least."),
-    chains=number(2, 32, whole=True),
+    chains=number(1, 32, whole=True),
     seed=number(0, MAX_SEED, whole=True),
 )
 _LEVELS = Field(_read_levels, each(TEXT).schema)

@@ -1,5 +1,6 @@
 """Takes the cheapest route to a posterior whose error it can check."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from bayesmodels.density.summed import Summed
 from bayesmodels.errors import InputError, listing
 from bayesmodels.inference import exact, grid, laplace, nuts, proposal
 from bayesmodels.inference.climb import DENSE_UP_TO
+from bayesmodels.inference.diagnostics import MIN_BULK_ESS
 from bayesmodels.inference.posterior import Posterior
 from bayesmodels.inference.propriety import check_proper
 from bayesmodels.inference.recover import MAX_LEFT_OUT, draw_from_priors, is_accurate, recover
@@ -60,6 +62,8 @@ def infer(analysis: Analysis, settings: Inference) -> Posterior:
 
 
 def _numerical(analysis: Analysis, settings: Inference, rng: np.random.Generator) -> Posterior:
+    # Fewer draws could never reach the effective sample size that trust needs.
+    settings = replace(settings, draws=max(settings.draws, math.ceil(2 * MIN_BULK_ESS / settings.chains)))
     kinds = () if settings.method == "nuts" else (Gaussian, Quadrature)
     plan = make_plan(analysis, kinds)
     posterior = _fit(plan, settings, rng) or _fit(make_plan(analysis, kinds[:1]), settings, rng)

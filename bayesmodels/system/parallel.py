@@ -39,7 +39,7 @@ def parallel_map[T, R](task: Callable[[T], R], items: Sequence[T], activity: str
         with watched_by(None):
             return task(items[index])
 
-    if activity:
+    if activity and items:
         announce(activity)
     while (left := len(items) - len(results)) and not (slow and left > 1 and cores() > 1):
         start = time.perf_counter()
