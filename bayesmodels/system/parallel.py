@@ -6,8 +6,8 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any
 
@@ -59,7 +59,7 @@ def _run_forked[R](task: Callable[[int], R], indices: range, keep: Callable[[R],
     context = multiprocessing.get_context("fork")
     pool = ProcessPoolExecutor(min(cores(), len(indices)), context, _start_worker, (task, lifeline, our_end))
     try:
-        with warnings.catch_warnings():
+        with _interrupt_deferred(), warnings.catch_warnings():
             # The other threads are idle BLAS pools and the progress line, and workers use neither.
             warnings.filterwarnings("ignore", message=".*use of fork", category=DeprecationWarning)
             futures = [pool.submit(_run_inherited, index) for index in indices]
@@ -71,6 +71,22 @@ def _run_forked[R](task: Callable[[int], R], indices: range, keep: Callable[[R],
         os.close(our_end)
         os.close(lifeline)
         pool.shutdown()
+
+
+@contextmanager
+def _interrupt_deferred() -> Iterator[None]:
+    """Ctrl-C while a pool is starting would leave it half made, so it is held until the pool can be shut down."""
+    if threading.current_thread() is not threading.main_thread():  # only that one is ever interrupted
+        yield
+        return
+    received: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: received.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if received:
+            signal.raise_signal(signal.SIGINT)
 
 
 def _start_worker(task: Callable[[int], Any], lifeline: int, parents_end: int) -> None:
