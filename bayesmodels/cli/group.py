@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -26,6 +26,11 @@ data_option = click.option(
 )
 seed_option = click.option("--seed", type=int, help="Override the config's seed.")
 method_option = click.option("--method", help="auto (the default), exact, grid, laplace, proposal or nuts.")
+
+
+def fitting_options(command: Callable[..., None]) -> Callable[..., None]:
+    """What every command that may fit takes: CONFIG, --out, --method, --seed and --data."""
+    return config_argument(out_folder(method_option(seed_option(data_option(command)))))
 
 
 class _Group(click.Group):

@@ -4,16 +4,7 @@ from pathlib import Path
 
 import click
 
-from bayesmodels.cli.group import (
-    config_argument,
-    data_option,
-    finish,
-    main,
-    method_option,
-    out_folder,
-    progress,
-    seed_option,
-)
+from bayesmodels.cli.group import config_argument, data_option, finish, fitting_options, main, progress
 
 
 @main.command()
@@ -31,11 +22,7 @@ def check(config: Path, data: tuple[Path, ...]) -> None:
 
 
 @main.command()
-@config_argument
-@out_folder
-@method_option
-@seed_option
-@data_option
+@fitting_options
 def fit(config: Path, out: Path, method: str | None, seed: int | None, data: tuple[Path, ...]) -> None:
     """Fit the model: writes summary.csv, fit.json and posterior.nc."""
     from bayesmodels import api
@@ -48,11 +35,7 @@ def fit(config: Path, out: Path, method: str | None, seed: int | None, data: tup
 
 
 @main.command()
-@config_argument
-@out_folder
-@method_option
-@seed_option
-@data_option
+@fitting_options
 def sweep(config: Path, out: Path, method: str | None, seed: int | None, data: tuple[Path, ...]) -> None:
     """Test the priors, and write sweep.csv."""
     from bayesmodels import api

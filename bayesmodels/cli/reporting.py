@@ -4,28 +4,14 @@ from pathlib import Path
 
 import click
 
-from bayesmodels.cli.group import (
-    PATH,
-    config_argument,
-    data_option,
-    finish,
-    main,
-    method_option,
-    out_folder,
-    progress,
-    seed_option,
-)
+from bayesmodels.cli.group import PATH, finish, fitting_options, main, progress
 from bayesmodels.errors import InputError, Where
 
 PICTURES = ("pdf", "png", "svg")
 
 
 @main.command()
-@config_argument
-@out_folder
-@method_option
-@seed_option
-@data_option
+@fitting_options
 @click.option("--figures", type=click.Choice(PICTURES), help="Also save each figure in DIR/figures, for a paper.")
 def report(
     config: Path, out: Path, method: str | None, seed: int | None, data: tuple[Path, ...], figures: str | None
