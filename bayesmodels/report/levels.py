@@ -11,6 +11,7 @@ from bayesmodels.report.naming import answer_axis, level_name, plain_name
 from bayesmodels.report.page import Page
 from bayesmodels.report.sections import goodness, methods, model, sensitivity
 from bayesmodels.report.wording import HOW, centres, counted, first_few, in_a_cell, joined, with_size
+from bayesmodels.results.decisions import best_actions
 from bayesmodels.results.description.levels import order_of_fits
 from bayesmodels.results.goodness.verdict import Goodness, goodness_of_fit
 from bayesmodels.results.levels import Levels
@@ -117,7 +118,9 @@ def _compared(levels: Levels, quantities: dict[str, pd.DataFrame]) -> list[Block
         factors = {level: r["hypotheses"][label]["log_bf"] for level, r in levels.records.items()}
         columns[f"Bayes factor: {label}"] = {k: "" if v is None else bayes_factor(v) for k, v in factors.items()}
     if levels.analysis.decisions:
-        columns["Best action"] = {level: _best(record["decisions"]) for level, record in levels.records.items()}
+        columns["Best action"] = {
+            level: " or ".join(best_actions(record["decisions"])) for level, record in levels.records.items()
+        }
     lines = [
         [_marked(levels, level), f"{record['rows_used']:,}"] + [cells.get(level, "") for cells in columns.values()]
         if (record := levels.records.get(level))
@@ -140,11 +143,6 @@ def _compared(levels: Levels, quantities: dict[str, pd.DataFrame]) -> list[Block
             "`summary.csv` and `answers.csv` have every number, and `levels` has each level’s fit.", is_note=True
         ),
     ]
-
-
-def _best(decisions: dict[str, dict[str, float]]) -> str:
-    utilities = pd.Series({action: d["expected_utility"] for action, d in decisions.items()}, dtype=float).dropna()
-    return str(utilities.idxmax()) if len(utilities) else ""
 
 
 def _sensitivity(levels: Levels, sweep: Sweep) -> list[Block]:

@@ -2,25 +2,38 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
+from bayesmodels.catalog.choices import Ordered
 from bayesmodels.catalog.composite import Censored
+from bayesmodels.catalog.counts import NegativeBinomial
 from bayesmodels.catalog.functions import OTHER_NAMES
 from bayesmodels.data.formats import WORDS
 from bayesmodels.data.tables import matching
 from bayesmodels.data.types import DATED, Kind
+from bayesmodels.errors import InputError
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.frontend.laws import LIMITS, squeezed
+from bayesmodels.frontend.planned import scalings_of
 from bayesmodels.language.latex import is_condition
 from bayesmodels.language.syntax import Call, Name, Node, Statement, Text, walk
 from bayesmodels.language.text import target_text, to_text
+from bayesmodels.model import expr
 from bayesmodels.model.columns import As
+from bayesmodels.model.model import Model
 from bayesmodels.report.processes import explained
 from bayesmodels.report.wording import joined
 from bayesmodels.results.description.columns import column_uses
 from bayesmodels.results.priors import prior_table
+from bayesmodels.results.rounding import brief
 
 MOST_STATEMENTS = 30
 _SIGNS = {"*": "×", "==": "=", "!=": "≠", "<=": "≤", ">=": "≥"}
+_CONVENTIONS = {
+    Ordered: "Ordered is the cumulative logit model, P(class ≤ k) = inv_logit(cutpoints[k] - eta), with cutpoints "
+    "whose prior is restricted to increasing order.",
+    NegativeBinomial: "NegativeBinomial has the variance mean + mean² / shape.",
+}
 _SCALINGS = {"center": "x less its mean", "standardize": "x less its mean, divided by its standard deviation"}
 
 
@@ -48,7 +61,7 @@ def described(analysis: Analysis, data: str) -> list[str]:
         else "We examined a Bayesian model without data"
     )
     sentences = [f"{lead}: {joined(model, MOST_STATEMENTS)}." if model else f"{lead}."]
-    sentences += [*_sums(analysis), *_codings(analysis), *_scalings(analysis)]
+    sentences += [*_sums(analysis), *_codings(analysis), *_conventions(analysis.model), *_scalings(analysis)]
     if priors:
         sentences.append(f"The {'priors were' if priors[1:] else 'prior was'} {joined(priors, MOST_STATEMENTS)}.")
     sentences += map(plain, explained(analysis.model))
@@ -120,7 +133,7 @@ def _sums(analysis: Analysis) -> list[str]:
         words = [n for n in nodes if isinstance(n, Name) and n.name in dataset and dataset[n.name].kind is Kind.LABEL]
         terms = joined([_formula(node) for node in nodes], MOST_STATEMENTS)
         sentences.append(f"In {plain(_sum(dot))[1:-1]}, the predictors X were {terms}.")
-        if references := [f"{dataset[n.name].labels.names[0]} for {n.name}" for n in words]:
+        if references := [f"{_reference(analysis, n.name)} for {n.name}" for n in words]:
             sentences.append(
                 "Each level of a category had an indicator, except the reference level: "
                 f"{joined(references, len(references))}."
@@ -128,12 +141,28 @@ def _sums(analysis: Analysis) -> list[str]:
     return sentences
 
 
+def _labels(analysis: Analysis, column: str) -> set[tuple[str, ...]]:
+    """A column's labels. With `by`, each level has its own."""
+    found = {tuple(analysis.dataset[column].labels.names)}
+    for dataset in analysis.levels.values():
+        with suppress(InputError):  # a level with bad data has no fit
+            found.add(tuple(dataset.peek(column).labels.names))
+    return found - {()}
+
+
+def _reference(analysis: Analysis, column: str) -> str:
+    first, *others = sorted({labels[0] for labels in _labels(analysis, column)})
+    return f"{first} (or, in a fit that lacked it, the first in sorted order)" if others else first
+
+
 def _codings(analysis: Analysis) -> list[str]:
     """How words and dates became numbers."""
     sentences = []
     for use in column_uses(analysis.model):
         column, outcome = analysis.dataset[use.column], analysis.model.outcomes.get(use.column)
-        if outcome and outcome.classes:
+        if outcome and outcome.classes and len(_labels(analysis, use.column)) > 1:
+            sentences.append(f"The classes of {use.column} were those in each fit’s own rows, in sorted order.")
+        elif outcome and outcome.classes:
             sentences.append(f"The classes of {use.column} were, in order, {joined(outcome.classes, MOST_STATEMENTS)}.")
         elif use.way is As.NUMBER and column.kind in DATED:
             sentences.append(f"We counted {use.column} in days since 1970-01-01.")
@@ -144,9 +173,27 @@ def _codings(analysis: Analysis) -> list[str]:
     return list(dict.fromkeys(sentences))
 
 
+def _conventions(model: Model) -> list[str]:
+    """What the names of some distributions leave open."""
+    laws = [*(own.law for own in model.outcomes.values()), *(law for u in model.unknowns.values() for law in u.laws)]
+    families = {node.family for node in expr.walk(*laws) if isinstance(node, expr.Law)}
+    return [sentence for family, sentence in _CONVENTIONS.items() if family in families]
+
+
+def _scaling_numbers(model: Model) -> list[str]:
+    """A reader needs them to put a slope back into the unit of its column."""
+    found = []
+    for text, (mean, sd) in scalings_of(model).items():
+        spread = "" if sd == 1 else f" and an sd of {brief(sd, 4)}"
+        found.append(f"a mean of {brief(mean, 6 if abs(mean) > 10 * sd else 4)}{spread} in {plain(text)}")
+    return found
+
+
 def _scalings(analysis: Analysis) -> list[str]:
     meanings = {c.name: _SCALINGS.get(OTHER_NAMES.get(c.name, c.name)) for c in _calls(*analysis.statements)}
     sentences = [f"By {name}(x) we mean {meaning}." for name, meaning in meanings.items() if meaning]
+    if not analysis.levels and (numbers := _scaling_numbers(analysis.model)):
+        sentences.append(f"For that we used {joined(numbers, MOST_STATEMENTS)}.")
     if "integral" in meanings:
         sentences.append(
             "By integral(f, x, a, b) we mean the integral of f over x from a to b, computed by quadrature."

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from bayesmodels.catalog.composite import Between
 from bayesmodels.catalog.domains import BINARY
 from bayesmodels.config.schema import Interval
 from bayesmodels.data.types import DATED
@@ -192,6 +193,15 @@ def column_name(analysis: Analysis, name: str) -> str:
     """With its label and unit, if the config gives them."""
     column = analysis.config.columns.get(name)
     return with_unit(column.label or name, column.unit) if column else name
+
+
+def outcome_name(analysis: Analysis, name: str) -> str:
+    """What a new or an expected value is of. Under `Between` that is neither of the columns."""
+    outcome = analysis.model.outcomes.get(name)
+    if not outcome or outcome.law.family is not Between:
+        return column_name(analysis, name)
+    column = analysis.config.columns.get(name)
+    return with_unit(f"value between {' and '.join(outcome.columns)}", column.unit if column else "")
 
 
 def with_unit(name: str, unit: str) -> str:

@@ -2,9 +2,8 @@
 
 import hashlib
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,12 +14,13 @@ from bayesmodels.errors import InputError, listing
 from bayesmodels.inference.choose import infer
 from bayesmodels.inference.diagnostics import EVEN_WEIGHTS, MAX_PARETO_K
 from bayesmodels.model.model import Model
+from bayesmodels.model.plate_keys import rows_of
 from bayesmodels.results.added_levels import refuse_added
-from bayesmodels.results.coverage import abrupt_unknowns, errors_along
-from bayesmodels.results.draws import Draws, count_of, thinned
+from bayesmodels.results.coverage import uncovered
+from bayesmodels.results.draws import thinned
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.measures import check_same_measure, observed
-from bayesmodels.results.pointwise import Units, units_of
+from bayesmodels.results.pointwise import Units, shared_log_likelihoods, units_of
 from bayesmodels.results.series import history_indices, history_of_each_row, steps_to_score
 from bayesmodels.results.steps_ahead import steps_ahead
 from bayesmodels.system.parallel import parallel_map
@@ -31,8 +31,6 @@ DOUBTFUL_K, MANY_FAILED = 0.5, 0.1
 """Pareto k is noisy. If this share of the units fail, as in a random walk, those above this k passed by luck."""
 MOST_LINES = 500
 """How many elements of unknowns are checked for what the draws do not cover."""
-MAX_SAMPLING_ERROR = 0.05
-"""A unit is refitted if importance sampling would put its score out by more."""
 MAX_REFIT_ERROR = 0.5
 UNITS_A_JOB = 1000
 COLUMNS = ["model", "elpd_loo", "se", "elpd_diff", "se_diff", "weight", "log_evidence"]
@@ -58,7 +56,7 @@ def compare(fits: Mapping[str, Fit]) -> pd.DataFrame:
     steps = steps_to_score(models)
     # Lags of different lengths use up different first rows, so only the steps that are scored must be the same.
     scored = {name: steps.scored_part(model) for name, model in models.items()} if steps else models
-    if different := [name for name, model in scored.items() if _observed(model) != _observed(scored[first])]:
+    if different := [name for name, model in scored.items() if not _have_same_data(model, scored[first])]:
         what = f"{listing(different)} and {first} were fitted to different data, so their scores cannot be compared."
         raise InputError(
             what, "Fit each to the same outcome and rows, in the same order; `missing: drop` can remove others."
@@ -80,7 +78,7 @@ def compare(fits: Mapping[str, Fit]) -> pd.DataFrame:
         differences = scores - scores[:, [scores.sum(axis=0).argmax()]]
         errors = [np.sqrt(len(scores)) * array.std(axis=0) for array in (scores, differences)]
     evidence = [np.nan if fit.log_evidence is None else fit.log_evidence for fit in fits.values()]
-    if steps and any(_observed(model) != _observed(models[first]) for model in models.values()):
+    if steps and not all(_have_same_data(model, models[first]) for model in models.values()):
         evidence = [np.nan] * len(fits)  # they are densities of different rows
     columns = list(fits), scores.sum(axis=0), errors[0], differences.sum(axis=0), errors[1], _stacking(scores), evidence
     table = pd.DataFrame(dict(zip(COLUMNS, columns))).assign(
@@ -104,7 +102,15 @@ def _leave_each_out(fits: Mapping[str, Fit]) -> tuple[dict[str, Loo], str]:
     shared = _shared_units(rows, list(map(history_of_each_row, grouped)))
     loos = {name: leave_one_out(fit, units[name], shared[name]) for name, fit in fits.items()}
     count = len(next(iter(loos.values())).elpd)
-    return loos, f"leaving out each of {count:,} {'whole histories' if grouped else 'units'} in turn"
+    coarsest = min(units.values(), key=lambda own: sum(unit.size for unit in own))
+    what = f"{count:,} whole histories" if grouped else " and ".join(unit.words for unit in coarsest)
+    return loos, f"leaving out each of {what} in turn"
+
+
+def _have_same_data(one: Model, other: Model) -> bool:
+    """Equal values can come from different rows, as among many zeros. Tables of one size show if they do."""
+    rows = [[model.plates.rows[rows_of(name)].tobytes() for name in sorted(model.outcomes)] for model in (one, other)]
+    return _observed(one) == _observed(other) and (one.columns.size != other.columns.size or rows[0] == rows[1])
 
 
 def _observed(model: Model) -> list[str]:
@@ -150,10 +156,10 @@ def leave_one_out(fit: Fit, units: list[Units], shared: np.ndarray) -> Loo:
         elpd, k = np.empty((2, count))
         elpd[shared], k[shared] = np.hstack(scored)
     else:
-        ((_, sums),) = _log_likelihoods(units, shared, values)
+        ((_, sums),) = shared_log_likelihoods(units, shared, values)
         elpd, k = _psis(sums)
-    uncovered, problems = _uncovered(fit.model, units, shared, values)
-    k[uncovered] = np.inf
+    is_uncovered, problems = uncovered(fit.model, units, shared, values, MOST_LINES)
+    k[is_uncovered] = np.inf
     failed = np.flatnonzero(~(k <= MAX_PARETO_K))
     doubted = np.flatnonzero(~(k <= DOUBTFUL_K)) if len(failed) >= MANY_FAILED * count else failed
     refitted = doubted[np.argsort(-np.nan_to_num(k[doubted], nan=np.inf))][:MOST_REFITS]
@@ -167,42 +173,6 @@ def leave_one_out(fit: Fit, units: list[Units], shared: np.ndarray) -> Loo:
             f"{len(failed):,} rows each sway the fit so much that leave-one-out fails; {MOST_REFITS} were refitted."
         )
     return Loo(elpd, len(refitted), problems)
-
-
-def _log_likelihoods(units: list[Units], shared: np.ndarray, values: Draws) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Block by block: the numbers of some shared units, and their log likelihoods as draws by units."""
-    count, start = shared.max() + 1, 0
-    sums = None if count == len(shared) else np.zeros((count, count_of(values)))
-    for unit in units:
-        for block in unit.log_likelihood(values):
-            numbers = shared[start : start + block.shape[1]]
-            start += len(numbers)
-            if sums is None:
-                yield numbers, block
-            else:
-                np.add.at(sums, numbers, block.T)
-    if sums is not None:
-        yield np.arange(count), sums.T
-
-
-def _uncovered(model: Model, units: list[Units], shared: np.ndarray, values: Draws) -> tuple[np.ndarray, list[str]]:
-    """Marks the units without which the posterior reaches beyond these draws; and says if that could not be checked."""
-    integrated = {name for unit in units for name in unit.eliminated}
-    names = [name for name in model.fitted if name not in integrated]
-    likelihoods = partial(_log_likelihoods, units, shared)
-    errors = np.zeros(shared.max() + 1)
-    with np.errstate(all="ignore"):
-        abrupt = abrupt_unknowns(model, values, names, likelihoods)
-        elements = [(name, position) for name in abrupt for position in range(values[name].shape[1])]
-        for element in elements[:MOST_LINES]:
-            errors = np.maximum(errors, errors_along(model, values, names, element, likelihoods))
-    problems = []
-    if len(elements) > MOST_LINES:
-        problems.append(
-            f"One row can rule out values of {listing(abrupt)}, and only {MOST_LINES} of those "
-            f"{len(elements):,} numbers were checked for that. Compare by the log evidence instead."
-        )
-    return errors > MAX_SAMPLING_ERROR, problems
 
 
 def _psis(log_likelihood: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ On that line both posteriors are known by quadrature, and so is the error that i
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 from scipy import special
@@ -13,23 +14,50 @@ from scipy import special
 from bayesmodels.arrays import is_known
 from bayesmodels.catalog import FUNCTIONS
 from bayesmodels.catalog.choices import Listed
+from bayesmodels.errors import listing
 from bayesmodels.model.ancestral import draw_from_priors
 from bayesmodels.model.expr import Apply, walk
 from bayesmodels.model.model import Model
 from bayesmodels.results.draws import Draws, count_of, thinned
-from bayesmodels.results.pointwise import log_priors
+from bayesmodels.results.pointwise import Units, log_priors, shared_log_likelihoods
 
+MAX_SAMPLING_ERROR = 0.05
+"""A unit is not covered if importance sampling would put its score out by more."""
 ANCHORS = 8
 """At how many draws the other unknowns are held."""
 POSTERIOR_POINTS = 60
 PRIOR_POINTS = 200
 STEPS_OUTWARD = np.geomspace(0.002, 1000, 30)
 """Beyond the draws on either side, in multiples of their range."""
+DRAWS_A_LINE = 2 * ANCHORS * (POSTERIOR_POINTS + PRIOR_POINTS + 2 * len(STEPS_OUTWARD))
+"""About how often the likelihood is evaluated along one line."""
 EDGE_STEPS = (0.02, 0.2)
-"""Likewise, to look for a wall that the draws press against."""
+"""In multiples of their range too, to look for a wall that the draws press against."""
 
 type LogLikelihoods = Callable[[Draws], Iterator[tuple[np.ndarray, np.ndarray]]]
 """For some draws, block by block: the numbers of some units, and their log likelihoods as draws by units."""
+
+
+def uncovered(
+    model: Model, units: list[Units], shared: np.ndarray, values: Draws, most_lines: int
+) -> tuple[np.ndarray, list[str]]:
+    """Marks the units without which the posterior reaches beyond these draws; and says if that could not be checked."""
+    integrated = {name for unit in units for name in unit.eliminated}
+    names = [name for name in model.fitted if name not in integrated]
+    likelihoods = partial(shared_log_likelihoods, units, shared)
+    errors = np.zeros(shared.max() + 1)
+    with np.errstate(all="ignore"):
+        abrupt = abrupt_unknowns(model, values, names, likelihoods)
+        elements = [(name, position) for name in abrupt for position in range(values[name].shape[1])]
+        for element in elements[:most_lines]:
+            errors = np.maximum(errors, errors_along(model, values, names, element, likelihoods))
+    problems = []
+    if len(elements) > most_lines:
+        problems.append(
+            f"One row can rule out values of {listing(abrupt)}, and only {most_lines} of those "
+            f"{len(elements):,} numbers were checked for that. Compare by the log evidence instead."
+        )
+    return errors > MAX_SAMPLING_ERROR, problems
 
 
 def abrupt_unknowns(model: Model, values: Draws, names: list[str], likelihoods: LogLikelihoods) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+import pandas as pd
 
 from bayesmodels.inference.diagnostics import mean_error
 from bayesmodels.inference.posterior import Posterior
@@ -10,11 +11,17 @@ from bayesmodels.model.expr import Expr
 from bayesmodels.model.model import Model
 from bayesmodels.model.variables import Quantity
 from bayesmodels.results.draws import evaluate_together
+from bayesmodels.results.tails import lacks_mean
 
 FIELDS = ("expected_utility", "expected_loss", "p_best", "mcse", "mcse_loss", "mcse_p_best")
+CLEAR = 2
+"""A lead of this many Monte Carlo errors is not put down to the draws."""
+
+type Worths = dict[str, dict[str, float]]
+"""By action, its `FIELDS`."""
 
 
-def decide(model: Model, actions: Mapping[str, Expr], posterior: Posterior, seed: int) -> dict[str, dict[str, float]]:
+def decide(model: Model, actions: Mapping[str, Expr], posterior: Posterior, seed: int) -> Worths:
     """Each action's expected utility, its expected loss against the best in hindsight, and its chance of being best."""
     if not actions:
         return {}
@@ -30,5 +37,27 @@ def decide(model: Model, actions: Mapping[str, Expr], posterior: Posterior, seed
         errors = np.array([mean_error(draws, posterior.chains) for draws in (utilities, losses, is_best)])
         if errors[0].any():  # that an action was best in no draw, or in all, does not make it certain
             errors[2] = np.maximum(errors[2], 1 / len(utilities))
-    columns = zip(weights @ utilities, weights @ losses, weights @ is_best, *errors)
+    with np.errstate(all="ignore"):
+        lacking = [lacks_mean(model, posterior.draws, expr, model.single).any() for expr in actions.values()]
+    expected = np.where(lacking, np.nan, weights @ utilities)
+    columns = zip(expected, np.where(any(lacking), np.nan, weights @ losses), weights @ is_best, *errors)
     return {action: dict(zip(FIELDS, map(float, row))) for action, row in zip(actions, columns)}
+
+
+def decision_faults(worths: Worths) -> list[str]:
+    return [
+        f"The utility of `{action}` is not always a number, or its tails are so heavy that it has no mean."
+        for action, worth in worths.items()
+        if np.isnan(worth["expected_utility"])
+    ]
+
+
+def best_actions(worths: Worths) -> list[str]:
+    """That with the highest expected utility, then any that the draws cannot tell from it. None if one has no mean."""
+    table = pd.DataFrame.from_dict(worths, "index", columns=list(FIELDS)).astype(float)  # a record has null for NaN
+    if table.empty or table["expected_utility"].isna().any():
+        return []
+    table = table.sort_values("expected_utility", ascending=False, kind="stable")
+    # Losses differ as the utilities do, but are free of the noise that all the actions share.
+    utilities, errors = table["expected_utility"], table["mcse_loss"].fillna(0)
+    return list(table.index[utilities.iloc[0] - utilities <= CLEAR * np.hypot(errors, errors.iloc[0])])

@@ -18,7 +18,7 @@ from bayesmodels.inference.posterior import Posterior
 from bayesmodels.model.model import Model
 from bayesmodels.results import netcdf, store
 from bayesmodels.results.added_levels import too_few_added
-from bayesmodels.results.decisions import decide
+from bayesmodels.results.decisions import decide, decision_faults
 from bayesmodels.results.evidence import bayes_factors, hypothesis_models
 from bayesmodels.results.folder import data_paths, results_in
 from bayesmodels.results.goodness.context import Context, context_of
@@ -240,9 +240,7 @@ def fit_analysis(analysis: Analysis, settings: Inference) -> Fit:
     problems += [*too_few_added(model, result), *answer_faults(answers)]
     problems += unsettled_definitions(model, result.values, summary)
     decisions = decide(model, analysis.decisions, result, settings.seed)
-    problems += [
-        f"The utility of `{a}` is not always a number." for a, d in decisions.items() if np.isnan(d["expected_utility"])
-    ]
+    problems += decision_faults(decisions)
     notes = [*analysis.notes, *result.notes, *_heavy_tails(model, result, summary, answers)]
     if not problems and (lacking := [f"`{label}`" for label, h in hypotheses.items() if np.isnan(h["log_bf"])]):
         notes.append(

@@ -1,6 +1,7 @@
 """`by`: one analysis for each level of a column, with one table for all. A level that fails does not stop the rest."""
 
 import re
+from collections import defaultdict
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,8 +15,7 @@ from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.results import netcdf
 from bayesmodels.results.fit import Fit, fit_analysis, open_fit, table_files
 from bayesmodels.results.folder import FIT, FIT_FILES, data_paths, identity, read_record, results_in
-from bayesmodels.results.sensitivity.conclusions import SHIFT
-from bayesmodels.results.sensitivity.sweep import Sweep, sweep
+from bayesmodels.results.sensitivity.sweep import BASELINE, Sweep, sweep
 from bayesmodels.system.files import csv_text, file_name, json_text, read_csv
 from bayesmodels.system.output import Contents, fill
 from bayesmodels.system.parallel import parallel_map
@@ -172,15 +172,16 @@ def sweep_levels(levels: Levels) -> Sweep:
         tables = {label: getattr(swept, name) for label, swept in sweeps.items()}
         return pd.concat(tables, names=[levels.column]).reset_index(0, allow_duplicates=True).reset_index(drop=True)
 
-    table = stacked("table")
-    is_main = ~table["quantity"].str.endswith("]") | table["quantity"].isin(levels.answers["question"])
-    moved = table[table["trustworthy"] & (table["shift"].abs() > SHIFT) & is_main]
-    sentences = [
-        f"“{quantity}” moves by more than half its sd under some variant for {listing(rows[levels.column].unique())}."
-        for quantity, rows in moved.groupby("quantity", sort=False)
-    ]
-    if levels.analysis.config.variants and not sentences:
-        sentences = ["At no level does a parameter or an answer move by half its sd under any variant."]
+    table, moving = stacked("table"), defaultdict[str, list[str]](list)
+    for label, swept in sweeps.items():
+        for quantity in swept.moving:
+            moving[quantity].append(label)
+    sentences = [f"“{quantity}” moves under some variant for {listing(own)}." for quantity, own in moving.items()]
+    variants = table[table["variant"] != BASELINE]
+    if len(failed := variants.iloc[:, 0][~variants["trustworthy"]].unique()):
+        sentences.append(f"Some variant failed its checks for {listing(failed)}, and nothing can be said under it.")
+    elif len(variants) and not sentences:
+        sentences = ["At no level does a mean move by half its sd, or a probability by 0.1, under any variant."]
     power = stacked("power")
     if len(led := power[levels.column][power["diagnosis"] != ""].unique()):
         sentences.append(f"The priors shape some result for {listing(led)}.")

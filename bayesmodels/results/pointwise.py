@@ -42,6 +42,10 @@ class RowUnits:
     def eliminated(self) -> list[str]:
         return []
 
+    @property
+    def words(self) -> str:
+        return f"{self.size:,} rows of `{', '.join((self.name, *self.others))}`"
+
     def members(self) -> dict[str, np.ndarray]:
         """For each outcome, the position among these units of each of its observations."""
         return dict.fromkeys((self.name, *self.others), np.arange(self.size))
@@ -78,6 +82,10 @@ class GroupUnits:
     def eliminated(self) -> list[str]:
         return self.step.eliminated
 
+    @property
+    def words(self) -> str:
+        return f"{self.size:,} levels of `{' by '.join(self.step.plate.key.indices)}`"
+
     def members(self) -> dict[str, np.ndarray]:
         return {name: np.searchsorted(self.groups, units) for name, units in self.step.likelihood_units().items()}
 
@@ -91,6 +99,24 @@ class GroupUnits:
 
 
 type Units = RowUnits | GroupUnits
+
+
+def shared_log_likelihoods(
+    units: list[Units], shared: np.ndarray, values: Draws
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Block by block: the numbers of some shared units, and their log likelihoods as draws by units."""
+    count, start = shared.max() + 1, 0
+    sums = None if count == len(shared) else np.zeros((count, count_of(values)))
+    for unit in units:
+        for block in unit.log_likelihood(values):
+            numbers = shared[start : start + block.shape[1]]
+            start += len(numbers)
+            if sums is None:
+                yield numbers, block
+            else:
+                np.add.at(sums, numbers, block.T)
+    if sums is not None:
+        yield np.arange(count), sums.T
 
 
 def _integrated(step: Step, values: Draws) -> np.ndarray:

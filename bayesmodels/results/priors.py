@@ -12,6 +12,7 @@ from bayesmodels.errors import InputError
 from bayesmodels.frontend.analysis import Analysis, resolve
 from bayesmodels.frontend.multivariate import DESCRIBED
 from bayesmodels.language.text import target_text, to_text
+from bayesmodels.model.expr import columns_in
 from bayesmodels.model.model import Model
 from bayesmodels.results.summary import of_marginal
 
@@ -71,7 +72,9 @@ def prior_table(analysis: Analysis) -> pd.DataFrame:
                 "prior": to_text(statement.right),
                 "solved": "",
             }
-            if len(statement.names) == 1 and (prior := fixed_prior(analysis.model, statement.name)):
+            prior = fixed_prior(analysis.model, statement.name) if len(statement.names) == 1 else None
+            # With `by`, the model is that of one level, and a prior that reads the data is another at each.
+            if prior and not (analysis.levels and columns_in(analysis.model.unknowns[statement.name].law)):
                 numbers = described(prior)
                 row |= {"mean": numbers.mean, "lower": numbers.lower, "upper": numbers.upper}
                 row["solved"] = (

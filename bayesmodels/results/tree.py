@@ -14,6 +14,7 @@ from bayesmodels.model.ancestral import draw_from_priors
 from bayesmodels.model.expr import Replicate
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import rows_of
+from bayesmodels.results.coverage import DRAWS_A_LINE, uncovered
 from bayesmodels.results.draws import Draws, count_of, evaluate, thinned
 from bayesmodels.results.hdf5 import Group
 from bayesmodels.results.pointwise import GroupUnits, log_priors, top_level, units_of
@@ -70,6 +71,7 @@ def to_groups(model: Model, result: Posterior, budget: int, seed: int) -> dict[s
     logs, spacing = _log_likelihood(model, result, budget)
     if logs:
         groups["log_likelihood"] = dataset(logs, every | {"draw": every["draw"][::spacing]})
+    if spacing:
         names = [name for name in top_level(model) if name in model.reported] or top_level(model)
         priors = log_priors(model, result.values, names)
         groups["log_prior"] = dataset({name: (_untied(array), {}) for name, array in priors.items()}, every)
@@ -139,16 +141,21 @@ def _reported(model: Model, values: Draws, budget: int) -> Variables:
 
 
 def _log_likelihood(model: Model, result: Posterior, budget: int) -> tuple[Variables, int]:
-    """At every draw or, if those are too many, at draws that lie so far apart."""
+    """At every draw or, if those are too many, at draws that lie so far apart: 0 if there is no room for them."""
     # ArviZ takes the tail that it smooths to be 3 * draws / sqrt(ESS) long, with the ESS of all the draws.
     fewest = min(result.size, DRAWS_PER_ROOT * math.sqrt(result.size))
     if model.has_added_rows or not 0 < fewest * model.rows_used <= budget:  # added rows would pass for observations
-        return {}, 1
+        return {}, 0
     units = units_of(model, result.values)
-    cells = result.size * sum(unit.work for unit in units)
+    work = sum(unit.work for unit in units)
+    cells = result.size * work
     spacing = 1 if cells <= budget else math.ceil(cells / (budget // SMALLER))
     if result.size / spacing < fewest:
-        return {}, 1
+        return {}, 0
+    each, most_lines = np.arange(sum(unit.size for unit in units)), budget // (DRAWS_A_LINE * work)
+    is_uncovered, unchecked = uncovered(model, units, each, result.values, most_lines)
+    if is_uncovered.any() or unchecked:  # ArviZ's leave-one-out would be too high, and its Pareto k would not say so
+        return {}, spacing
     by_chain = {name: array.reshape(result.chains, -1, array.shape[1]) for name, array in result.values.items()}
     values = {name: array[:, ::spacing].reshape(-1, array.shape[2]) for name, array in by_chain.items()}
     variables: Variables = {}

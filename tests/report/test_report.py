@@ -208,7 +208,7 @@ def test_many_groups_and_rows_give_a_short_page():
     data = pd.DataFrame({"g": np.repeat(np.arange(1000), 5), "k": rng.binomial(10, 0.3, 5000)})
     html = html_of({"model": "k ~ Binomial(10, p[g])", "priors": {"p[g]": "Beta(3, 7)"}}, data, draws=100)
     unfolded = re.sub(r"<details>.*?</details>", "", html, flags=re.S)
-    assert unfolded.count("<tr>") < 40
+    assert unfolded.count("<tr>") < 55  # 16 of them are power-scaling's
     assert [row[0] for row in table_rows(html) if row[1:2] == ["5"]] == list(map(str, range(1000)))
     assert len(unfolded) < 250_000
     assert "figure uses a random 3,000 of the 5,000 rows" in html

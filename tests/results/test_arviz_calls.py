@@ -12,7 +12,7 @@ import bayesmodels as bm
 SEEN = (np.random.default_rng(0).random(400) < 0.3).astype(int).tolist()
 FITS = {
     "exact, with many rows": lambda: bm.fit(load("y ~ Bernoulli(p)\np ~ Beta(1, 1)", {"y": SEEN})),
-    "enumerated": lambda: bm.fit(load("y ~ Binomial(n, 0.5)\nn ~ DiscreteUniform(0, 9)", {"y": [3, 2, 4]})),
+    "enumerated": lambda: bm.fit(load("y ~ Binomial(n, 0.5)\nn ~ DiscreteUniform(0, 9)", {"y": [3, 4, 4]})),
     "several outcomes": lambda: bm.fit(
         load("y ~ Poisson(p)\nk ~ Binomial(9, q)\np ~ Gamma(2, 1)\nq ~ Beta(2, 2)", {"y": [3, 0, 4], "k": [1, 5, 2]})
     ),
@@ -77,3 +77,8 @@ def test_new_data_far_from_zero_keep_their_spread():
 def test_counts_are_integers():
     tree = bm.fit(load("y ~ Poisson(r)\nr ~ Gamma(2, 1)", {"y": [3, 0, 4]}), draws=100).posterior
     assert [tree[group]["y"].dtype.kind for group in ("observed_data", "posterior_predictive")] == ["i", "i"]
+
+
+def test_the_log_likelihood_is_withheld_where_one_row_rules_out_what_the_others_allow():
+    tree = bm.fit(load("y ~ Binomial(n, 0.5)\nn ~ DiscreteUniform(1, 40)", {"y": [3, 4, 5, 4, 12, 3]})).posterior
+    assert "log_likelihood" not in tree and "log_prior" in tree

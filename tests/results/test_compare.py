@@ -168,3 +168,12 @@ def test_a_fit_that_has_only_its_draws_is_neither_compared_nor_swept():
     for use in (lambda: bm.compare([fit, fit]), lambda: bm.sweep(fit)):
         with pytest.raises(bm.InputError, match="needs the fit's model"):
             use()
+
+
+def test_equal_values_from_different_rows_are_refused():
+    data = {"y": [0, 0, 0, 1, 1], "g": [None, *"abab"], "h": ["a", None, *"bab"]}
+    fits = [bm.fit(load(f"y ~ Bernoulli(p[{c}])\np[{c}] ~ Beta(1, 1)", data, missing="drop")) for c in "gh"]
+    with pytest.raises(bm.InputError, match="different data"):
+        bm.compare(fits)
+    complete = bm.fit(load("y ~ Bernoulli(p)\np ~ Beta(1, 1)", {"y": data["y"][1:]}))
+    assert bm.compare([fits[0], complete]).attrs["scored_by"] == "leaving out each of 4 rows of `y` in turn"

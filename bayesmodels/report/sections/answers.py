@@ -23,11 +23,13 @@ from bayesmodels.report.wording import (
     first_few,
     is_date,
     is_yes_no,
+    joined,
     span,
     summarised,
     unit_of,
     what_is_simulated,
 )
+from bayesmodels.results.decisions import best_actions
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.questions import of_quantities
 from bayesmodels.results.rounding import as_date, bayes_factor, probability
@@ -63,8 +65,8 @@ def _totals(fit: Fit) -> list[str]:
     """For hidden states that count something, such as occupied sites or animals: their sum."""
     analysis, sentences = fit.analysis, []
     for name in fit.model.hidden_states:
-        if name in analysis.model.reported and analysis.model.priors[name].support in (BINARY, COUNT):
-            key = analysis.model.unknowns[name].key.indices
+        key = analysis.model.unknowns[name].key.indices
+        if key and name in analysis.model.reported and analysis.model.priors[name].support in (BINARY, COUNT):
             total = fit.result.values[name].sum(axis=1, keepdims=True, dtype=float)
             text = answer_text(
                 of_quantities(total, fit.result.chains, analysis.config.interval)[0], analysis.config.interval
@@ -130,13 +132,20 @@ def _measured(analysis: Analysis, expr: Expr, numbers: Iterable[float], mean: st
     return f"{mean} {unit}".strip(), f"{analysis.config.interval} {interval} {unit}".strip()
 
 
+def _choice(best: list[str]) -> str:
+    names = joined([f"“{action}”" for action in best])
+    if len(best) > 1:
+        return f"{names} share the highest expected utility, as far as the computation can tell."
+    return f"{names} has the highest expected utility." if best else "The actions cannot be ranked."
+
+
 def _decisions(fit: Fit, by_variant: pd.DataFrame) -> list[Block]:
     if not fit.decisions:
         return []
     rows = decision_rows(fit.decisions)
     found: list[Block] = [
         Heading("Decision"),
-        Paragraph(f"“{rows[0][0]}” has the highest expected utility."),
+        Paragraph(_choice(best_actions(fit.decisions))),
         Table(["Action", "Expected utility", "Expected loss", "Chance of being best"], rows),
         Paragraph("The expected loss is what an action gives up against the best one in hindsight.", is_note=True),
         Table(["Action", "Its utility"], [[a, to_text(fit.analysis.config.decisions[a])] for a, *_ in rows], left=2),

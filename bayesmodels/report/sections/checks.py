@@ -11,7 +11,7 @@ from bayesmodels.plots import checks as plots
 from bayesmodels.report.blocks import Block, Figure, Heading, Panel, Paragraph, Table
 from bayesmodels.report.findings import Findings
 from bayesmodels.report.sections import goodness
-from bayesmodels.report.wording import column_name, is_date, writer
+from bayesmodels.report.wording import is_date, outcome_name, writer
 from bayesmodels.results.simulation.predictive import SURPRISE, Check
 
 LEAD = (
@@ -62,7 +62,7 @@ def blocks(findings: Findings) -> list[Block]:
     outcomes = dict.fromkeys([*findings.goodness.table["outcome"], *findings.checks])
     for outcome in outcomes:
         if len(outcomes) > 1:
-            found.append(Heading(column_name(analysis, outcome)))
+            found.append(Heading(outcome_name(analysis, outcome)))
         if check := findings.checks.get(outcome):
             found += [_figure(analysis, check), *_under_priors(analysis, check)]
         found += goodness.of_outcome(analysis, findings.goodness, outcome)
@@ -70,7 +70,7 @@ def blocks(findings: Findings) -> list[Block]:
 
 
 def _figure(analysis: Analysis, check: Check) -> Figure:
-    name, rows = column_name(analysis, check.outcome), analysis.model.plate_of(check.outcome).size
+    name, rows = outcome_name(analysis, check.outcome), analysis.model.plate_of(check.outcome).size
     dated, others = is_date(analysis, check.outcome), f"{name}, if not 0" if "zeros" in check.tables else name
     panels, caption = [], ""
     if check.prior is not None:

@@ -9,7 +9,7 @@ from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.plots import effects as plots
 from bayesmodels.report.blocks import Figure, Panel
 from bayesmodels.report.naming import axis_name, level_name, plain_name
-from bayesmodels.report.wording import is_date, joined, mass, with_size, writer
+from bayesmodels.report.wording import is_date, joined, mass, outcome_name, with_size, writer
 from bayesmodels.results.description.curves import Curve, GroupCurves, fitted_curves, group_curves
 from bayesmodels.results.description.effects import Effect, factor_effects
 from bayesmodels.results.fit import Fit
@@ -29,6 +29,8 @@ def figures(fit: Fit) -> list[Figure]:
 def _expected(analysis: Analysis, found: Curve | Effect) -> str:
     if found.is_share:
         return f"{plain_name(analysis, found.name)}, as a share"
+    if found.name in analysis.model.outcomes:
+        return outcome_name(analysis, found.name)
     return axis_name(analysis, found.name)
 
 
@@ -54,7 +56,7 @@ def _curves(analysis: Analysis, curves: list[Curve]) -> Figure:
     for curve in curves:
         x, y, dates = _axes(analysis, curve)
         start, end = map(writer(analysis, curve.name), curve.table["median"].iloc[[0, -1]])
-        alt = f"The expected value of {y} along {x}: {start} at its least and {end} at its greatest."
+        alt = f"The expected value of {y} along {x}: {start} at the left end and {end} at the right."
         draw = partial(plots.curve, table=curve.table, data=curve.data, rug=curve.rug, x_name=x, y_name=y)
         panels.append(Panel(f"curve-{curve.name}-{curve.predictor}", alt, draw, dates))
     caption = f"The fitted curve: the median of the expected value, with its central {mass(analysis)} band."

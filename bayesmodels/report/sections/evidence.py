@@ -13,6 +13,7 @@ MOST_VARIANTS = 12
 
 def blocks(findings: Findings) -> list[Block]:
     fit, evidence = findings.fit, findings.sweep.evidence
+    failed = set(findings.sweep.table.query("not trustworthy")["variant"])
     found: list[Block] = []
     for label, overrides in fit.analysis.config.hypotheses.items():
         own = evidence[evidence["hypothesis"] == label]
@@ -22,7 +23,7 @@ def blocks(findings: Findings) -> list[Block]:
             found.append(Paragraph("Of the many variants, the two extremes are shown.", is_note=True))
         rows = [
             [
-                variant,
+                f"{variant} (not to be trusted)" if variant in failed else variant,
                 bayes_factor(log_bf, mcse),
                 with_error(log_bf, mcse),
                 probability(special.expit(log_bf), mcse / 4),

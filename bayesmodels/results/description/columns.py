@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from bayesmodels.catalog.bounded import VonMises
 from bayesmodels.errors import listing
 from bayesmodels.model.columns import As, Use
 from bayesmodels.model.expr import Column, walk
@@ -62,6 +63,8 @@ def _described(model: Model, use: Use) -> dict[str, object]:
     if use.way is As.NUMBER and len(values):
         sd = values.std(ddof=1) if len(values) > 1 else np.nan
         row |= {"mean": values.mean(), "sd": sd, "min": values.min(), "max": values.max()}
+        if (outcome := model.outcomes.get(use.column)) and outcome.law.family is VonMises:
+            row |= {"mean": np.nan, "sd": np.nan}  # those of angles rest on where the circle is cut
         if len(levels) == 2:
             row["levels"] = f"1 is {levels[1]}"
     else:

@@ -10,7 +10,7 @@ from bayesmodels.data.types import ColumnType, Kind
 from bayesmodels.model.columns import Columns
 from bayesmodels.model.expr import own_map
 from bayesmodels.model.model import Model
-from bayesmodels.model.plate_keys import Of, PlateKey
+from bayesmodels.model.plate_keys import Of, PlateKey, rows_of
 from bayesmodels.model.plates import Levels, Plate
 
 
@@ -67,5 +67,7 @@ def sample_sizes(model: Model, key: PlateKey) -> np.ndarray | None:
     if not all(index in model.columns.dataset.names for index in key.indices):
         return None
     codes = model.evaluator(model.plates.used).at_members(own_map(key))
-    sizes = np.bincount(codes[(codes >= 0) & model.plates.used.is_given], minlength=model.plates[key].size)
+    # `used` also has the rows that an `if` or a lag passes over.
+    is_fitted = np.isin(model.plates.used.rows, np.concatenate([model.plates.rows[rows_of(n)] for n in model.outcomes]))
+    sizes = np.bincount(codes[(codes >= 0) & model.plates.used.is_given & is_fitted], minlength=model.plates[key].size)
     return sizes if sizes.max() > 1 else None

@@ -14,7 +14,7 @@ from bayesmodels.catalog.numerics import IMPOSSIBLE
 from bayesmodels.elimination.plan import EVERY_INTEGRATOR, Plan, make_plan
 from bayesmodels.elimination.step import refinements
 from bayesmodels.model.plate_keys import Of
-from bayesmodels.results.description.peaks import STEP, Height, newton, zoomed
+from bayesmodels.results.description.peaks import STEP, Height, hill_around, newton, zoomed
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.pointwise import plan_log_likelihood
 
@@ -22,6 +22,9 @@ MOST_PARAMETERS = 40
 MOST_WORK = 150_000_000
 """The cells that one Newton step may pass over."""
 LOG_TOLERANCE = 1e-4
+HIGHER = 0.01
+"""By more than this in log likelihood, another peak is no copy of the nearest one."""
+SEVERAL_PEAKS = "None is given, since there are several separate peaks."
 COLUMNS = ["estimate", "se", "lower", "upper"]
 
 
@@ -65,9 +68,11 @@ def maximum_likelihood(fit: Fit) -> MaximumLikelihood:
         if any(function.parts.intersection(fit.model.fitted) for function in fit.model.functions.values()):
             return MaximumLikelihood(note="It is not computed, since a Spline or a GP needs its prior.")
         if fit.result.diagnostics.get("modes", 1) > 1:
-            return MaximumLikelihood(note="None is given, since there are several separate peaks.")
+            return MaximumLikelihood(note=SEVERAL_PEAKS)
         if any(unknown.key.kind is Of.GAPS for unknown in plan.free):
             return MaximumLikelihood(note="It is not computed, since some missing values cannot be integrated out.")
+        if any(unknown.parents and unknown.key.is_single for unknown in plan.free):
+            return MaximumLikelihood(note="It is not computed, since one parameter’s prior rests on another.")
         if any(unknown.parents for unknown in plan.free):
             return MaximumLikelihood(note="It is not computed, since some group effects cannot be integrated out.")
         if plan.size > MOST_PARAMETERS or plan.work * max(plan.size**2, 30) > MOST_WORK:
@@ -122,8 +127,13 @@ def _of_one(plan: Plan, scale: Unbounding, free: np.ndarray, z: float) -> Maximu
     heights = height(grid)
     if not np.ptp(heights) > 1e-6:
         return MaximumLikelihood(note="There is none: the likelihood is flat.")
-    peak = zoomed(height, grid, heights, np.argmax)
+    # A likelihood may repeat or mirror itself, as that of a phase does. Only the posterior's own hill is of use.
+    hill = hill_around(heights, int(np.abs(grid - np.median(free)).argmin()), z**2 / 2)
+    grid = grid[hill]
+    peak = zoomed(height, grid, heights[hill], np.argmax)
     top = height(np.array([peak]))[0]
+    if heights.max() > top + HIGHER:
+        return MaximumLikelihood(note=SEVERAL_PEAKS)
     floor = top - z**2 / 2
     estimate, ends = peak, []
     for side, limit in ((grid[grid < peak], -np.inf), (grid[grid > peak][::-1], np.inf)):

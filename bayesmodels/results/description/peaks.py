@@ -20,6 +20,15 @@ def zoomed(height: Height, grid: np.ndarray, heights: np.ndarray, pick: Callable
     return float(grid[pick(heights)])
 
 
+def hill_around(heights: np.ndarray, start: int, depth: float) -> slice:
+    """The points around the peak that `start` lies under, out to the first that are `depth` below it."""
+    for _ in range(2):  # from `start` itself, and then from the peak that this finds
+        low = np.flatnonzero(heights < heights[start] - depth)
+        hill = slice(low[low < start].max(initial=0), low[low > start].min(initial=len(heights)) + 1)
+        start = int(hill.start + heights[hill].argmax())
+    return hill
+
+
 def newton(height: Height, point: np.ndarray, root: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """The peak and its standard errors. The columns of `root` are directions in which the peak is about round."""
     size, (first, second) = len(point), np.triu_indices(len(point), 1)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesmodels.catalog import Family
+from bayesmodels.catalog.bounded import VonMises
 from bayesmodels.catalog.choices import Categorical
 from bayesmodels.catalog.counts import BetaBinomial, Binomial
 from bayesmodels.frontend.placement import placement
@@ -30,6 +31,9 @@ KNOT_CELLS = 10_000_000
 ENOUGH_DRAWS = 250
 ROWS_LOOKED_AT = 5000
 """To tell a numeric predictor from one with two values."""
+
+_NO_AVERAGE = (Categorical, VonMises)
+"""Classes have no order, and angles on either side of north would average south."""
 
 type Setting = Callable[[float], Mapping[Use, float]]
 """From a point along the axis to the values that the column takes there."""
@@ -198,7 +202,7 @@ def subjects(fit: Fit) -> list[Subject]:
         linked = [s.name for s in fit.analysis.statements if s.link and s.name in model.definitions]
         exprs: dict[str, Expr] = {n: expr for n in linked if not hidden & (expr := model.definitions[n]).unknowns}
     else:
-        exprs = {n: o.law.uncensored for n, o in model.outcomes.items() if o.law.family is not Categorical}
+        exprs = {n: o.law.uncensored for n, o in model.outcomes.items() if o.law.inner.family not in _NO_AVERAGE}
     found = (Subject(fit, name, expr) for name, expr in exprs.items() if expr.unknowns and expr.uses)
     return [subject for subject in found if len(subject.rows)] if model.fitted else []
 

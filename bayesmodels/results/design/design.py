@@ -15,6 +15,7 @@ from bayesmodels.errors import InputError, listing
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.frontend.planned import Sizes, Survey, scalings_of
 from bayesmodels.results.design.estimates import OF_A_REPLICATE, Row, estimates, followed, of_either_sign
+from bayesmodels.results.design.scales import check_scales
 from bayesmodels.results.design.truth import Truth
 from bayesmodels.results.design.verdict import sizes_text, typical, verdict
 from bayesmodels.results.fit import Fit
@@ -106,6 +107,7 @@ def design(
         if not truth.pilot and scalings.keys().isdisjoint(survey.scalings):
             what = "the pilot would settle nothing: each unknown has a value already, or is drawn afresh."
             raise InputError(what, "Leave out --truth, or leave an unknown to it.")
+        check_scales(pilot.analysis, analysis, set(truth.pilot))
         survey.scalings = {**survey.scalings, **scalings}
     if not (quantities := followed(analysis, survey.renumbered)):
         raise InputError("this model has nothing that all the designs estimate.", "Add a question, such as sum(z).")

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from bayesmodels.catalog.domains import BINARY
 from bayesmodels.errors import listing
 from bayesmodels.language.text import to_text
 from bayesmodels.results.fit import Fit
@@ -17,25 +18,35 @@ MOST_SENTENCES = 8
 
 
 def conclusions(
-    fit: Fit, table: pd.DataFrame, power: pd.DataFrame, evidence: pd.DataFrame, actions: dict[str, str]
+    fit: Fit,
+    table: pd.DataFrame,
+    worst: pd.DataFrame,
+    power: pd.DataFrame,
+    evidence: pd.DataFrame,
+    actions: dict[str, list[str]],
 ) -> list[str]:
-    others = table[(table["variant"] != "baseline") & table["trustworthy"]]
-    sentences = _variants(fit, others) if len(others) else []
-    if skipped := list(dict.fromkeys(table["variant"][(table["variant"] != "baseline") & ~table["trustworthy"]])):
+    """`worst` is what `furthest` gives. `actions` has the best ones under each fit that passed its checks."""
+    others = table[table["variant"] != "baseline"]
+    skipped = list(others["variant"][~others["trustworthy"]].unique())
+    count = others["variant"].nunique() - len(skipped)
+    under = {1: "the variant", 2: "both variants"}.get(count, f"all {count} variants")
+    under += " that passed" if skipped else ""
+    sentences = _variants(fit, worst, under) if count else []
+    if skipped:
         sentences.append(f"Nothing can be said under {_quoted(skipped)}, where the fit failed its checks.")
-    for label, rows in evidence.dropna().groupby("hypothesis", sort=False) if len(others) else ():
+    evidence = evidence[~evidence["variant"].isin(skipped)].dropna()
+    for label, rows in evidence.groupby("hypothesis", sort=False):
         low, high = (rows.loc[position] for position in (rows["log_bf"].idxmin(), rows["log_bf"].idxmax()))
         if high["log_bf"] > low["log_bf"] + np.log(2):
             ends = [f"{bayes_factor(end['log_bf'], end['mcse'])} it under “{end['variant']}”" for end in (low, high)]
             sentences.append(f"The Bayes factor of “{label}” hangs on the prior: it is {ends[0]}, and {ends[1]}.")
         elif len(rows) > 1:
             sentences.append(f"The Bayes factor of “{label}” stays within a factor of 2 wherever it exists.")
-    if len(actions) > 1:
-        changes = [f"“{action}” under “{label}”" for label, action in actions.items() if action != actions["baseline"]]
-        best = f"The best action, “{actions['baseline']}”,"
-        sentences.append(
-            f"{best} becomes {listing(changes, 4)}." if changes else f"{best} is the same under every variant."
-        )
+    if count and (best := actions.get("baseline")):
+        changes = [f"“{own[0]}” under “{label}”" for label, own in actions.items() if set(own).isdisjoint(best)]
+        subject = f"The best action, {' or '.join(f'“{action}”' for action in best)},"
+        same = f"is the same under every variant{' that passed' if skipped else ''}"
+        sentences.append(f"{subject} becomes {listing(changes, 4)}." if changes else f"{subject} {same}.")
     return sentences + _power(fit, power)
 
 
@@ -54,14 +65,25 @@ def _quoted(labels: list[str]) -> str:
     return listing((f"“{label}”" for label in labels), 6)
 
 
-def _variants(fit: Fit, others: pd.DataFrame) -> list[str]:
-    base = fit.summary
-    if fit.answers:
-        asked = pd.DataFrame([found.row for found in fit.answers.values()], list(fit.answers))
-        base = pd.concat([asked, base.drop([*asked.index, *asked_by_name(fit)], errors="ignore")])
+def _baseline(fit: Fit) -> pd.DataFrame:
+    if not fit.answers:
+        return fit.summary
+    asked = pd.DataFrame([found.row for found in fit.answers.values()], list(fit.answers))
+    return pd.concat([asked, fit.summary.drop([*asked.index, *asked_by_name(fit)], errors="ignore")])
+
+
+def furthest(fit: Fit, table: pd.DataFrame) -> pd.DataFrame:
+    """By quantity, its row under the trusted variant that changes it most. With a `score` over 1 it has moved."""
+    others = table[(table["variant"] != "baseline") & table["trustworthy"]]
+    if others.empty:
+        return others.assign(score=0.0)
+    base = _baseline(fit)
     others = others[others["is_answer"] | ~others["quantity"].isin(list(fit.answers))]
     paired = base.reindex(others["quantity"])
-    is_chance = others["quantity"].isin([label for label, a in fit.answers.items() if a.is_probability]).to_numpy()
+    asked = others["quantity"].isin([label for label, a in fit.answers.items() if a.is_probability])
+    names = others["quantity"].str.split("[").str[0].mask(others["is_answer"], "")
+    states = [name for name, prior in fit.model.priors.items() if prior.support is BINARY]
+    is_chance = (asked | names.isin(states)).to_numpy()
     with np.errstate(all="ignore"):
         of_sds = others["sd"].to_numpy() / paired["sd"].to_numpy()
         of_intervals = (others["upper"] - others["lower"]).to_numpy() / (paired["upper"] - paired["lower"]).to_numpy()
@@ -69,18 +91,26 @@ def _variants(fit: Fit, others: pd.DataFrame) -> list[str]:
         widening = np.abs(np.log(np.where(have_sds, of_sds, of_intervals))) / np.log(WIDTH_RATIO)
         change = np.abs(others["mean"].to_numpy() - paired["mean"].to_numpy())
         # A nearly certain state has a tiny sd, which doubles at no cost to anyone.
-        widening = np.where(others["quantity"].str.split("[").str[0].isin(_discrete(fit)), 0, widening)
+        widening = np.where(names.isin(_discrete(fit)), 0, widening)
         scores = np.where(is_chance, change / PROBABILITY_CHANGE, np.fmax(others["shift"].abs() / SHIFT, widening))
-    worst = others.assign(score=np.nan_to_num(scores)).sort_values("score", ascending=False).drop_duplicates("quantity")
-    worst = worst.set_index("quantity").reindex(base.index).dropna(subset="score")
-    moved, count = worst[worst["score"] > 1], others["variant"].nunique()
-    under = {1: "the variant", 2: "both variants"}.get(count, f"all {count} variants")
-    if moved.empty:
+    worst = others.assign(score=np.nan_to_num(scores), is_chance=is_chance).sort_values("score", ascending=False)
+    return worst.drop_duplicates("quantity").set_index("quantity").reindex(base.index).dropna(subset="score")
+
+
+def worth_telling(fit: Fit, worst: pd.DataFrame) -> pd.DataFrame:
+    """Those that have moved: answers, single numbers and fixed effects, or else any."""
+    moved = worst[worst["score"] > 1]
+    is_main = moved.index.isin([*fit.answers, *fit.main_labels])
+    return moved[is_main] if is_main.any() else moved
+
+
+def _variants(fit: Fit, worst: pd.DataFrame, under: str) -> list[str]:
+    if (moved := worst[worst["score"] > 1]).empty:
         return [f"Every estimate holds under {under}: no mean moves by half its sd, and no probability by 0.1."]
-    sentences, main = [], {*fit.answers, *fit.main_labels}
-    told = (moved[moved.index.isin(main)] if main.intersection(moved.index) else moved).head(MOST_SENTENCES)
+    sentences, main, base = [], {*fit.answers, *fit.main_labels}, _baseline(fit)
+    told = worth_telling(fit, worst).head(MOST_SENTENCES)
     for label, row in told.iterrows():
-        text = _movement(base.loc[[label]].iloc[0], row, label in fit.answers and fit.answers[label].is_probability)
+        text = _movement(base.loc[[label]].iloc[0], row, row["is_chance"])
         sentences.append(f"“{label}” moves, most under “{row['variant']}”: {text}.")
     if rest := list(moved.index.drop(told.index)):
         sentences.append(f"Also moving: {listing((f'“{label}”' for label in rest), 3)}. sweep.csv has them all.")
@@ -92,7 +122,7 @@ def _variants(fit: Fit, others: pd.DataFrame) -> list[str]:
 
 def _movement(old: pd.Series, new: pd.Series, is_probability: bool) -> str:
     if is_probability:
-        before, after = (probability(row["mean"], row["mcse_mean"]) for row in (old, new))
+        before, after = (probability(row["mean"], np.nan_to_num(row["mcse_mean"])) for row in (old, new))
         return f"its probability goes from {before} to {after}"
     scale = float(spread(old.to_frame().T.astype(float))[0])
 
@@ -124,5 +154,8 @@ def _power(fit: Fit, power: pd.DataFrame) -> list[str]:
     if led:
         sentences.append(f"The prior outweighs the data for {_quoted(led)}: say so when you report it.")
     if not sentences and power["prior"].notna().any():
-        sentences.append("Giving the priors slightly more or less weight moves no posterior.")
+        checked = "" if fit.summary.index.isin(power["quantity"]).all() else " that was checked"
+        sentences.append(f"Giving the priors slightly more or less weight moves no posterior{checked}.")
+        if fit.model.processes:
+            sentences[-1] += f" The prior of {_quoted(list(fit.model.processes))} was left as it is."
     return sentences or ([] if fit.model.fitted else ["There are no data, so every result is the prior's."])

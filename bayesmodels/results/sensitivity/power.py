@@ -4,12 +4,15 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from bayesmodels.catalog.choices import Exactly
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.model.ancestral import draw_from_priors
-from bayesmodels.results.draws import Draws, count_of, evaluate_together, thinned
+from bayesmodels.model.model import Model
+from bayesmodels.results.draws import Draws, count_of, evaluate_together, gathered, thinned
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.pointwise import log_likelihood, log_priors, top_level
 from bayesmodels.results.sensitivity.conflicts import conflicted
+from bayesmodels.results.simulation.replicates import spaced
 
 POWER = 1.01
 THRESHOLD = 0.05
@@ -26,7 +29,7 @@ def power_scaling(fit: Fit) -> pd.DataFrame:
     if not model.fitted:
         return pd.DataFrame(columns=[*columns, "diagnosis"])
     values = thinned(fit.result.values, int(np.clip(MOST_CELLS / _cells(fit), LEAST_DRAWS, MOST_DRAWS)))
-    prior = np.zeros(count_of(values)) + sum(log_priors(model, values, top_level(model)).values())
+    prior = _log_beliefs(model, values)
     likelihood, quantities = log_likelihood(model, values), _quantities(analysis, values)
     rows = [(label, sensitivity(draws, prior), sensitivity(draws, likelihood)) for label, draws in quantities.items()]
     table = pd.DataFrame(rows, columns=columns).assign(diagnosis="")
@@ -38,13 +41,34 @@ def power_scaling(fit: Fit) -> pd.DataFrame:
     return table
 
 
+def _log_beliefs(model: Model, values: Draws) -> np.ndarray:
+    """Also of a chain's first step, and of a single number whose prior reads another, as `Normal(0, sigma)` does."""
+    total = np.zeros(count_of(values)) + sum(log_priors(model, values, top_level(model)).values())
+    for name in model.fitted:
+        unknown = model.unknowns[name]
+        if unknown.parents and unknown.key.is_single and not model.is_process(name):
+            total += log_priors(model, values, [name])[name]
+        elif unknown.starts and name not in model.hidden_states:
+            starts = (own for own in model.prior_factors(name) if not own.law.unknowns)
+            total += sum(own.log_density(values).sum(axis=-1) for own in starts if own.law.family is not Exactly)
+    return total
+
+
 def _quantities(analysis: Analysis, values: Draws) -> dict[str, np.ndarray]:
     model, found = analysis.model, dict[str, np.ndarray]()
-    subjects = [(quantity.plate.names(name), [quantity]) for name, quantity in model.reported.items()]
+    subjects, fixed = [], top_level(model)
+    for name, quantity in model.reported.items():
+        if name in fixed and quantity.plate.size > MOST_LEVELS:  # its own prior is scaled, so some levels stand in
+            some = spaced(np.arange(quantity.plate.size), MOST_LEVELS)
+            found |= zip(
+                np.array(quantity.plate.names(name))[some].tolist(), gathered(values[name][:, some], quantity.period).T
+            )
+        else:
+            subjects.append((quantity.plate.names(name), [quantity]))
     subjects += [(q.names(label), list(q.parts)) for label, q in analysis.questions.items() if not q.is_probability]
     for names, quantities in subjects:
         if len(names) <= MOST_LEVELS:
-            found |= zip(names, evaluate_together(model, values, quantities).T)
+            found |= zip(names, gathered(evaluate_together(model, values, quantities), quantities[0].period).T)
     return found
 
 

@@ -12,12 +12,12 @@ from bayesmodels.errors import InputError, Problems
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.inference.choose import infer
 from bayesmodels.results.added_levels import too_few_added
-from bayesmodels.results.decisions import decide
+from bayesmodels.results.decisions import best_actions, decide, decision_faults
 from bayesmodels.results.evidence import bayes_factors, hypothesis_models
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.folder import identity, results_in
 from bayesmodels.results.questions import Answer, answer_all, answer_faults
-from bayesmodels.results.sensitivity.conclusions import conclusions, spread
+from bayesmodels.results.sensitivity.conclusions import conclusions, furthest, spread, worth_telling
 from bayesmodels.results.sensitivity.power import power_scaling
 from bayesmodels.results.sensitivity.reweight import reweighting
 from bayesmodels.results.summary import ERRORS, ESTIMATES, summarise
@@ -28,6 +28,7 @@ from bayesmodels.system.parallel import parallel_map
 BASELINE = "baseline"
 COLUMNS = ["variant", "quantity", "mean", "sd", "lower", "upper", "shift", "method", "trustworthy"]
 COLUMNS += ["median", "mcse_mean", *ERRORS]
+_POSITIONS = ["mean", "median", "lower", "upper"]
 _TABLES = ("power", "evidence", "decisions")
 
 
@@ -45,6 +46,8 @@ class Sweep:
     """The hashes, settings and versions of the baseline fit."""
     decisions: pd.DataFrame = field(default_factory=pd.DataFrame)
     """`variant, action, p_best, mcse`, for the variants that passed their checks."""
+    moving: list[str] = field(default_factory=list)
+    """The quantities that move under some variant. It is not saved: `conclusions` names them."""
 
     @property
     def trustworthy(self) -> bool:
@@ -108,12 +111,14 @@ def sweep(fit: Fit, reweight: bool = True) -> Sweep:
     ).reset_index()
     keys = ["quantity", "is_answer"]  # a question's label may be a parameter's name too
     baseline = table[table["variant"] == BASELINE].drop_duplicates(keys)
-    table["shift"] = _shifts(table, table[keys].merge(baseline, how="left", on=keys))
+    baseline = table[keys].merge(baseline, how="left", on=keys)
+    table[_POSITIONS] = table[_POSITIONS].sub(_turns(fit, table, baseline), axis=0)
+    table["shift"] = _shifts(table, baseline)
     factors = [
         (v, label, h["log_bf"], h["mcse"]) for v, result in results.items() for label, h in result.hypotheses.items()
     ]
     evidence, power = pd.DataFrame(factors, columns=["variant", "hypothesis", "log_bf", "mcse"]), power_scaling(fit)
-    actions = {label: _best(result.decisions) for label, result in results.items() if result.decisions}
+    actions = {label: best_actions(result.decisions) for label, result in results.items() if not result.problems}
     chances = [
         (label, action, worth["p_best"], worth.get("mcse_p_best", np.nan))
         for label, result in results.items()
@@ -121,15 +126,32 @@ def sweep(fit: Fit, reweight: bool = True) -> Sweep:
         for action, worth in result.decisions.items()
     ]
     troubles = [f"Under `{label}`: {problem}" for label, result in results.items() for problem in result.problems]
+    worst = furthest(fit, table)
     return Sweep(
         table[COLUMNS],
         power,
         evidence,
-        conclusions(fit, table, power, evidence, actions),
+        conclusions(fit, table, worst, power, evidence, actions),
         troubles,
         identity(fit.record),
         pd.DataFrame(chances, columns=["variant", "action", "p_best", "mcse"]),
+        list(worth_telling(fit, worst).index),
     )
+
+
+def _turns(fit: Fit, table: pd.DataFrame, baseline: pd.DataFrame) -> np.ndarray:
+    """For a direction, the whole turns of the circle by which it lies from the baseline's; and otherwise 0."""
+    periods = {
+        (label, False): quantity.period
+        for name, quantity in fit.model.reported.items()
+        if quantity.period
+        for label in quantity.plate.names(name)
+    }
+    for label, question in fit.analysis.questions.items():
+        if period := question.parts[0].period:
+            periods |= {(name, True): period for name in question.names(label)}
+    turn = np.array([periods.get(key, np.nan) for key in zip(table["quantity"], table["is_answer"])])
+    return np.nan_to_num(turn * np.round((table["median"] - baseline["median"]).to_numpy() / turn))
 
 
 def _shifts(table: pd.DataFrame, baseline: pd.DataFrame) -> np.ndarray:
@@ -158,11 +180,13 @@ def _variant(fit: Fit, label: str, variant: Analysis, reweight: bool) -> _Result
         )
     except InputError:  # the variant makes the tested prior improper
         hypotheses, problems = {name: {"log_bf": np.nan, "mcse": np.nan} for name in fit.hypotheses}, []
+    decisions = decide(variant.model, variant.decisions, result, settings.seed)
     problems = [*result.problems, *problems, *too_few_added(variant.model, result, weights), *answer_faults(answers)]
+    problems += decision_faults(decisions)
     method = result.method if weights is None else "reweighted"
     summary = summarise(variant.model, result, variant.config.interval, diagnose=False, weights=weights)
     rows = _rows(summary, answers, method, not problems)
-    return _Result(rows, hypotheses, decide(variant.model, variant.decisions, result, settings.seed), problems)
+    return _Result(rows, hypotheses, decisions, problems)
 
 
 def _rows(summary: pd.DataFrame, answers: dict[str, Answer], method: str, trustworthy: bool) -> pd.DataFrame:
@@ -172,7 +196,3 @@ def _rows(summary: pd.DataFrame, answers: dict[str, Answer], method: str, trustw
     table = dict(zip(columns, numbers.T)) | {"method": method, "trustworthy": trustworthy}
     table["is_answer"] = np.arange(len(numbers)) >= len(summary)
     return pd.DataFrame(table, [*summary.index, *answers])
-
-
-def _best(decisions: dict[str, dict[str, float]]) -> str:
-    return max(decisions, key=lambda action: decisions[action]["expected_utility"])

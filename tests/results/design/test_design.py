@@ -25,7 +25,10 @@ MEAN = {"model": "y ~ Normal(m, 2)", "priors": {"m": "Normal(0, 1000)"}, "infere
 
 def as_pilot(analysis):
     return SimpleNamespace(
-        model=analysis.model, result=SimpleNamespace(values=values_of(analysis.model, {})), require_model=lambda: None
+        analysis=analysis,
+        model=analysis.model,
+        result=SimpleNamespace(values=values_of(analysis.model, {})),
+        require_model=lambda: None,
     )
 
 
@@ -170,7 +173,7 @@ LINE = "y ~ Normal(b * x, 1)\nb ~ Normal(0, 1)"
 @pytest.mark.parametrize(
     ("model", "values", "message"),
     [
-        (LINE.replace("* x", "* standardize(x)"), {}, "has x as the scale of `x`"),
+        (LINE.replace("* x", "* standardize(x)"), {}, r"has b \* x as the term of `b` in `x`"),
         (LINE.replace("Normal(0, 1)", "HalfNormal(1)"), {}, "in the pilot it is not always so"),
         (LINE, {"b": 1}, "would settle nothing"),
     ],

@@ -1,0 +1,115 @@
+"""What the report and the sweep say, held against the model and the data. All data are simulated or made up."""
+
+import numpy as np
+import pytest
+from models import load
+from scipy import stats
+
+import bayesmodels as bm
+from bayesmodels.report.prose import described
+from bayesmodels.report.wording import outcome_name
+from bayesmodels.results.decisions import best_actions
+from bayesmodels.results.description.columns import column_table
+from bayesmodels.results.description.levels import sample_sizes
+from bayesmodels.results.description.peaks import hill_around
+
+MEAN = "y ~ Normal(mu, 1)\nmu ~ Normal(0, 5)"
+
+
+def methods(analysis):
+    return " ".join(described(analysis, "the data"))
+
+
+def test_with_by_a_prior_that_reads_the_data_is_not_given_one_levels_numbers():
+    data = {"s": list("aabb"), "y": [4.0, 6, 40, 60]}
+    text = methods(load("y ~ Normal(mu, 1)\nmu ~ Normal(mean(y), 3)", data, by="s"))
+    assert "mu ~ Normal(mean=mean(y), sd=3)" in text
+
+
+@pytest.mark.parametrize(("last", "differs"), [("clay", False), ("sand", True)])
+def test_with_by_the_reference_level_is_that_of_every_fit(last, differs):
+    data = {"s": list("aabb"), "y": 1.0, "soil": ["clay", "loam", "loam", last]}
+    text = methods(load("y ~ Normal(dot(b, soil), 1)\nb ~ Normal(0, 1)", data, by="s"))
+    assert ("reference level: clay for soil" not in text) == differs == ("in a fit that lacked it" in text)
+
+
+def test_the_methods_give_the_numbers_of_a_scaling_and_the_link_of_a_rating():
+    model = "y ~ Ordered(b * standardize(x), cuts)\nb ~ Normal(0, 1)\ncuts ~ Normal(0, 1)"
+    text = methods(load(model, {"x": [1.0, 3, 5], "y": [1, 2, 3]}))
+    assert "a mean of 3 and an sd of 2 in standardize(x)" in text and "cumulative logit" in text
+
+
+def test_a_value_between_two_columns_is_named_after_neither():
+    analysis = load("(low, high) ~ Between(Exponential(r))\nr ~ Gamma(1, 1)", {"low": [1, 2], "high": [2, 4]})
+    assert outcome_name(analysis, "low") == "value between low and high"
+
+
+def test_a_levels_size_counts_only_the_rows_that_were_fitted():
+    data = {"g": list("aaabbb"), "y": 1.0, "kept": [1, 1, 0, 1, 1, 1]}
+    model = load("y ~ Normal(m[g], 1) if kept\nm[g] ~ Normal(0, 1)", data).model
+    assert sample_sizes(model, model.unknowns["m"].key).tolist() == [2, 3]
+
+
+def test_angles_have_no_plain_mean():
+    model = load("y ~ VonMises(mu, 4)\nmu ~ VonMises(0, 1)", {"y": [0.1, 6.2]}).model
+    assert column_table(model)[["mean", "sd"]].isna().all(axis=None)
+
+
+def test_a_state_moves_as_a_probability_does():
+    model, variants = "y ~ Bernoulli(where(ill, 0.6, 0.4))\nill ~ Bernoulli(0.4)", {"v": {"ill": "Bernoulli(0.62)"}}
+    said = bm.sweep(load(model, {"y": [1]}, sensitivity=variants)).conclusions
+    assert said[0] == "“ill” moves, most under “v”: its probability goes from 0.5 to 0.71."
+
+
+def test_with_by_an_indexed_parameter_that_moves_is_named():
+    data = {"y": [0, 1] * 4, "s": list("aaaabbbb"), "arm": list("uuvv") * 2}
+    variants = {"sure": {"p[arm]": "Beta(90, 1)"}}
+    swept = bm.sweep(load("y ~ Bernoulli(p[arm])\np[arm] ~ Beta(1, 1)", data, by="s", sensitivity=variants))
+    assert swept.conclusions[0] == "“p[u]” moves under some variant for a, b."
+
+
+def test_nothing_is_concluded_from_a_variant_that_failed():
+    model = "y ~ Binomial(n, 0.5)\nn ~ DiscreteUniform(1, 9)"
+    variants = {"wider": {"n": "DiscreteUniform(1, 10)"}, "impossible": {"n": "DiscreteUniform(1, 2)"}}
+    said = bm.sweep(load(model, {"y": [4]}, sensitivity=variants, decisions={"A": "n", "B": "0"})).conclusions
+    assert "The best action, “A”, is the same under every variant that passed." in said
+
+
+def test_the_prior_of_many_fixed_levels_is_scaled():
+    data = {"g": range(40), "y": [0, 1] * 20}
+    power = bm.sweep(bm.fit(load("y ~ Bernoulli(p[g])\np[g] ~ Beta(20, 5)", data), draws=100)).power
+    assert len(power) == 30 and (power["prior"] > 0.05).mean() > 0.8
+
+
+def test_a_utility_with_no_mean_is_not_ranked_and_a_tie_has_no_winner():
+    def decided(**actions):
+        return bm.fit(load(MEAN, {"y": [0.5, -0.5]}, decisions=actions))
+
+    ratio = decided(A="1 / mu", B="0")
+    assert "no mean" in ratio.problems[0] and best_actions(ratio.decisions) == []
+    assert set(best_actions(decided(A="mu", B="0", C="-1").decisions)) == {"A", "B"}
+    assert best_actions(decided(A="mu + 0.1", B="0").decisions) == ["A"]
+
+
+def test_a_hill_ends_at_the_first_points_that_are_low_enough():
+    heights = np.array([0, -9, -3, -1, 0, -1, -5, -9, 0.0])
+    assert hill_around(heights, 2, 2) == slice(2, 7)
+    assert hill_around(np.arange(4.0), 1, 2) == slice(0, 5)
+
+
+@pytest.mark.slow
+def test_a_likelihood_that_mirrors_itself_has_the_interval_of_the_posteriors_peak():
+    y = np.random.default_rng(0).normal(0, 3, 30)
+    fit = bm.fit(load("y ~ Normal(0, var=s^2 + 1)\ns ~ Normal(3, 1)", {"y": y}))
+    estimate, _, lower, upper = bm.maximum_likelihood(fit).table.loc["s"]
+    top, *ends = (stats.norm.logpdf(y, 0, np.hypot(s, 1)).sum() for s in (estimate, lower, upper))
+    assert estimate == pytest.approx(np.sqrt(np.mean(y**2) - 1), abs=1e-4) and 0 < lower < estimate < upper
+    assert ends == pytest.approx([top - 1.9207] * 2, abs=1e-3)
+
+
+@pytest.mark.slow
+def test_a_direction_does_not_move_by_a_whole_turn_and_has_no_averaged_curve():
+    data = {"y": np.random.default_rng(0).vonmises(np.pi, 4, 60) % (2 * np.pi), "x": np.linspace(-0.01, 0.01, 60)}
+    model, variants = "y ~ VonMises(mu + x, 4)\nmu ~ VonMises(3, 5)", {"v": {"mu": "VonMises(-3, 5)"}}
+    fit = bm.fit(load(model, data, sensitivity=variants))
+    assert bm.sweep(fit).table["shift"].abs().max() < 0.5 and not bm.fitted_curves(fit)
