@@ -1,11 +1,17 @@
 """Scans the density across one unknown's whole prior, for places from which to climb to another peak."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from bayesmodels.backend.compiled import Density
 from bayesmodels.inference import policy
 from bayesmodels.inference.mode import Mode, holding, lbfgs
 from bayesmodels.inference.prior_points import Margin
+
+type Slice = Callable[[np.ndarray], np.ndarray]
+"""The log density at values of one coordinate."""
 
 CELLS_AT_ONCE = 400_000
 FLAT = 0.05
@@ -16,14 +22,10 @@ NEIGHBOURS = 4
 
 def slice_starts(density: Density, mode: Mode, margin: Margin) -> tuple[list[tuple[np.ndarray, np.ndarray]], float]:
     """Starts, each with a guess at the sds there; and the share of the prior over which the slice is unresolved."""
-    coordinate = margin.coordinate
-    nodes, logs, unresolved = _scan(density, mode.point, margin)
-    peaks, troughs = _turns(logs)
-    # The other unknowns suit `mode`. At another period of a cycle they may be out of phase, and make a peak a trough.
-    turns = np.r_[peaks, troughs] if len(peaks) > policy.MANY_PEAKS else peaks
-    turns = turns[np.abs(turns - np.searchsorted(nodes, mode.point[coordinate])) > 0]
-    places = [(nodes[turn], np.diff(nodes[max(turn - 1, 0) : turn + 2]).min()) for turn in turns]
-    places += [(median, (upper - lower) / 2) for lower, median, upper in margin.parts]
+    coordinate, affordable = margin.coordinate, policy.SLICE_WORK / (density.plan.work + policy.CALL_WORK)
+    along = partial(_along, density, mode.point, coordinate)
+    turns, unresolved = turning_points(along, mode.point[coordinate], margin, affordable)
+    places = turns + [(median, (upper - lower) / 2) for lower, median, upper in margin.parts]
     if not places:
         return [], unresolved
     gradient, starts = holding(density.gradient, mode, [coordinate]), []
@@ -37,25 +39,37 @@ def slice_starts(density: Density, mode: Mode, margin: Margin) -> tuple[list[tup
     return [(point, scales) for value, point, scales in highest + starts[len(turns) :] if value > -np.inf], unresolved
 
 
-def _scan(density: Density, point: np.ndarray, margin: Margin) -> tuple[np.ndarray, np.ndarray, float]:
+def turning_points(
+    evaluate: Slice, here: float, margin: Margin, most_nodes: float
+) -> tuple[list[tuple[float, float]], float]:
+    """The places but `here` where another peak may lie, each with a width; and the share that is unresolved."""
+    nodes, logs, unresolved = _scan(evaluate, here, margin, most_nodes)
+    peaks, troughs = _turns(logs)
+    # The other unknowns suit `here`. At another period of a cycle they may be out of phase, and make a peak a trough.
+    turns = np.r_[peaks, troughs] if len(peaks) > policy.MANY_PEAKS else peaks
+    turns = turns[np.abs(turns - np.searchsorted(nodes, here)) > 0]
+    return [(nodes[turn], np.diff(nodes[max(turn - 1, 0) : turn + 2]).min()) for turn in turns], unresolved
+
+
+def _along(density: Density, point: np.ndarray, coordinate: int, nodes: np.ndarray) -> np.ndarray:
+    logs, at_once = [], max(1, CELLS_AT_ONCE // len(point))
+    for start in range(0, len(nodes), at_once):
+        moved = np.tile(point, (len(nodes[start : start + at_once]), 1))
+        moved[:, coordinate] = nodes[start : start + at_once]
+        logs.append(density.values_here(moved))
+    return np.concatenate(logs)
+
+
+def _scan(evaluate: Slice, here: float, margin: Margin, most_nodes: float) -> tuple[np.ndarray, np.ndarray, float]:
     """Nodes, the log density at each, and what is unresolved. Gaps are halved wherever the slice is rough."""
-
-    def evaluate(nodes: np.ndarray) -> np.ndarray:
-        logs, at_once = [], max(1, CELLS_AT_ONCE // len(point))
-        for start in range(0, len(nodes), at_once):
-            moved = np.tile(point, (len(nodes[start : start + at_once]), 1))
-            moved[:, margin.coordinate] = nodes[start : start + at_once]
-            logs.append(density.values_here(moved))
-        return np.concatenate(logs)
-
     draws = margin.draws[np.isfinite(margin.draws)]
     ranks = np.sin(np.linspace(0, np.pi / 2, policy.SLICE_NODES)) ** 2  # closer together in the tails
     quantiles = draws[(ranks * (len(draws) - 1)).astype(int)] if len(draws) else []
-    nodes = np.unique(np.r_[quantiles, point[margin.coordinate]])
-    logs, affordable = evaluate(nodes), policy.SLICE_WORK / (density.plan.work + policy.CALL_WORK)
+    nodes = np.unique(np.r_[quantiles, here])
+    logs = evaluate(nodes)
     for _ in range(policy.SLICE_HALVINGS):
         rough = np.flatnonzero(_is_rough(logs))
-        if not len(rough) or len(nodes) + len(rough) > affordable:
+        if not len(rough) or len(nodes) + len(rough) > most_nodes:
             break
         middles = (nodes[rough] + nodes[rough + 1]) / 2
         nodes, logs = np.insert(nodes, rough + 1, middles), np.insert(logs, rough + 1, evaluate(middles))
