@@ -16,3 +16,4 @@ FILL_IN, POSTORDER, SUPERNODES, COLOUR_COLUMNS, ASSEMBLE, SYMMETRIC_PRODUCT = (
 )
 VECCHIA = Kernel("vecchia", "vecchia.cpp", differentiable=1)
 COLOUR = Kernel("colour", "vecchia.cpp", differentiable=2)
+BLEND = Kernel("blend", "blend.cpp")

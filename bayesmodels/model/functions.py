@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesmodels.arrays import Array, is_known, take
 from bayesmodels.catalog.processes import GP, Basis, Locations
-from bayesmodels.catalog.processes.gp import Extension
+from bayesmodels.catalog.processes.extension import Extension
 from bayesmodels.catalog.processes.remainder import Remainder
 from bayesmodels.catalog.processes.spline import Design, positions
 from bayesmodels.errors import InputError
@@ -147,7 +147,7 @@ def _drawn(evaluate: "Evaluator", node: Smooth, law: GP, group: int, points: np.
 
     if extension.conditionals:
         rng = evaluate.rng(node.name, group, drawn.shape[1])
-        drawn = np.hstack([drawn, law.extended(extension.conditionals, values_at(extension.read), rng)])
+        drawn = np.hstack([drawn, extension.draw(law, values_at(extension.read), rng)])
         evaluate.surfaces[node.name, group] = extension, drawn
     return values_at(extension.wanted)
 

@@ -155,6 +155,7 @@ class Prediction:
 
     def _estimates(self, values: Draws, place: slice, plate: Plate) -> dict[str, np.ndarray]:
         drawn, estimates = self._drawn(values, plate, self._seed + place.start), dict[str, np.ndarray]()
+        plate.computed.clear()  # a GP's neighbours and their weights, which would add up over a large table
         for title, draws in drawn.items():
             if self.subjects[title].is_needed and len(bad := np.flatnonzero(np.isnan(draws).any(axis=0))):
                 table = self._read.table

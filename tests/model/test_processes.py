@@ -278,6 +278,25 @@ def test_a_point_between_clusters_is_drawn_given_all_of_them(kernel, columns):
     assert draws.std() == pytest.approx(sd, rel=0.06)
 
 
+@pytest.mark.parametrize("kernel", KERNEL_NAMES)
+def test_each_draw_of_a_new_point_has_the_regression_of_its_own_length(kernel):
+    rng = np.random.default_rng(0)
+    points, lengths = rng.uniform(0, 10, (21, 2)), np.geomspace(0.3, 30, 43)
+    text = f"y ~ Normal(f, 1)\nf ~ GP(e, n, sd=2, length=l, kernel={kernel})\nl ~ LogNormal(0, 1)"
+    points[:20] = np.unique(points[:20], axis=0)
+    model = load(text, {"e": points[:20, 0], "n": points[:20, 1]}).model
+    joint = [covariances.gp(points, 2, length, kernel) for length in lengths]
+    fitted = np.array([np.linalg.cholesky(own[:20, :20]) @ rng.normal(size=20) for own in joint])
+    means, variances = np.array([np.append(*covariances.conditional(own, 20, f)) for own, f in zip(joint, fitted)]).T
+    # One seed gives one noise, which is all that is left where the points are unrelated.
+    drawn, noise, alone = (
+        function_at(model, {"f@values": f, "l": own[:, None]}, "f", points[20:])[:, 0]
+        for f, own in ((fitted, lengths), (0 * fitted, lengths), (0 * fitted, 0 * lengths + 1e-3))
+    )
+    assert (drawn - noise - means) / np.sqrt(variances) == pytest.approx(0, abs=0.01)
+    assert noise / alone == pytest.approx(np.sqrt(variances) / 2, rel=0.002)
+
+
 def test_a_new_group_has_a_new_surface():
     _, data, _ = surface(12, groups=2)
     analysis = load("y ~ Normal(f, 1)\nf[g] ~ GP(e, sd=2, length=3, kernel=exponential)", data)

@@ -1,6 +1,5 @@
 """Gaussian processes: exact on few locations, and by nearest neighbours on many."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,16 +10,9 @@ import numpy as np
 
 from bayesmodels.arrays import Array, group_sum, is_known, shape_of, take
 from bayesmodels.catalog.domains import Positive
-from bayesmodels.catalog.family import Rng
 from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.catalog.numerics import LOG_2PI
-from bayesmodels.catalog.processes.neighbours import (
-    Conditionals,
-    max_min_order,
-    nearest_earlier,
-    surrounding_earlier,
-    tree_of,
-)
+from bayesmodels.catalog.processes.neighbours import Conditionals, max_min_order, nearest_earlier, tree_of
 
 ALWAYS_EXACT, EXACT_PER_NEIGHBOUR = 100, 6
 """Up to this many locations in a group, or this many for each neighbour, one Cholesky factor costs no more."""
@@ -31,8 +23,6 @@ LEAST_IN_TIER, MOST_NEIGHBOURS = 20, 120
 """A tier ends no sooner than 20 times the neighbours, over its multiple. No point has more than 120."""
 USUAL_NEIGHBOURS = 20
 """For all but the fit, which finds the number that it needs."""
-EARLY_SHARE, EARLY_NEIGHBOURS = 1 / 20, 48
-"""Of further points, this share have at least so many."""
 ENTRIES_AT_ONCE = 2_000_000
 
 
@@ -85,41 +75,6 @@ class Locations:
         return Conditionals.joined(parts)
 
 
-@dataclass(frozen=True, eq=False)
-class Extension:
-    """Further points of one process, each conditioned on some around it, of the known ones and of those before it."""
-
-    points: np.ndarray
-    """The known ones, and then the further ones."""
-    wanted: np.ndarray
-    """Where those that were asked for stand among them."""
-    read: np.ndarray
-    """The known ones that are neighbours."""
-    conditionals: Conditionals | None
-    """Over those that are read, and then the further ones, if there are any."""
-
-    @staticmethod
-    def to(asked: np.ndarray, known: np.ndarray, neighbours: int) -> "Extension":
-        distinct, repeats = np.unique(asked, axis=0, return_inverse=True)
-        gaps, wanted = tree_of(known).query(distinct)
-        if not len(further := np.flatnonzero(gaps > 0)):
-            return Extension(known, wanted[repeats], further, None)
-        further = further[max_min_order(distinct[further], gaps[further])]
-        wanted[further] = len(known) + np.arange(len(further))
-        points = np.vstack([known, distinct[further]])
-        # The first have the widest gaps, and all the rest lean on them.
-        early = len(known) + math.ceil(EARLY_SHARE * len(further))
-        tiers = [(len(known), early, max(neighbours, EARLY_NEIGHBOURS)), (early, len(points), neighbours)]
-        tables = [
-            surrounding_earlier(points[:stop], max(1, min(count, stop - 1)), len(known), start)
-            for start, stop, count in tiers
-            if start < stop
-        ]
-        used = np.unique(np.concatenate([table[table >= 0] for table in tables]))
-        parts = [Conditionals.on_nearest(points[used], np.where(t < 0, -1, np.searchsorted(used, t))) for t in tables]
-        return Extension(points, wanted[repeats], used[used < len(known)], Conditionals.joined(parts))
-
-
 class GP(JointNormal):
     """A Gaussian process in one or more columns. `kernel` is `exponential`, `matern32`, `matern52` (the default)
     or `squared_exponential`."""
@@ -149,14 +104,6 @@ class GP(JointNormal):
             return np.vstack(values), np.vstack([np.broadcast_to(j, x.shape) for j, x in zip(jacobians, values)])
         coefficients = rows.coefficients(self.length, self.kernel)
         return rows.solve(coefficients, white) * self.sd, -self._log_precisions(coefficients)
-
-    def extended(self, rows: Conditionals, read: np.ndarray, rng: Rng) -> np.ndarray:
-        """Draws at the further points of an `Extension`, given draws of the values that it reads."""
-        given = np.hstack([read, self.sd * rng.standard_normal((len(read), len(rows.own)))])
-        blocks = (
-            rows.solve(rows.coefficients(law.length, self.kernel), own) for law, own in self._in_blocks(given, rows)
-        )
-        return np.vstack([block[:, read.shape[1] :] for block in blocks])
 
     def _in_blocks(self, values: Array, rows: Conditionals) -> Iterator[tuple["GP", Array]]:
         """The law and the values, a few draws at a time, since each draw has coefficients of its own."""
