@@ -12,7 +12,7 @@ from bayesmodels.frontend.substitute import Substitution
 from bayesmodels.model import expr as e
 from bayesmodels.model.columns import As, Columns, Use
 from bayesmodels.model.expr import Column, Const, Expr, Ref
-from bayesmodels.model.plate_keys import SINGLE
+from bayesmodels.model.plate_keys import SINGLE, PlateKey
 from bayesmodels.model.variables import Unknown
 
 
@@ -74,16 +74,16 @@ class OnTable(Substitution):
     def rewrite(self, expr: Expr) -> Expr:
         if isinstance(expr, e.Lookup) and isinstance(expr.body, Column) and expr.at.is_lag:
             return self._lagged(expr, expr.body)
-        if isinstance(expr, e.Smooth) and expr.law.unknowns and self._has_unseen(expr.at):
-            return self._of_new_group(expr, expr.map(self))
+        if isinstance(expr, e.Smooth):
+            if expr.at.args and self._names_levels(expr.at.plate, expr.at.args):
+                self._by_label[expr.name] = Unknown(expr.name, expr.law, expr.at.plate, None)
+            if expr.law.unknowns and self._has_unseen(expr.at):
+                return self._of_new_group(expr, expr.map(self))
         if not isinstance(expr, Ref) or not expr.at.plate.indices:
             return super().rewrite(expr)
         unknown = self.names.unknown(expr)
         subscripts = tuple(self._subscript(subscript, unknown) for subscript in expr.at.args)
-        if all(
-            isinstance(at, Column) and at.name == index and self._has(index)
-            for index, at in zip(unknown.key.indices, subscripts)
-        ):
+        if self._names_levels(unknown.key, subscripts):
             self._by_label[unknown.name] = unknown
         changed = expr.map(lambda at: e.IndexMap(subscripts, expr.at.plate, origin=expr.at.origin))
         is_new = any(use.way is As.ROW for use in changed.uses)
@@ -95,6 +95,10 @@ class OnTable(Substitution):
         if can_be_drawn(unknown) and (self._has_unseen(expr) or self._is_past_the_end(changed)):
             return self._drawn(expr, changed)
         return changed
+
+    def _names_levels(self, key: PlateKey, subscripts: tuple[Expr, ...]) -> bool:
+        pairs = zip(key.indices, subscripts)
+        return all(isinstance(at, Column) and at.name == index and self._has(index) for index, at in pairs)
 
     def unseen_labels(self, subscript: Expr) -> dict[float, str]:
         if not isinstance(subscript, Column):

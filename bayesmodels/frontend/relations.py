@@ -14,7 +14,7 @@ LEAST_OWN_VARIANCE = 1e-10
 
 
 def read_pairs(table: Dataset, index: str, levels: list[str]) -> np.ndarray:
-    """Two rows of positions among `levels`, with each pair once. A label beside a blank is in no pair."""
+    """Two rows of positions among `levels`, with each pair once. A label before a blank is in no pair."""
     where = Where(table.tables[0].name)
     if len(table.names) != 2 or table.tables[0].repeated:
         what = f"a table of neighbours has two columns with different titles, and this has {listing(table.names)}."
@@ -33,6 +33,9 @@ def read_pairs(table: Dataset, index: str, levels: list[str]) -> np.ndarray:
             fix = f"{suggest(label, levels)} To keep an area that has no data, give it a row with a blank outcome."
             raise column.error(f"has a neighbour, `{label}`, that is no `{index}` of the data", strange, fix.strip())
         sides.append(found)
+    if len(unpaired := np.flatnonzero((sides[0] < 0) & (sides[1] >= 0))):
+        fix = "Repeat an area's label beside each of its neighbours. One that has none stands in the first column."
+        raise table[table.names[0]].error("is missing", unpaired, fix)
     if len(own := np.flatnonzero((sides[0] == sides[1]) & (sides[0] >= 0))):
         raise column.error("makes an area its own neighbour", own, "Remove such rows.")
     pairs = np.sort(sides, axis=0)

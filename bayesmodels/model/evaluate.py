@@ -20,7 +20,7 @@ from bayesmodels.model.expr import Expr, Law
 from bayesmodels.model.functions import function_values
 from bayesmodels.model.integral import Integral, Variable
 from bayesmodels.model.integration import integrate
-from bayesmodels.model.plate_keys import Of
+from bayesmodels.model.new_levels import level_keys, level_ranks, may_recur
 from bayesmodels.model.plate_set import Plates
 from bayesmodels.model.plates import Plate
 from bayesmodels.model.selection import Selection, select
@@ -41,7 +41,7 @@ class Evaluator:
     """For new observations and unseen levels."""
     draws: int = 1
     _memos: dict[Plate, dict[Expr, Any]] = field(default_factory=dict, repr=False)
-    surfaces: dict[tuple[str, int], Any] = field(default_factory=dict, repr=False)
+    surfaces: dict[tuple[str, int, bytes], Any] = field(default_factory=dict, repr=False)
     """For each GP and group: the new points so far and their draws, on which further ones are conditioned."""
 
     def on(self, plate: Plate) -> "Evaluator":
@@ -236,12 +236,11 @@ class Evaluator:
         if not len(members := np.flatnonzero(self.at_members(at) < 0)):
             return fitted
         subscripts = np.stack([self.at_members(subscript)[members] for subscript in at.args], axis=1)
-        levels, first, own = np.unique(subscripts, axis=0, return_index=True, return_inverse=True)
+        _, first, own = np.unique(subscripts, axis=0, return_index=True, return_inverse=True)
         law: Family = self(node.law).map(lambda array: take(array, members))
-        if self.plate.key.kind is not Of.TABLE or self.plates.columns.clocks.intersection(at.plate.indices):
+        if may_recur(self, at):
             # Seeded by its levels, so that it keeps its rank in the prior wherever one question mentions it.
-            ranks = [self.rng(node.ref.name, level.tolist()).random(self.draws) for level in levels]
-            drawn = law.quantile(np.stack(ranks, axis=1)[:, own])
+            drawn = law.quantile(level_ranks(level_keys(self, at)[members], self.rng(node.ref.name), self.draws))
         elif all(np.array_equal(array, take(array, first[own]), equal_nan=True) for array in law.arrays()):
             rng = self.rng(node.ref.name, self.plate.key.owner)
             drawn = law.map(lambda array: take(array, first)).sample(rng, (self.draws, len(first)))[:, own]

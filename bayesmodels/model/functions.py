@@ -1,10 +1,10 @@
 """Evaluates an unknown function: from its hidden unknowns where it was fitted, and elsewhere by a draw given them."""
 
-import zlib
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from bayesmodels.arrays import Array, is_known, take
 from bayesmodels.catalog.processes import GP, Basis, Locations
@@ -13,6 +13,7 @@ from bayesmodels.catalog.processes.remainder import Remainder
 from bayesmodels.catalog.processes.spline import Design, positions
 from bayesmodels.errors import InputError
 from bayesmodels.model.expr import Smooth
+from bayesmodels.model.new_levels import level_keys
 from bayesmodels.model.plate_keys import Of
 from bayesmodels.model.processes import trend_of, values_of
 
@@ -42,10 +43,8 @@ def read_points(evaluate: "Evaluator", node: Smooth) -> tuple[np.ndarray, np.nda
     points = np.column_stack([evaluate.at_members(arg) for arg in node.args]).astype(float)
     groups = np.array(evaluate.at_members(node.at), dtype=np.int64)
     if node.may_be_new and len(new := np.flatnonzero(groups < 0)):
-        subscripts = np.column_stack([evaluate.at_members(subscript)[new] for subscript in node.at.args])
-        levels, own = np.unique(subscripts.astype(float), axis=0, return_inverse=True)
-        numbers = np.array([zlib.crc32(level.tobytes()) for level in levels])
-        groups[new] = evaluate.plates[node.at.plate].size + numbers[own]
+        numbers = level_keys(evaluate, node.at)[new] >> np.uint64(2)  # with room to spare in a signed integer
+        groups[new] = evaluate.plates[node.at.plate].size + numbers.astype(np.int64)
     is_lost = ~np.isfinite(points).all(axis=1) | (groups < 0)
     return np.where(is_lost[:, None], 0.0, points), np.where(is_lost, -1, groups)
 
@@ -67,6 +66,7 @@ def _blanked(values: Array, is_lost: np.ndarray) -> Array:
 class _CurvePoints:
     u: np.ndarray
     is_lost: np.ndarray
+    is_new: np.ndarray
     groups: np.ndarray
     """Each member's position among the fitted groups and then `new_groups`."""
     new_groups: np.ndarray
@@ -76,11 +76,13 @@ class _CurvePoints:
     @staticmethod
     def of(evaluate: "Evaluator", node: Smooth, basis: Basis) -> "_CurvePoints":
         points, groups = read_points(evaluate, node)
-        u, count = np.where(groups < 0, 0.0, positions(points[:, 0], basis.span)), basis.group_count
+        u, count = positions(points[:, 0], basis.span), basis.group_count
+        groups[~np.isfinite(u)] = -1  # too far out to be placed
+        u[groups < 0] = 0
         new = np.unique(groups[groups >= count])
         own = np.where(groups < count, np.maximum(groups, 0), count + np.searchsorted(new, groups))
         design = Design.at(basis, u, own, count + len(new))
-        return _CurvePoints(u, groups < 0, own, new, design, basis.remainder_at(u, groups))
+        return _CurvePoints(u, groups < 0, groups >= count, own, new, design, basis.remainder_at(u, groups))
 
 
 def _curve(evaluate: "Evaluator", node: Smooth, basis: Basis) -> Array:
@@ -89,54 +91,64 @@ def _curve(evaluate: "Evaluator", node: Smooth, basis: Basis) -> Array:
     points: _CurvePoints = evaluate.plate.computed[key]
     terms = []
     if (name := trend_of(node.name)) in node.parts:
-        slopes = _with_new_groups(evaluate, node, points, name, "trend", 1)
-        terms.append(take(slopes, points.groups) * (points.u - 0.5))
+        slopes = _with_new_groups(evaluate, points, name, 1)
+        terms.append(_scaled_if_new(evaluate, node, points, "trend", take(slopes, points.groups) * (points.u - 0.5)))
     if (name := values_of(node.name)) in node.parts:
-        weights = _with_new_groups(evaluate, node, points, name, "bend", basis.width)
-        terms.append(points.design.times(weights))
+        weights = _with_new_groups(evaluate, points, name, basis.width)
+        terms.append(_scaled_if_new(evaluate, node, points, "bend", points.design.times(weights)))
         if points.remainder:
             bend = _law_at_members(evaluate, node, weights).bend
             terms.append(bend * points.remainder.draw(evaluate.rng(name, "remainder"), len(np.atleast_2d(weights))))
     return _blanked(sum(terms[1:], terms[0]), points.is_lost)
 
 
-def _with_new_groups(
-    evaluate: "Evaluator", node: Smooth, points: _CurvePoints, name: str, role: str, width: int
-) -> Array:
-    """The hidden unknown `name`, and after it `width` draws from the prior for each new group."""
+def _with_new_groups(evaluate: "Evaluator", points: _CurvePoints, name: str, width: int) -> Array:
+    """The hidden unknown `name`, and after it `width` standard Normals for each new group."""
     fitted = evaluate.values[name]
+    drawn = [evaluate.rng(name, group).standard_normal((len(fitted), width)) for group in points.new_groups.tolist()]
+    return np.hstack([fitted, *drawn]) if drawn else fitted
+
+
+def _scaled_if_new(evaluate: "Evaluator", node: Smooth, points: _CurvePoints, role: str, values: Array) -> Array:
+    """Member by member, since those of one new group may differ in a column that its prior reads."""
     if not len(points.new_groups):
-        return fitted
-    scale, parts = getattr(_law_at_members(evaluate, node, fitted), role), [fitted]
-    first_members = np.unique(points.groups, return_index=True)[1][-len(points.new_groups) :]
-    for group, member in zip(points.new_groups.tolist(), first_members):
-        parts.append(take(scale, np.array([member])) * evaluate.rng(name, group).standard_normal((len(fitted), width)))
-    return np.hstack(parts)
+        return values
+    return values * np.where(points.is_new, getattr(evaluate(node.law), role), 1.0)
 
 
 def _surface(evaluate: "Evaluator", node: Smooth, locations: Locations) -> Array:
     if (key := (node, locations)) not in evaluate.plate.computed:
         points, groups = read_points(evaluate, node)
-        evaluate.plate.computed[key] = points, groups, locations.locate(points, groups)
-    points, groups, members = evaluate.plate.computed[key]
+        members = locations.locate(points, groups)
+        new = _sharing_a_prior(evaluate, node, groups, np.flatnonzero((members < 0) & (groups >= 0)))
+        evaluate.plate.computed[key] = points, groups, members, new
+    points, groups, members, new = evaluate.plate.computed[key]
     fitted = evaluate.values[values_of(node.name)]
     values = take(fitted, np.maximum(members, 0))
-    if (is_new := (members < 0) & (groups >= 0)).any():
+    if new:
         law = _law_at_members(evaluate, node, fitted)
-        for group in np.unique(groups[is_new]).tolist():
-            own = np.flatnonzero(is_new & (groups == group))
+        for own in new:
             of_group = law.map(lambda array: take(array, own[:1]))  # noqa: B023
-            values[..., own] = _drawn(evaluate, node, of_group, group, points[own])
+            values[..., own] = _drawn(evaluate, node, of_group, int(groups[own[0]]), points, own)
     return _blanked(values, groups < 0)
 
 
-def _drawn(evaluate: "Evaluator", node: Smooth, law: GP, group: int, points: np.ndarray) -> np.ndarray:
-    """Given the fitted values, and all that this evaluator has drawn so far: so together they are one surface."""
+def _sharing_a_prior(evaluate: "Evaluator", node: Smooth, groups: np.ndarray, members: np.ndarray) -> list[np.ndarray]:
+    """The members, split by their group and by the columns that a new group's prior reads."""
+    read = [evaluate.plate.values(use) for use in sorted(node.law.uses)] if node.may_be_new else []
+    table = pd.DataFrame(dict(enumerate([groups, *read]))).iloc[members]
+    return [members[own] for own in table.groupby(list(table), dropna=False).indices.values()]
+
+
+def _drawn(evaluate: "Evaluator", node: Smooth, law: GP, group: int, points: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """At the members `own`, given the fitted values and all that this evaluator has drawn: so they are one surface."""
     fitted, members = np.atleast_2d(evaluate.values[values_of(node.name)]), law.structure.members_of(group)
-    earlier, drawn = evaluate.surfaces.get((node.name, group), (None, fitted[:, :0]))
-    if (key := (node, group, earlier)) not in evaluate.plate.computed:
+    # One question may give a new group several sds or lengths, and each then has a surface of its own.
+    surface = node.name, group, b"" if len(members) else np.append(law.sd, law.length).tobytes()
+    earlier, drawn = evaluate.surfaces.get(surface, (None, fitted[:, :0]))
+    if (key := (node, own[0], earlier)) not in evaluate.plate.computed:
         known = earlier.points if earlier else law.structure.points[members]
-        evaluate.plate.computed[key] = Extension.to(points, known, _neighbours(evaluate))
+        evaluate.plate.computed[key] = Extension.to(points[own], known, _neighbours(evaluate))
     extension: Extension = evaluate.plate.computed[key]
 
     def values_at(places: np.ndarray) -> np.ndarray:
@@ -148,7 +160,7 @@ def _drawn(evaluate: "Evaluator", node: Smooth, law: GP, group: int, points: np.
     if extension.conditionals:
         rng = evaluate.rng(node.name, group, drawn.shape[1])
         drawn = np.hstack([drawn, extension.draw(law, values_at(extension.read), rng)])
-        evaluate.surfaces[node.name, group] = extension, drawn
+        evaluate.surfaces[surface] = extension, drawn
     return values_at(extension.wanted)
 
 

@@ -25,7 +25,7 @@ from bayesmodels.model.columns import Columns, Use
 from bayesmodels.model.directions import TURN, period_of
 from bayesmodels.model.expr import Const, Expected, Expr, Law, Named, Replicate, Type, walk
 from bayesmodels.model.model import Model, varies
-from bayesmodels.model.plate_keys import table_of
+from bayesmodels.model.plate_keys import NEW_DATA, table_of
 from bayesmodels.model.plates import Plate
 from bayesmodels.model.variables import Outcome, Quantity
 from bayesmodels.results.draws import Draws, count_of, evaluate_together, gathered, plate_blocks, thinned
@@ -38,7 +38,6 @@ FEW_ROWS = 100
 MAX_KEPT = 50_000_000
 """Draws times rows times quantities."""
 PARTS = ("mean", "sd", "lower", "upper", "median")
-NEW_DATA = "the new data"
 
 type Indices = str | Sequence[str]
 
@@ -80,6 +79,16 @@ class Prediction:
         self._reached: set[str] = set()
         self.subjects = self._subjects()
         """Under the start of their columns' titles."""
+        # Other columns under these titles are an earlier prediction's, and give way.
+        titles = {f"{title}_{part}" for title in self.subjects for part in PARTS}
+        taken = (
+            titles & analysis.dataset.columns_read() & set(data if isinstance(data, pd.DataFrame) else read.table.cells)
+        )
+        self._renamed = {name: f"{name}_given" for name in sorted(taken)}
+        self.notes += [
+            f"`{name}` is the title of a prediction, so the column of that name is written as `{title}`."
+            for name, title in self._renamed.items()
+        ]
         if idle := sorted((self._average | self._new) - self._reached):
             fix = "\n".join([*self.notes, "Leave that option out."])
             raise InputError(f"nothing that these data allow has an effect of `{idle[0]}`.", fix)
@@ -100,8 +109,10 @@ class Prediction:
         is_needed = bool(left_out)
         for name, definition in self._definitions():
             try:
+                if name in subjects:
+                    raise OutOfReach(f"its name is taken by a prediction of `{subjects[name].name}`.")
                 period = period_of(definition, self.model.outcomes.values())
-                subjects.setdefault(name, Subject(name, self._placed(definition), period, is_needed))
+                subjects[name] = Subject(name, self._placed(definition), period, is_needed)
             except InputError as error:
                 if is_needed and not isinstance(error, OutOfReach):
                     raise
@@ -139,7 +150,7 @@ class Prediction:
                 lambda block: self._estimates(values, *block), plate_blocks(self.plate, count_of(values)), "Predicting"
             )
         columns = {title: np.concatenate([found[title] for found in blocks]) for title in blocks[0]}
-        given = self._given().drop(columns=list(columns), errors="ignore")
+        given = self._given().rename(columns=self._renamed).drop(columns=list(columns), errors="ignore")
         table = pd.concat([given, pd.DataFrame(columns, given.index)], axis=1)
         table.attrs["notes"] = self.notes
         return table

@@ -53,6 +53,7 @@ def test_a_mistake_in_the_statement(prior, words, tmp_path):
     ("family", "table", "words"),
     [
         ("ICAR", PAIRS + "d,e\n", "neighbour, `e`, that is no `g`.*row 5"),
+        ("ICAR", PAIRS + ",a\n", "`one` is missing, in row 5"),
         ("ICAR", PAIRS + "d,d\n", "its own neighbour"),
         ("ICAR", PAIRS.removeprefix("one,other\n"), "a header is needed"),
         ("ICAR", "one,other,weight\na,b,2\n", "two columns"),

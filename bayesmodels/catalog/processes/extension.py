@@ -88,5 +88,5 @@ def _blend(lengths: np.ndarray, rung: float) -> tuple[np.ndarray, np.ndarray]:
     place = np.log(lengths)[:, None] / rung
     rungs = np.floor(np.where(np.isfinite(place), place, 0)) + AROUND
     gaps = place - rungs
-    shares = [np.prod(gaps[:, AROUND != own] / (own - AROUND[AROUND != own]), axis=1) for own in AROUND]
+    shares = [np.prod(gaps[:, own != AROUND] / (own - AROUND[own != AROUND]), axis=1) for own in AROUND]
     return np.exp(rung * rungs), np.column_stack(shares)

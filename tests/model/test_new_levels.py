@@ -1,0 +1,65 @@
+"""A level that the fit does not have is one level wherever a question mentions it, and has its own row's prior."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayesmodels as bm
+from bayesmodels.inference.posterior import Posterior
+from bayesmodels.results.predict import Prediction
+from tests.unfitted import answers, load, values_of
+
+DATA = pd.DataFrame({"x": np.arange(12.0), "g": list("abcd") * 3, "size": [1, 1, 9, 9] * 3, "y": 1.5})
+PRIORS = [
+    "f = u[g] + 0 * x\nu[g] ~ Normal(0, s * size)",
+    "f[g] ~ Spline(x, bend=s * size, period=20)",
+    "f[g] ~ GP(x, sd=s * size, length=2)",
+]
+"""Each has the sd `s * size` at any point."""
+
+
+def study(prior, tmp_path, **tables):
+    for name, labels in tables.items():
+        pd.DataFrame({"g": labels, "x": 3.3, "size": 1}).to_csv(tmp_path / f"{name}.csv", index=False)
+    files = {name: str(tmp_path / f"{name}.csv") for name in tables}
+    return load({"model": f"y ~ Normal(f, 1)\n{prior}\ns ~ HalfNormal(1)"} | ({"tables": files} if files else {}), DATA)
+
+
+def sds(analysis, text):
+    return [draws.std() for draws in answers(analysis, text, 3000).values()]
+
+
+@pytest.mark.parametrize("prior", PRIORS)
+def test_tables_share_an_unseen_group_if_they_share_its_label(prior, tmp_path):
+    analysis = study(prior, tmp_path, now=["yew", "fir"], later=["fir", "yew", "ash"], apart=["elm", "box"])
+    for other, unshared in {"sum(f, over=later)": 1, "sum(f, over=apart)": 4, "f(g=new, x=3.3, size=1)": 3}.items():
+        assert sds(analysis, f"sum(f, over=now) - {other}") == pytest.approx([np.sqrt(unshared)], rel=0.06)
+
+
+@pytest.mark.parametrize("prior", PRIORS)
+def test_a_new_group_has_the_prior_of_each_row_or_setting(prior, tmp_path):
+    analysis = study(prior, tmp_path)
+    for text in ("f(g=new, x=3.3, size=[1, 9])", "mean(f(g=new, x=3.3), by=size)"):
+        assert sds(analysis, text) == pytest.approx([1, 9], rel=0.06)
+
+
+@pytest.mark.parametrize("prior", PRIORS)
+def test_a_fitted_group_cannot_take_another_prior(prior, tmp_path):
+    analysis, rows = study(prior, tmp_path), pd.DataFrame({"g": ["a", "yew"], "x": 3.3, "size": 9})
+    with pytest.raises(bm.InputError, match="a fitted `g` has another `size`"):
+        Prediction(analysis, Posterior("exact", "", 1, values_of(analysis.model, {})), rows, 0)
+
+
+def test_a_curve_has_no_value_too_far_out_to_be_placed(tmp_path):
+    with np.errstate(all="ignore"):
+        assert np.isnan(sds(study("f ~ Spline(x, trend=1, bend=s)", tmp_path), "f(x=1e300)")).all()
+
+
+def test_a_prediction_takes_the_title_of_no_column_or_definition_in_silence():
+    text = "y ~ Normal(m * x, y_sd)\nm ~ Normal(0, 1)\ny_expected = 2 * m * x"
+    analysis = load({"model": text}, DATA.assign(y_sd=DATA["size"]))
+    posterior = Posterior("exact", "", 1, values_of(analysis.model, {}, 3000))
+    table = Prediction(analysis, posterior, pd.DataFrame({"x": [2], "y_sd": [0.5], "y_mean": [7]}), 0).table
+    assert list(table.loc[0, ["y_sd_given", "y_expected_mean"]]) == [0.5, 2]
+    assert list(table.loc[0, ["y_mean", "y_sd"]]) == pytest.approx([2, 0.5], abs=0.04)
+    assert [note.split()[0] for note in table.attrs["notes"]] == ["`y_expected`", "`y_sd`"]
