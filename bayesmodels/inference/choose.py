@@ -53,7 +53,7 @@ def infer(model: Model, settings: Inference) -> Posterior:
             raise InputError("this model has no closed form, so `method: exact` cannot fit it.", "Use `method: auto`.")
         if not posterior:
             with single_threaded_blas():
-                posterior = fit_resolved(model, lambda own: _with_accurate_integrals(own, settings, rng), rng)
+                posterior = fit_resolved(model, lambda own: _numerical(own, settings, rng), rng)
         elif not integrals.are_settled_under_priors(model, settings.seed):
             posterior.problems.append(integrals.UNSETTLED)
         posterior.values = draw_from_priors(
@@ -69,17 +69,6 @@ def _exact(model: Model, settings: Inference, rng: np.random.Generator) -> Poste
         if integrals.are_settled_under_priors(model, settings.seed):
             raise
         raise InputError(integrals.UNSETTLED) from None
-
-
-def _with_accurate_integrals(model: Model, settings: Inference, rng: np.random.Generator) -> Posterior:
-    """Fits again while the draws show the rule for `integral` to be too coarse."""
-    while True:
-        posterior = _numerical(model, settings, rng)
-        if not (finer := integrals.accurate_model(model, posterior.values)):
-            posterior.problems.append(integrals.UNSETTLED)
-        if not finer or finer is model:
-            return posterior
-        model = finer
 
 
 def _numerical(model: Model, settings: Inference, rng: np.random.Generator) -> Posterior:

@@ -15,7 +15,7 @@ import numpy as np
 from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.catalog.numerics import IMPOSSIBLE
 from bayesmodels.catalog.processes import Basis, Locations
-from bayesmodels.inference import policy
+from bayesmodels.inference import integrals, policy
 from bayesmodels.inference.diagnostics import Weights
 from bayesmodels.inference.posterior import Posterior
 from bayesmodels.model.factors import Factor
@@ -35,21 +35,18 @@ type Draws = Mapping[str, np.ndarray]
 
 
 def fit_resolved(model: Model, fit: Callable[[Model], Posterior], rng: np.random.Generator) -> Posterior:
+    """Fits again while the draws show a function, or the rule for `integral`, to be too coarse."""
     structures = {name: model.plates.layouts[name].structure for name in model.functions}
     fitted = {name: own for name, own in structures.items() if values_of(name) in model.fitted}
-    sizes = {name: _first_knots(model, own) for name, own in fitted.items() if isinstance(own, Basis)}
-    sizes |= {name: policy.NEIGHBOURS[0] for name, own in fitted.items() if isinstance(own, Locations)}
-    if not sizes:
-        return fit(model)
-    for name in (name for name, own in fitted.items() if isinstance(own, Locations)):  # to spare fits that would fail
-        for change in _changes(resized(model, sizes), name, None, rng):
-            if change.shift <= policy.MAX_SHIFT_BY_NEIGHBOURS or sizes[name] == _most(fitted[name]):
-                break
-            sizes[name] = _more_neighbours(sizes[name])
-    posterior = None
+    sizes = _first_sizes(model, fitted, rng)
+    coarse, coarser_fit = resized(model, sizes) if sizes else model, None
     while True:
-        coarse = resized(model, sizes)
-        posterior = _no_worse_than(posterior, partial(fit, coarse))
+        posterior = _no_worse_than(coarser_fit, partial(fit, coarse))
+        if not (accurate := integrals.accurate_model(coarse, posterior.values)):
+            posterior.problems.append(integrals.UNSETTLED)
+        elif accurate is not coarse:
+            coarse = accurate
+            continue
         if posterior.problems:  # its draws could show nothing
             break
         needed = {name: _needed(model, coarse, name, posterior, rng) for name in sizes}
@@ -57,12 +54,23 @@ def fit_resolved(model: Model, fit: Callable[[Model], Posterior], rng: np.random
         if finer == sizes:
             posterior.problems += [_too_rough(name, fitted[name]) for name in sizes if needed[name] > sizes[name]]
             break
-        sizes = finer
+        sizes, coarse, coarser_fit = finer, resized(coarse, finer), posterior
     _describe(posterior, coarse, list(sizes))
     for name, own in fitted.items():
         if isinstance(own, Basis):
             posterior.values[values_of(name)] = _with_weights_left_out(coarse, name, own, posterior.values, rng)
     return posterior
+
+
+def _first_sizes(model: Model, fitted: Mapping[str, Basis | Locations], rng: np.random.Generator) -> dict[str, int]:
+    sizes = {name: _first_knots(model, own) for name, own in fitted.items() if isinstance(own, Basis)}
+    sizes |= {name: policy.NEIGHBOURS[0] for name, own in fitted.items() if isinstance(own, Locations)}
+    for name in (name for name, own in fitted.items() if isinstance(own, Locations)):  # to spare fits that would fail
+        for change in _changes(resized(model, sizes), name, None, rng):
+            if change.shift <= policy.MAX_SHIFT_BY_NEIGHBOURS or sizes[name] == _most(fitted[name]):
+                break
+            sizes[name] = _more_neighbours(sizes[name])
+    return sizes
 
 
 def _no_worse_than(coarser: Posterior | None, fit: Callable[[], Posterior]) -> Posterior:
