@@ -217,8 +217,10 @@ def _with_weights_left_out(
     basis, function = coarse.plates.layouts[name].structure, coarse.functions[name]
     kept = values[values_of(name)].reshape(-1, basis.group_count, basis.width)
     bend = coarse.evaluator(coarse.plates[function.key], values)(function.law.arguments["bend"])
-    from_prior = np.asarray(bend)[..., None] * rng.standard_normal((*kept.shape[:2], finer.width))
-    return basis.refined(kept, finer, from_prior).reshape(len(kept), -1)
+    from_prior = rng.standard_normal((*kept.shape[:2], finer.width))
+    from_prior *= np.asarray(bend)[..., None]
+    drawn = basis.refined(kept.reshape(-1, basis.width), finer, from_prior.reshape(-1, finer.width))
+    return drawn.reshape(len(kept), -1)
 
 
 def has_enough_neighbours(coarse: Model, finer: Model, posterior: Posterior) -> bool:

@@ -121,12 +121,13 @@ class Basis:
         return padded
 
     def refined(self, weights: np.ndarray, finer: "Basis", from_prior: np.ndarray) -> np.ndarray:
-        """The weights of `finer` given these, from a draw of its prior. What it adds must have the line set here."""
-        line, added = slice(self._line_width), np.r_[: self._line_width, self.width : finer.width]
-        axes = finer._lines[added] @ np.linalg.inv(self._lines[line])  # orthonormal, as both give one covariance
-        drawn = from_prior.copy()
-        drawn[..., : self.width] = weights
-        drawn[..., added] = from_prior[..., added] + (weights[..., line] - from_prior[..., added] @ axes) @ axes.T
+        """Rows of weights of `finer` given these, from draws of its prior. What it adds has the line set here."""
+        line, kept = slice(self._line_width), slice(self._line_width, self.width)
+        axes = finer._lines @ np.linalg.inv(self._lines[line])
+        axes[kept] = 0  # the rest are orthonormal, as both give one covariance
+        drawn = (weights[:, line] - from_prior @ axes) @ axes.T
+        drawn += from_prior
+        drawn[:, kept] = weights[:, kept]
         return drawn
 
     def _terms(self, cells: np.ndarray, t: Array) -> list[tuple[np.ndarray, Array]]:
