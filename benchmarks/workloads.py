@@ -105,6 +105,10 @@ WORKLOADS = {
         Workload("spatial-occupancy", "spatial_occupancy", partial(simulate_fields.spatial_occupancy, sites=1_000)),
         Workload("answers-200k", "answers", partial(simulate_fields.answers, people=9_500, items=500, rows=200_000)),
         Workload("pairs-200k", "answers", partial(simulate_fields.answers, people=5_000, items=5_000, rows=200_000)),
+        Workload("seasons-60", "seasons", partial(simulate.seasons, sites=60, years=10)),
+        Workload("curves-800", "curves", partial(simulate_fields.curves, rows=800)),
+        Workload("areas-169", "areas", partial(simulate_fields.areas, side=13)),
+        Workload("spatial-occupancy-100", "spatial_occupancy", partial(simulate_fields.spatial_occupancy, sites=100)),
         Workload("surface", "spatial_counts", partial(simulate_fields.spatial_counts, sites=500)),
         Workload("surface-10k", "spatial_counts", partial(simulate_fields.spatial_counts, sites=10_000)),
     )

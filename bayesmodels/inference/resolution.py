@@ -297,6 +297,11 @@ def _too_rough(name: str, structure: Basis | Locations) -> str:
     )
 
 
+def with_fitted_neighbours(model: Model, posterior: Posterior) -> Model:
+    sizes = {name: text.split() for name, text in posterior.diagnostics.get("resolution", {}).items()}
+    return resized(model, {name: int(size) for name, (size, kind) in sizes.items() if kind == "neighbours"})
+
+
 def _describe(posterior: Posterior, coarse: Model, names: list[str]) -> None:
     sizes = {}
     for name in names:

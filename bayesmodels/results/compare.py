@@ -13,6 +13,7 @@ from bayesmodels.catalog.composite import Between
 from bayesmodels.errors import InputError, listing
 from bayesmodels.inference.choose import infer
 from bayesmodels.inference.diagnostics import EVEN_WEIGHTS, MAX_PARETO_K
+from bayesmodels.inference.resolution import with_fitted_neighbours
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import rows_of
 from bayesmodels.results.added_levels import refuse_added
@@ -23,12 +24,14 @@ from bayesmodels.results.measures import check_same_measure, observed
 from bayesmodels.results.pointwise import Units, shared_log_likelihoods, units_of
 from bayesmodels.results.series import history_indices, history_of_each_row, steps_to_score
 from bayesmodels.results.steps_ahead import steps_ahead
-from bayesmodels.system.parallel import parallel_map
+from bayesmodels.system.parallel import parallel_map, single_threaded_blas
 
 MOST_DRAWS = 4000
-MOST_REFITS = 100
+MOST_REFITS, MOST_INTEGRATED = 100, 2000
 DOUBTFUL_K, MANY_FAILED = 0.5, 0.1
 """Pareto k is noisy. If this share of the units fail, as in a random walk, those above this k passed by luck."""
+MOST_FAILED = 1 / 3
+"""If this share fail, so do all whose weights are uneven: one with a k under 0.5 can then be out by over 0.5."""
 MOST_LINES = 500
 """How many elements of unknowns are checked for what the draws do not cover."""
 MAX_REFIT_ERROR = 0.5
@@ -159,10 +162,17 @@ def leave_one_out(fit: Fit, units: list[Units], shared: np.ndarray) -> Loo:
         ((_, sums),) = shared_log_likelihoods(units, shared, values)
         elpd, k = _psis(sums)
     is_uncovered, problems = uncovered(fit.model, units, shared, values, MOST_LINES)
+    if np.mean(k > MAX_PARETO_K) >= MOST_FAILED:
+        k[k != 0] = np.maximum(k[k != 0], 1)
     k[is_uncovered] = np.inf
     failed = np.flatnonzero(~(k <= MAX_PARETO_K))
     doubted = np.flatnonzero(~(k <= DOUBTFUL_K)) if len(failed) >= MANY_FAILED * count else failed
-    refitted = doubted[np.argsort(-np.nan_to_num(k[doubted], nan=np.inf))][:MOST_REFITS]
+    if fit.method == "field" and len(doubted) and not is_uncovered.any():
+        tried = _worst_first(np.flatnonzero(~(k <= DOUBTFUL_K)), k)[:MOST_INTEGRATED]
+        is_scored = np.isfinite(scores := _by_field(fit, units, [shared == unit for unit in tried]))
+        elpd[tried[is_scored]] = scores[is_scored]
+        failed, doubted = np.setdiff1d(failed, tried[is_scored]), np.setdiff1d(doubted, tried[is_scored])
+    refitted = _worst_first(doubted, k)[:MOST_REFITS]
     results = parallel_map(
         lambda unit: _refit(fit, units, shared == unit), refitted.tolist(), "Refitting without a row"
     )
@@ -194,10 +204,35 @@ def _psis(log_likelihood: np.ndarray) -> np.ndarray:
     return np.array([scores, k])
 
 
+def _worst_first(numbers: np.ndarray, k: np.ndarray) -> np.ndarray:
+    return numbers[np.argsort(-np.nan_to_num(k[numbers], nan=np.inf))]
+
+
+def _by_kind(units: list[Units], is_chosen: np.ndarray) -> dict[Units, np.ndarray]:
+    return dict(zip(units, np.split(is_chosen, np.cumsum([unit.size for unit in units])[:-1])))
+
+
+def _observations(units: list[Units], is_chosen: np.ndarray) -> dict[str, np.ndarray]:
+    """For each outcome, marks those of the chosen units."""
+    masks = _by_kind(units, is_chosen).items()
+    return {name: mask[positions] for unit, mask in masks for name, positions in unit.members().items()}
+
+
+def _by_field(fit: Fit, units: list[Units], left_out: list[np.ndarray]) -> np.ndarray:
+    """NaN for each score that still needs a refit."""
+    from bayesmodels.inference.field.left_out import scores_without  # few fits need SciPy's sparse matrices
+
+    model, summed = with_fitted_neighbours(fit.model, fit.result), {name for unit in units for name in unit.eliminated}
+    if any(model.priors[name].discrete and name not in summed for name in model.fitted):  # units share that state
+        return np.full(len(left_out), np.nan)
+    observations, rng = [_observations(units, own) for own in left_out], np.random.default_rng(fit.settings.seed)
+    with np.errstate(all="ignore"), single_threaded_blas():
+        return scores_without(model, thinned(fit.result.values, MOST_DRAWS), observations, rng)
+
+
 def _refit(fit: Fit, units: list[Units], is_left_out: np.ndarray) -> tuple[float, list[str]]:
     """The exact score, from a fit that keeps the levels and scaling but not these observations."""
-    chosen = dict(zip(units, np.split(is_left_out, np.cumsum([unit.size for unit in units])[:-1])))
-    kept = {name: ~mask[positions] for unit, mask in chosen.items() for name, positions in unit.members().items()}
+    chosen, kept = _by_kind(units, is_left_out), _observations(units, ~is_left_out)
     try:
         result = infer(fit.model.keeping(kept), replace(fit.settings, method="auto"))
     except InputError as refusal:

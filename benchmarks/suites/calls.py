@@ -1,4 +1,4 @@
-"""Every command and Python call, on a small input and on inputs that are large in one way each."""
+"""Every command and Python call, on inputs that are large in one way each, and on four kinds of model at two sizes."""
 
 from dataclasses import replace
 from functools import partial
@@ -25,6 +25,14 @@ SHAPES: dict[str, tuple[str, dict[str, Any]]] = {
     "predictors": ("many-predictors", TWO_VARIANTS),
     "questions": ("height", {"questions": {f"q{k}": f"P(y(age={k / 125}) > 70)" for k in range(500)}}),
     "variants": ("height", {"sensitivity": {"slope": {"slope_sd": np.geomspace(0.01, 3, 300).round(4).tolist()}}}),
+    "seasons-small": ("seasons-60", TWO_VARIANTS),
+    "seasons": ("seasons", TWO_VARIANTS),
+    "curves-small": ("curves-800", TWO_VARIANTS),
+    "curves": ("curves", TWO_VARIANTS),
+    "areas-small": ("areas-169", TWO_VARIANTS),
+    "areas": ("areas", TWO_VARIANTS),
+    "surface-small": ("spatial-occupancy-100", TWO_VARIANTS),
+    "surface": ("spatial-occupancy", TWO_VARIANTS),
 }
 TARGETS = ["every call succeeds"]
 

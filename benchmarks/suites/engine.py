@@ -17,7 +17,7 @@ from benchmarks.verdict import WRONG, Row, Target, geometric_mean_of
 from benchmarks.workloads import Workload, write_config
 
 PEERS = (*PYTHON_PEERS, "cmdstan")
-EACH = Target(2, PYTHON_PEERS, "2x the fastest Python peer", follow_to=8)
+EACH = Target(4, PYTHON_PEERS, "4x the fastest Python peer", follow_to=40)
 HARDEST = Target(10, PEERS, "10x every peer")
 
 
@@ -70,7 +70,7 @@ ENGINE = Suite(
     on_each(partial(engine, [EACH]), "height", "logit-3k", "radon", "height-100k", "poisson")
     | on_each(partial(engine, [EACH]), "multilevel-logit", "crossed", "nonlinear")
     | on_each(partial(engine, [EACH, HARDEST]), "correlated", "logit-50k"),
-    overall=partial(geometric_mean_of, target=5, text="5x the fastest Python peer, as a geometric mean"),
+    overall=partial(geometric_mean_of, target=8, text="8x the fastest Python peer, as a geometric mean"),
 )
 LARGE = Suite(
     "large",

@@ -7,6 +7,7 @@ from functools import partial
 
 from benchmarks import our_runners
 from benchmarks.compiled_runners import cmdstan
+from benchmarks.peer_setup import PYTHON_PEERS
 from benchmarks.places import CACHES
 from benchmarks.python_runners import python_peer, reference_answer
 from benchmarks.race import Options, Race
@@ -73,8 +74,8 @@ FIRST_RUN = Suite(
     "The logit on 3,000 rows, compilation included: with caches that have seen only the height model, and with none.",
     PEERS,
     {
-        "new-model": partial(first_run, with_one_model_seen, Target(2, PEERS, "2x the fastest peer")),
-        "empty-caches": partial(first_run, with_empty_caches, Target(1, PEERS, "1x the fastest peer")),
+        "new-model": partial(first_run, with_one_model_seen, Target(4, PYTHON_PEERS, "4x the fastest Python peer")),
+        "empty-caches": partial(first_run, with_empty_caches, Target(4, PYTHON_PEERS, "4x the fastest Python peer")),
         "long-model": long_model,
     },
 )

@@ -2,7 +2,8 @@
 
 `partition` finds the hyperparameters and the Gaussian terms, which `precision` makes one sparse matrix. `hessian` adds
 the curvature of the other terms, and `conditional` factorises the sum. `approximation` fits it, `hyperparameters`,
-`dispersion` and `survey` look for what it misses, and `sampling` runs each `chain`.
+`dispersion` and `survey` look for what it misses, and `sampling` runs each `chain`. After a fit, `neighbours`
+checks a GP, and `left_out` scores rows for a comparison.
 """
 
 from contextlib import suppress
