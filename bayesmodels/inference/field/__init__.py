@@ -2,7 +2,7 @@
 
 `partition` finds the hyperparameters and the Gaussian terms, which `precision` makes one sparse matrix. `hessian` adds
 the curvature of the other terms, and `conditional` factorises the sum. `approximation` fits it, `hyperparameters`,
-`dispersion` and `survey` look for what it misses, and `sampling` runs each `chain`.
+`dispersion`, `curved` and `survey` look for what it misses, and `sampling` runs each `chain`.
 """
 
 from contextlib import suppress
@@ -23,7 +23,7 @@ from bayesmodels.inference.field.partition import partitions
 from bayesmodels.inference.field.precision import GaussianTerms
 from bayesmodels.inference.field.refusal import NoGaussian, TwoPeaks
 from bayesmodels.inference.field.sampling import sample
-from bayesmodels.inference.field.survey import check_one_region
+from bayesmodels.inference.field.survey import higher_peak
 from bayesmodels.inference.mode import Mode
 from bayesmodels.inference.posterior import Posterior
 from bayesmodels.inference.prior_points import Margin, margins
@@ -67,13 +67,13 @@ def _surveyed(field: Field, priors: list[Margin], rng: np.random.Generator) -> t
             starts[:2] = point
             continue
         peaks = other_peaks(evidence, first, starts[2:, field.hyper], priors) if len(field.hyper) else [first]
-        if first.log_mass > peaks[0].log_mass - policy.NOTABLE_LOG_MASS:
-            break
-        starts[:2, field.hyper] = peaks[0].point
-    else:
-        raise NoGaussian
-    check_one_region(evidence.conditional, first.point, priors, starts[2:])
-    return evidence, peaks
+        if not first.log_mass > peaks[0].log_mass - policy.NOTABLE_LOG_MASS:
+            starts[:2, field.hyper] = peaks[0].point
+        elif (point := higher_peak(evidence, first, priors, starts[2:], rng)) is not None:
+            starts[:2] = point
+        else:
+            return evidence, peaks
+    raise NoGaussian
 
 
 def _sampled(

@@ -24,6 +24,8 @@ FIRST_SCALE = 0.1
 """A guess at the sd of a hyperparameter's coordinate, which is mostly a log."""
 DIFFERENCE_STEP = 1e-2
 """In sds of a hyperparameter."""
+FAR_LIGHTER = 8
+"""In log mass. Each peak's is a bound that may be out by a few, and a peak that is lighter by 5 holds under 1%."""
 
 
 @dataclass
@@ -51,6 +53,10 @@ class Evidence:
     def normal_at(self, hyper: np.ndarray, scales: np.ndarray) -> Mode:
         singly = [slice(i, i + 1) for i in range(len(hyper))]
         return curvature(lambda point: self.gradient(point, scales), hyper, scales, singly)
+
+    def centre(self, normal: Mode) -> np.ndarray:
+        self.conditional.move_to(normal.point)
+        return self.conditional.mean()
 
 
 def bound(conditional: Conditional, hyper: np.ndarray, scores: np.ndarray) -> float:
@@ -109,6 +115,16 @@ def approximate(field: Field, starts: np.ndarray, rng: np.random.Generator) -> t
     if normal.log_density == -np.inf:
         raise NoGaussian
     return evidence, normal
+
+
+def settled(field: Field, starts: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
+    """The centre of the peak that `approximate` finds, and its log mass: minus infinity if it finds none."""
+    try:
+        with np.errstate(all="ignore"):
+            evidence, normal = approximate(field, starts, rng)
+    except NoGaussian:
+        return starts[0], -np.inf
+    return evidence.centre(normal), normal.log_mass
 
 
 def approximate_at(field: Field, start: np.ndarray, rng: np.random.Generator) -> Conditional:

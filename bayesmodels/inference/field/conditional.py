@@ -3,6 +3,8 @@
 A point has the plan's coordinates and then a 1. Scores, called z, have one entry for each coordinate of the field.
 """
 
+import copy
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -22,7 +24,8 @@ from bayesmodels.inference.mode import Mode, lbfgs
 
 SMOOTH = 1e-9
 """In log density. With more rounding, there would be little room for an sd to fall, or for differences to be taken."""
-HOLDING_CURVATURE = 1e12
+HOLDING_CURVATURE = 1e40
+"""Beyond any that data give, whatever their units."""
 RELATIVE_ERROR = 1e-9
 LEVEL_SLOPE = 0.05
 """In log density per sd."""
@@ -37,8 +40,13 @@ class Field:
     rest: Density
     """Of all the other terms."""
     hessian: Hessian
-    held: int | None = None
-    """A coordinate of the field that the fit of a quadratic is to leave where it is."""
+    held: tuple[int, ...] = ()
+    """Coordinates of the field that a quadratic is to leave where they are. In a mass they count as having sds of 1."""
+
+    def holding(self, coordinates: list[int]) -> "Field":
+        field = copy.copy(self)  # `replace` would lose the layout, which is dear
+        vars(field)["held"] = tuple(coordinates)
+        return field
 
     @cached_property
     def hyper(self) -> np.ndarray:
@@ -153,7 +161,7 @@ class Conditional:
         self.precision.move_to(self._origin)
         cholesky.entries[:] = self._curvature
         cholesky.entries[field.places_of_terms] += entries[: len(field.places_of_terms)]
-        self._log_jacobian = -cholesky.factorise()
+        self._log_jacobian = len(field.held) * math.log(HOLDING_CURVATURE) / 2 - cholesky.factorise()
         if not np.isfinite(self._log_jacobian):
             return False
         self._centre = cholesky.solve_lower(self.quadratic.slope + self.precision.gradient(self._origin)[1])
@@ -193,6 +201,13 @@ class Conditional:
 
     def pull_back(self, slope: np.ndarray) -> np.ndarray:
         return self._projected(self._cholesky.solve_lower(slope))
+
+    def across(self, coordinate: int) -> np.ndarray:
+        """The slope of one coordinate in the scores. Its length is that coordinate's sd."""
+        return self.pull_back(1.0 * (np.arange(self.field.length) == coordinate))
+
+    def sd(self, coordinate: int) -> float:
+        return float(np.linalg.norm(self.across(coordinate)))
 
     def value(self, point: np.ndarray) -> float:
         """The true log density at a point that has these hyperparameters."""
@@ -270,5 +285,5 @@ class Conditional:
             self.scales() ** -2.0 if np.any(ridges) else 0
         )
         curvature[field.hessian.diagonal] += (ridges * precisions)[field.coordinates]
-        curvature[field.hessian.diagonal[field.coordinates == field.held]] = HOLDING_CURVATURE
+        curvature[field.hessian.diagonal[np.isin(field.coordinates, field.held)]] = HOLDING_CURVATURE
         return Quadratic(point, np.append(slope, 0), curvature)

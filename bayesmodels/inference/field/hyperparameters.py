@@ -1,6 +1,6 @@
 """Finds where the hyperparameters have mass, so that all of it is proposed: further peaks, and long tails."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -10,6 +10,7 @@ from scipy import special
 
 from bayesmodels.inference import policy
 from bayesmodels.inference.field.approximation import Evidence
+from bayesmodels.inference.field.curved import curved_margins, turns
 from bayesmodels.inference.field.refusal import NoGaussian
 from bayesmodels.inference.mode import Mode, holding, lbfgs
 from bayesmodels.inference.prior_points import Margin
@@ -34,7 +35,10 @@ VALLEY = 1.0
 def other_peaks(evidence: Evidence, first: Mode, starts: np.ndarray, margins: list[Margin]) -> list[Mode]:
     """With the `first`; the heaviest first."""
     field, peaks, ways = evidence.conditional.field, [first], list(_ways(evidence, first, margins))
-    chosen = [turn for way in ways for turn in _turns(evidence, first, *way)]
+    chosen = [rise for way in ways for rise in _rises(evidence, first, *way)]
+    for margin in curved_margins(field, margins, field.hyper):
+        found = turns(field, evidence, first.point, list(field.hyper).index(margin.coordinate), margin)
+        chosen += sorted(found, key=evidence)[-policy.CLIMBS_FROM_SLICE :]
     # A curve or a chain can follow the data closely or take their wiggles for noise, and each is a peak.
     if field.rest.plan.model.functions or field.rest.plan.paths:
         chosen += [_settled(evidence, first, axis, sign) for axis, sign, _ in ways if len(first.point) > 1]
@@ -44,7 +48,7 @@ def other_peaks(evidence: Evidence, first: Mode, starts: np.ndarray, margins: li
 
     for point, value in parallel_map(partial(_climbed, evidence, first), chosen):
         is_high = value > max(old.log_density for old in peaks) - policy.NEGLIGIBLE_LOG_MASS
-        if is_high and all(_has_valley(evidence, old.point, point, min(value, old.log_density)) for old in peaks):
+        if is_high and all(has_valley(evidence, old.point, point, min(value, old.log_density)) for old in peaks):
             peaks.append(evidence.normal_at(point, first.scales))
     return sorted(peaks, key=lambda mode: -mode.log_mass)
 
@@ -76,7 +80,7 @@ def _ways(evidence: Evidence, base: Mode, margins: list[Margin]) -> Iterator[tup
         yield axis, sign, margin.reach(base.point[axis], sign) if margin else policy.ROUNDING_FROM
 
 
-def _turns(evidence: Evidence, base: Mode, axis: int, sign: int, reach: float) -> list[np.ndarray]:
+def _rises(evidence: Evidence, base: Mode, axis: int, sign: int, reach: float) -> list[np.ndarray]:
     """Where the density rises again along one axis. A large sd lets a prior prevail over data that are far from it.
 
     So the scan goes well past the prior's bulk, since a heavy tail can give way too.
@@ -88,7 +92,7 @@ def _turns(evidence: Evidence, base: Mode, axis: int, sign: int, reach: float) -
     return list(nodes[(heights[1:-1] > heights[:-2] + VALLEY) & (heights[1:-1] >= heights[2:])])
 
 
-def _has_valley(height: Evidence, start: np.ndarray, end: np.ndarray, lower: float) -> bool:
+def has_valley(height: Callable[[np.ndarray], float], start: np.ndarray, end: np.ndarray, lower: float) -> bool:
     return any(height(start + share * (end - start)) < lower - VALLEY for share in (0.5, 0.25, 0.75))
 
 

@@ -1,4 +1,4 @@
-"""Looks for mass away from the field's peak, as `inference/survey.py` does. Any such mass needs another method."""
+"""Looks for mass away from the field's peak, as `inference/survey.py` does."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -7,20 +7,24 @@ import numpy as np
 
 from bayesmodels.catalog.composite import Mixture
 from bayesmodels.catalog.joint import JointNormal
+from bayesmodels.catalog.numerics import LOG_2PI
 from bayesmodels.catalog.real import Cauchy, StudentT
 from bayesmodels.inference import policy
-from bayesmodels.inference.field.approximation import peak
+from bayesmodels.inference.field.approximation import FAR_LIGHTER, Evidence, peak, settled
 from bayesmodels.inference.field.conditional import Conditional, Field
-from bayesmodels.inference.field.hyperparameters import VALLEY
+from bayesmodels.inference.field.curved import curved_margins, turns
+from bayesmodels.inference.field.hyperparameters import has_valley
 from bayesmodels.inference.field.refusal import NoGaussian, TwoPeaks
+from bayesmodels.inference.mode import Mode
 from bayesmodels.inference.prior_points import Margin
 from bayesmodels.model.expr import Law, walk
 
-CLIMB_STEPS = 40
+CLIMB_STEPS, SETTLING_STEPS = 40, 5
 NOT_THE_TOP = 3
 """In log density. If a place with no valley before it is this much higher, the Gaussian sits on a saddle."""
-MAX_FOLLOWED = 100
-"""Coordinates whose priors are followed outwards. Unknowns with few levels come first, and longer ones not at all."""
+MAX_FOLLOWED, FURTHER_WAYS = 100, 20
+"""Coordinates whose priors are all followed outwards, those of unknowns with few levels first. Of the other ways out,
+only so many are: those that start highest."""
 SLICE_REACH, SLICE_NODES, BISECTIONS, MAX_TURNS = 20, 120, 8, 400
 """A slice goes 20 times as far as the farthest effect lies from their mean, in ever longer steps."""
 
@@ -35,13 +39,19 @@ class _Scores:
         self.log_mass = self.height + self.conditional.log_width
 
     def check_peak(self, point: np.ndarray, value: float) -> None:
-        between = (self.top + share * (point - self.top) for share in (0.5, 0.25, 0.75))
         is_high = value > self.height - policy.NEGLIGIBLE_LOG_MASS
-        if is_high and any(self.conditional.value(x) < min(value, self.height) - VALLEY for x in between):
+        if is_high and has_valley(self.conditional.value, self.top, point, min(value, self.height)):
             plan, scales = self.conditional.field.rest.plan, self.conditional.scales()
             raise NoGaussian(TwoPeaks.between(plan, np.array([self.top, point]), scales, value - self.height))
         if value > self.height + NOT_THE_TOP:
             raise NoGaussian
+
+    def starts_along(self, margin: Margin) -> list[np.ndarray]:
+        """The turns of a slice that are highest once the others have settled a little."""
+        conditional, across = self.conditional, self.conditional.across(margin.coordinate)
+        found = turns(conditional.field, conditional.value, self.top, margin.coordinate, margin)
+        ends = [conditional.climbed(turn, SETTLING_STEPS, across / np.linalg.norm(across)) for turn in found]
+        return [point for point, _ in sorted(ends, key=lambda end: end[1])[-policy.CLIMBS_FROM_SLICE :]]
 
     def slice_peaks(self, name: str) -> Iterator[np.ndarray]:
         """The top, with one of these effects at another peak of its own. Their slopes scan them all at once."""
@@ -69,17 +79,15 @@ class _Scores:
 
     def has_shelf(self, margin: Margin, sign: int) -> bool:
         """Far out, the others may be much wider than at the peak, so their width is measured there."""
-        axis = 1.0 * (np.arange(len(self.top)) == margin.coordinate)
-        across = self.conditional.pull_back(axis)
-        sd = float(np.linalg.norm(across))
-        reach, ridge = margin.reach(self.top[margin.coordinate], sign), sign * self.conditional.move(across / sd)
+        coordinate, across = margin.coordinate, self.conditional.across(margin.coordinate)
+        sd, reach = float(np.linalg.norm(across)), margin.reach(self.top[coordinate], sign)
         point, last, sds = self.top, 0.0, policy.SHELF_FROM
         while sds * sd < reach:
-            starts = point + (sds - last) * ridge, point + sign * (sds - last) * sd * axis
-            point, value = self.conditional.climbed(max(starts, key=self.conditional.value), CLIMB_STEPS, across / sd)
+            start = self._onward(point, coordinate, sign * (sds - last))
+            point, value = self.conditional.climbed(start, CLIMB_STEPS, across / sd)
             if not value > self.height - policy.MAX_WIDENING - np.log(reach / sd):
                 return False
-            log_mass = value + self._log_width_of_others(point, axis) + np.log(reach)
+            log_mass = value + self._log_width_of_others(point, coordinate) + np.log(reach)
             if log_mass < self.log_mass + np.log(policy.MIN_SHELF_MASS):
                 return False
             if log_mass + np.log(sds * sd / reach) > self.log_mass + np.log(policy.MIN_SHELF_MASS):
@@ -87,37 +95,62 @@ class _Scores:
             last, sds = sds, policy.PROFILE_RATIO * sds
         return False
 
-    def _log_width_of_others(self, point: np.ndarray, axis: np.ndarray) -> float:
-        field = self.conditional.field
-        quadratic = self.conditional.quadratic_from([point], 1)
-        # The held coordinate is pinned by a great curvature, whose part in the width is known.
-        pin = 1e6 * (axis @ self.conditional.scales()) ** -2.0
-        quadratic.curvature[field.hessian.diagonal] += pin * axis[field.coordinates]
-        there = Conditional(field, quadratic)
-        if not there.adopt(quadratic, self.hyper):
-            there, pin = self.conditional, np.sum(np.square(self.conditional.pull_back(axis))) ** -1.0
-        return there.log_width + np.log(pin / (2 * np.pi)) / 2
+    def first_height(self, margin: Margin, sign: int) -> float:
+        """Where the search for a shelf would start."""
+        coordinate = margin.coordinate
+        if policy.SHELF_FROM * self.conditional.sd(coordinate) >= margin.reach(self.top[coordinate], sign):
+            return -np.inf
+        return self.conditional.value(self._onward(self.top, coordinate, sign * policy.SHELF_FROM))
+
+    def _onward(self, point: np.ndarray, coordinate: int, sds: float) -> np.ndarray:
+        """With the others following the coordinate or staying, whichever is higher."""
+        across = self.conditional.across(coordinate)
+        along_ridge, alone = point + sds * self.conditional.move(across / np.linalg.norm(across)), point.copy()
+        alone[coordinate] = along_ridge[coordinate]
+        return max(along_ridge, alone, key=self.conditional.value)
+
+    def _log_width_of_others(self, point: np.ndarray, coordinate: int) -> float:
+        there = Conditional(self.conditional.field.holding([coordinate]), self.conditional.quadratic)
+        there.precision.move_to(point)
+        if there.adopt(there.quadratic_from([point], 1), self.hyper):
+            return there.log_width - LOG_2PI / 2
+        return self.conditional.log_width - LOG_2PI / 2 - np.log(self.conditional.sd(coordinate))
 
 
-def check_one_region(fitted: Conditional, hyper: np.ndarray, margins: list[Margin], starts: np.ndarray) -> None:
-    """Raises `NoGaussian` if the field has a second peak, such as a mirror image, or mass far out in a vague prior."""
-    field = fitted.field
+def higher_peak(
+    evidence: Evidence, first: Mode, margins: list[Margin], starts: np.ndarray, rng: np.random.Generator
+) -> np.ndarray | None:
+    """A point at a peak of the field beside which the `first` is nothing.
+
+    Raises `NoGaussian` if there is another that matters too, such as a mirror image, or mass far out in a vague prior.
+    """
+    field = evidence.conditional.field
     if not field.hessian.gradients:
-        return
-    scores = _Scores(fitted, hyper)
+        return None
+    scores = _Scores(evidence.conditional, first.point)
     mirrored, starts = scores.top.copy(), starts[: policy.FEW_STARTS].copy()
     mirrored[field.coordinates] *= -1
-    starts[:, field.hyper] = hyper
-    for start in (mirrored, *starts):
-        scores.check_peak(*scores.conditional.climbed(start, CLIMB_STEPS))
+    starts[:, field.hyper] = first.point
+    sliced = [
+        own for margin in curved_margins(field, margins, field.coordinates) for own in scores.starts_along(margin)
+    ]
+    ends = [scores.conditional.climbed(start, CLIMB_STEPS) for start in (mirrored, *starts, *sliced)]
+    ends.sort(key=lambda end: -end[1])
+    if ends[0][1] > scores.height + FAR_LIGHTER:
+        point, log_mass = settled(field, np.array([ends[0][0]] * 2), rng)
+        if log_mass > first.log_mass + FAR_LIGHTER:
+            return point
+    for point, value in ends:
+        scores.check_peak(point, value)
     for name in _with_peaks_of_their_own(field):
         for point in islice(scores.slice_peaks(name), MAX_TURNS):
             scores.check_peak(point, scores.conditional.value(point))
-    short = [name for name in field.partition.field if field.rest.plan.model.plate_of(name).size <= MAX_FOLLOWED]
-    coordinates = set(field.partition.coordinates(short))
-    followed = [margin for margin in margins if margin.coordinate in coordinates][:MAX_FOLLOWED]
-    if any(scores.has_shelf(margin, sign) for margin in followed for sign in (1, -1)):
+    coordinates = set(field.coordinates)
+    ways = [(margin, sign) for margin in margins if margin.coordinate in coordinates for sign in (1, -1)]
+    further = sorted(ways[2 * MAX_FOLLOWED :], key=lambda way: -scores.first_height(*way))
+    if any(scores.has_shelf(*way) for way in ways[: 2 * MAX_FOLLOWED] + further[:FURTHER_WAYS]):
         raise NoGaussian
+    return None
 
 
 def _with_peaks_of_their_own(field: Field) -> list[str]:

@@ -1,0 +1,58 @@
+"""Scans the priors of the unknowns that a predictor is curved in, such as a period, a threshold or an optimum."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from bayesmodels.elimination.plan import FEW_GROUPS
+from bayesmodels.elimination.structure import is_link_of_linear
+from bayesmodels.inference import policy
+from bayesmodels.inference.field.conditional import Field
+from bayesmodels.inference.field.refusal import NoGaussian
+from bayesmodels.inference.prior_points import Margin
+from bayesmodels.inference.slices import turning_points
+from bayesmodels.model.columns import As
+from bayesmodels.model.expr import Apply, Column, Expr, Law, walk
+
+NODES_WITHOUT_A_CYCLE = 400
+"""A threshold's slice has a step at every row, but its shape shows in far fewer nodes. A period's does not."""
+NODE_WORK = 10 * policy.CALL_WORK
+
+
+def curved_margins(field: Field, margins: list[Margin], coordinates: np.ndarray) -> list[Margin]:
+    """Those among `coordinates`. Unknowns with many levels are left to the scan of group effects."""
+    plan = field.rest.plan
+    arguments = [own for law in _laws(field) for own in law.arguments.values() if _reads_numbers(own)]
+    few = [name for name in plan.slices if plan.model.plate_of(name).size <= FEW_GROUPS]
+    names = [name for name in few if not all(is_link_of_linear(own, {name}) for own in arguments)]
+    curved = set(np.intersect1d(field.partition.coordinates(names), coordinates))
+    return [margin for margin in margins if margin.coordinate in curved]
+
+
+def turns(
+    field: Field, height: Callable[[np.ndarray], float], point: np.ndarray, axis: int, margin: Margin
+) -> list[np.ndarray]:
+    """Copies of `point`, moved along one axis to where another peak may lie."""
+
+    def moved(place: float) -> np.ndarray:
+        return np.where(np.arange(len(point)) == axis, place, point)
+
+    has_cycle = any(isinstance(node, Apply) and node.function in ("sin", "cos") for node in walk(*_laws(field)))
+    most = policy.SLICE_WORK / (field.rest.plan.work + NODE_WORK) if has_cycle else NODES_WITHOUT_A_CYCLE
+    places, unresolved = turning_points(
+        lambda nodes: np.array([height(moved(node)) for node in nodes]), point[axis], margin, most
+    )
+    if has_cycle and unresolved > policy.MAX_UNRESOLVED:
+        raise NoGaussian
+    return [moved(place) for place, _ in places]
+
+
+def _laws(field: Field) -> list[Law]:
+    return [node for node in walk(*(factor.law for factor in field.rest.plan.model.factors)) if isinstance(node, Law)]
+
+
+def _reads_numbers(argument: Expr) -> bool:
+    """Whether it is a predictor. The curves in a prior's sd, or in a correlation, make no further peaks."""
+    nodes = list(walk(argument))
+    has_column = any(isinstance(node, Column) and node.way is As.NUMBER for node in nodes)
+    return has_column and not any(isinstance(node, Law) for node in nodes)
