@@ -14,7 +14,7 @@ from bayesmodels.backend.compiled import Density
 from bayesmodels.config.schema import Inference
 from bayesmodels.elimination.plan import Plan
 from bayesmodels.inference import policy
-from bayesmodels.inference.field.approximation import STARTS, Evidence, approximate, prior_draws
+from bayesmodels.inference.field.approximation import STARTS, Evidence, best_approximation, prior_draws
 from bayesmodels.inference.field.conditional import Field
 from bayesmodels.inference.field.dispersion import heavier_peak
 from bayesmodels.inference.field.hessian import Hessian
@@ -62,7 +62,7 @@ def _surveyed(field: Field, priors: list[Margin], rng: np.random.Generator) -> t
     """The quadratic is fitted again if a much heavier peak turns up."""
     starts = prior_draws(field, priors, STARTS, rng)
     for _ in range(policy.FEW_STARTS):
-        evidence, first = approximate(field, starts, rng)
+        evidence, first = best_approximation(field, starts, rng)
         if (point := heavier_peak(evidence, first, starts, rng)) is not None:
             starts[:2] = point
             continue

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from bayesmodels.backend.compiled import Density
+from bayesmodels.catalog import Family
 from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.catalog.numerics import LOG_2PI
 from bayesmodels.catalog.processes.gp import GP
@@ -21,6 +22,7 @@ from bayesmodels.inference.field.hessian import Hessian
 from bayesmodels.inference.field.partition import Partition
 from bayesmodels.inference.field.precision import GaussianTerms, Precision, Symmetric
 from bayesmodels.inference.mode import Mode, lbfgs
+from bayesmodels.model.expr import Law, walk
 
 SMOOTH = 1e-9
 """In log density. With more rounding, there would be little room for an sd to fall, or for differences to be taken."""
@@ -55,6 +57,12 @@ class Field:
     @cached_property
     def coordinates(self) -> np.ndarray:
         return self.partition.coordinates(self.partition.field)
+
+    @cached_property
+    def families(self) -> set[type[Family]]:
+        """Those of the outcomes, and of their parts."""
+        laws = walk(*(outcome.law for outcome in self.rest.plan.model.outcomes.values()))
+        return {law.family for law in laws if isinstance(law, Law)}
 
     def about(self, point: np.ndarray) -> "Field":
         terms = GaussianTerms.of(self.partition, np.inf, self.offsets(point))

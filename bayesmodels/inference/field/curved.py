@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bayesmodels.elimination.plan import FEW_GROUPS
+from bayesmodels.elimination.plan import FEW_GROUPS, Plan
 from bayesmodels.elimination.structure import is_link_of_linear
 from bayesmodels.inference import policy
 from bayesmodels.inference.field.conditional import Field
@@ -17,14 +17,18 @@ from bayesmodels.model.expr import Apply, Column, Expr, Law, walk
 NODES_WITHOUT_A_CYCLE = 400
 """A threshold's slice has a step at every row, but its shape shows in far fewer nodes. A period's does not."""
 NODE_WORK = 10 * policy.CALL_WORK
+"""What a node costs beyond its cells, since they are taken one at a time."""
+
+
+def curved_unknowns(plan: Plan) -> list[str]:
+    arguments = [own for law in _laws(plan) for own in law.arguments.values() if _reads_numbers(own)]
+    return [name for name in plan.slices if not all(is_link_of_linear(own, {name}) for own in arguments)]
 
 
 def curved_margins(field: Field, margins: list[Margin], coordinates: np.ndarray) -> list[Margin]:
     """Those among `coordinates`. Unknowns with many levels are left to the scan of group effects."""
     plan = field.rest.plan
-    arguments = [own for law in _laws(field) for own in law.arguments.values() if _reads_numbers(own)]
-    few = [name for name in plan.slices if plan.model.plate_of(name).size <= FEW_GROUPS]
-    names = [name for name in few if not all(is_link_of_linear(own, {name}) for own in arguments)]
+    names = [name for name in curved_unknowns(plan) if plan.model.plate_of(name).size <= FEW_GROUPS]
     curved = set(np.intersect1d(field.partition.coordinates(names), coordinates))
     return [margin for margin in margins if margin.coordinate in curved]
 
@@ -37,8 +41,9 @@ def turns(
     def moved(place: float) -> np.ndarray:
         return np.where(np.arange(len(point)) == axis, place, point)
 
-    has_cycle = any(isinstance(node, Apply) and node.function in ("sin", "cos") for node in walk(*_laws(field)))
-    most = policy.SLICE_WORK / (field.rest.plan.work + NODE_WORK) if has_cycle else NODES_WITHOUT_A_CYCLE
+    plan = field.rest.plan
+    has_cycle = any(isinstance(node, Apply) and node.function in ("sin", "cos") for node in walk(*_laws(plan)))
+    most = policy.SLICE_WORK / (plan.work + NODE_WORK) if has_cycle else NODES_WITHOUT_A_CYCLE
     places, unresolved = turning_points(
         lambda nodes: np.array([height(moved(node)) for node in nodes]), point[axis], margin, most
     )
@@ -47,8 +52,8 @@ def turns(
     return [moved(place) for place, _ in places]
 
 
-def _laws(field: Field) -> list[Law]:
-    return [node for node in walk(*(factor.law for factor in field.rest.plan.model.factors)) if isinstance(node, Law)]
+def _laws(plan: Plan) -> list[Law]:
+    return [node for node in walk(*(factor.law for factor in plan.model.factors)) if isinstance(node, Law)]
 
 
 def _reads_numbers(argument: Expr) -> bool:

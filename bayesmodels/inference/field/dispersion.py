@@ -11,6 +11,7 @@ import numpy as np
 from bayesmodels.inference import policy
 from bayesmodels.inference.field.approximation import FAR_LIGHTER, Evidence, settled
 from bayesmodels.inference.field.conditional import Field
+from bayesmodels.inference.field.partition import Partition
 from bayesmodels.inference.field.refusal import NoGaussian, TwoPeaks
 from bayesmodels.inference.mode import Mode
 from bayesmodels.model.expr import Apply, Expr, Law, unwrap, walk
@@ -33,7 +34,7 @@ SHAPES = ("shape", "a")
 def heavier_peak(evidence: Evidence, first: Mode, starts: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
     """A point at a peak beside which the `first` is nothing. Raises `NoGaussian` if two peaks both matter."""
     field, here = evidence.conditional.field, evidence.centre(first)
-    ways = list(product(dispersions(field), (1, -1)))
+    ways = list(product(dispersions(field.partition), (1, -1)))
     ends = parallel_map(partial(_released, field, here, starts), list(zip(ways, rng.spawn(len(ways)))))
     for (own, sign), (point, log_mass) in sorted(zip(ways, ends), key=lambda pair: -pair[1][1]):
         sds = np.array([evidence.conditional.sd(coordinate) for coordinate in own])
@@ -55,14 +56,14 @@ def heavier_peak(evidence: Evidence, first: Mode, starts: np.ndarray, rng: np.ra
     return None
 
 
-def dispersions(field: Field) -> list[list[int]]:
+def dispersions(partition: Partition) -> list[list[int]]:
     """The coordinates of each, in the laws of outcomes and of hidden states. One with levels is moved as a whole."""
-    plan = field.rest.plan
+    plan = partition.whole
     factors = [factor for factor in plan.model.factors if factor.is_likelihood or factor.name in plan.eliminated]
     laws = [law for law in walk(*(factor.law for factor in factors)) if isinstance(law, Law)]
     found = set[str]().union(*(_in_dispersion(law, plan.model) for law in laws))
-    names = [name for name in field.partition.field if name in found and not plan.model.is_process(name)]
-    return [field.partition.coordinates([name]).tolist() for name in names[: policy.FEW_STARTS]]
+    names = [name for name in partition.field if name in found and not plan.model.is_process(name)]
+    return [partition.coordinates([name]).tolist() for name in names[: policy.FEW_STARTS]]
 
 
 def _in_dispersion(law: Law, model: Model) -> set[str]:

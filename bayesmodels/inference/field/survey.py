@@ -12,12 +12,11 @@ from bayesmodels.catalog.real import Cauchy, StudentT
 from bayesmodels.inference import policy
 from bayesmodels.inference.field.approximation import FAR_LIGHTER, Evidence, peak, settled
 from bayesmodels.inference.field.conditional import Conditional, Field
-from bayesmodels.inference.field.curved import curved_margins, turns
+from bayesmodels.inference.field.curved import curved_margins, curved_unknowns, turns
 from bayesmodels.inference.field.hyperparameters import has_valley
 from bayesmodels.inference.field.refusal import NoGaussian, TwoPeaks
 from bayesmodels.inference.mode import Mode
 from bayesmodels.inference.prior_points import Margin
-from bayesmodels.model.expr import Law, walk
 
 CLIMB_STEPS, SETTLING_STEPS = 40, 5
 NOT_THE_TOP = 3
@@ -156,9 +155,9 @@ def higher_peak(
 def _with_peaks_of_their_own(field: Field) -> list[str]:
     """Group effects, if a heavy tail, a mixture or a curved predictor lets one group's rows pull two ways."""
     plan = field.rest.plan
-    families = {law.family for o in plan.model.outcomes.values() for law in walk(o.law) if isinstance(law, Law)}
     is_curved = plan.is_nonlinear and not plan.steps  # a state times a chance counts as nonlinear, and is harmless
-    if families.isdisjoint({StudentT, Cauchy, Mixture}) and not is_curved:
-        return []
-    effects = (plan.model.unknowns[name] for name in field.partition.field)
+    names = field.partition.field
+    if field.families.isdisjoint({StudentT, Cauchy, Mixture}) and not is_curved:
+        names = [name for name in curved_unknowns(plan) if name in names]
+    effects = (plan.model.unknowns[name] for name in names)
     return [u.name for u in effects if u.key.indices and not u.starts and not issubclass(u.law.family, JointNormal)]

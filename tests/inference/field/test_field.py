@@ -204,8 +204,9 @@ def test_effects_that_could_pass_for_overdispersion_are_found():
     """With a small sd and shape there is a second peak, but each group's Poisson rows make it far lighter."""
     rng, g = np.random.default_rng(0), np.arange(300) % 50
     k = rng.poisson(np.exp(5.5 + rng.normal(0, 0.5, 50)[g]))
-    model = "k ~ NegativeBinomial(exp(a + u[g]), shape)\nu[g] ~ Normal(0, s)\na ~ Normal(5, 3)"
-    fit = bm.fit(load(model, {"g": g, "k": k}, priors={"s": "HalfNormal(0.02)", "shape": "LogNormal(2, 1)"}), "field")
+    model = "k ~ NegativeBinomial(exp(a + u[g]), shape[sex])\nu[g] ~ Normal(0, s)\na ~ Normal(5, 3)"
+    priors = {"s": "HalfNormal(0.02)", "shape[sex]": "LogNormal(2, 1)"}
+    fit = bm.fit(load(model, {"g": g, "sex": g % 2, "k": k}, priors=priors), "field")
     assert fit.trustworthy, fit.problems
     assert fit.result.values["s"].min() > 0.15
 
