@@ -1,5 +1,6 @@
 """Quadrature for one or two continuous unknowns, on a grid that finds its own range and checks its own error."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,10 @@ from bayesmodels.inference.posterior import Posterior, Tabulated, counted_unknow
 from bayesmodels.inference.target import Target
 
 TABLE_POINTS = 2000
+TABLE_STEP = 1 / 100
+"""In t. The table's density is level within a step, so the ends of a narrowest interval can be out by half of one."""
+MAX_LINES_PER_NODE = 32
+"""An unknown that all but follows the other has a step in its table for each line. This many keep that under 0.001."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,7 @@ def run(target: Target, settings: Inference, rng: np.random.Generator) -> Poster
     affordable = min(policy.MAX_GRID_NODES, max(policy.MAX_GRID_WORK // plan.work, 10_000))
     while True:
         weights, log_total = _weights(target, grid)
-        at_edges = _edge_masses(weights).max() / (10 * policy.GRID_EDGE_MASS)
+        at_edges = max(_edge_masses(weights).max(), _cliff_mass(weights)) / (10 * policy.GRID_EDGE_MASS)
         error = max(_error(target, grid, weights), at_edges * policy.GRID_TOLERANCE)
         if error < policy.GRID_TOLERANCE or weights.size * 2**size > affordable:
             break
@@ -100,6 +105,12 @@ def _edge_masses(weights: np.ndarray) -> np.ndarray:
     return np.array([[weights.take(end, axis).sum() for end in (0, -1)] for axis in range(weights.ndim)])
 
 
+def _cliff_mass(weights: np.ndarray) -> float:
+    """In cells beside an impossible one, as at the largest value of a Uniform outcome. Part of each is impossible."""
+    lines = (np.moveaxis(weights, axis, 0) for axis in range(weights.ndim))
+    return sum(line[1:][line[:-1] == 0].sum() + line[:-1][line[1:] == 0].sum() for line in lines)
+
+
 def _error(target: Target, grid: _Grid, weights: np.ndarray) -> float:
     """How much the total and the first two moments change when every other node is left out."""
     t = _mesh(grid.axes)
@@ -142,6 +153,25 @@ def _moments(x: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     return mean if has_mean else np.nan, np.sqrt(weights @ (x - mean) ** 2) if has_sd else np.nan
 
 
+def _lines_per_node(values: np.ndarray, weights: np.ndarray, step: float) -> int:
+    """Enough that the second unknown moves by half its sd on a line, from one to the next. An sd is 1/2 in t."""
+    across, along = np.gradient(values)
+    needed = np.minimum(np.nan_to_num(4 * step * np.abs(across / along)), MAX_LINES_PER_NODE)
+    return max(1, round(np.sum(weights * needed)))
+
+
+def _cut(nodes: np.ndarray, step: float, parts: int) -> np.ndarray:
+    """The middles of each cell's parts."""
+    return np.add.outer(nodes, step * ((np.arange(parts) + 0.5) / parts - 0.5)).ravel()
+
+
+def _shared_out(masses: np.ndarray, parts: int) -> np.ndarray:
+    """Each cell's mass among its parts along the last axis, by the slope of the log density there."""
+    slopes = np.nan_to_num(np.gradient(np.log(masses), axis=-1), posinf=0, neginf=0)
+    shares = np.exp(slopes[..., None] * _cut(np.zeros(1), 1, parts))
+    return ((masses / shares.sum(axis=-1))[..., None] * shares).reshape(len(masses), -1)
+
+
 def _marginals(target: Target, grid: _Grid, weights: np.ndarray) -> dict[str, Family]:
     plan, axes = target.plan, grid.axes
 
@@ -151,11 +181,15 @@ def _marginals(target: Target, grid: _Grid, weights: np.ndarray) -> dict[str, Fa
     at_nodes, columns = values(axes), []
     for axis in range(plan.size):
         # Along its own axis a value only rises, so each line of the grid gives a piece of the distribution function.
-        edges = np.append(axes[axis] - grid.step / 2, axes[axis][-1] + grid.step / 2)
-        lines = np.moveaxis(values([*axes[:axis], edges, *axes[axis + 1 :]])[..., axis], axis, -1).reshape(
-            -1, len(edges)
-        )
-        masses = np.moveaxis(weights, axis, -1).reshape(len(lines), -1)
+        count = 1 if axis == 0 else _lines_per_node(at_nodes[..., axis], weights, grid.step)
+        if axis == 0:  # the first unknown is the same on every line
+            across, masses = [other[:1] for other in axes[1:]], weights.reshape(len(weights), -1).sum(axis=1)[None]
+        else:
+            across, masses = [_cut(axes[0], grid.step, count)], _shared_out(weights.T, count).T
+        parts = math.ceil(grid.step / TABLE_STEP / count)
+        nodes, masses = _cut(axes[axis], grid.step, parts), _shared_out(masses, parts)
+        edges = np.append(nodes, nodes[-1] + grid.step / parts) - grid.step / parts / 2
+        lines = values([*across[:axis], edges, *across[axis:]])[..., axis].reshape(len(masses), -1)
         points = _table_points(lines, masses)
         cdf = sum(
             np.interp(points, line, np.append(0, np.cumsum(mass))) for line, mass in zip(lines, masses) if mass.any()
