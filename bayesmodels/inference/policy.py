@@ -72,6 +72,8 @@ MAX_UNRESOLVED = 0.05
 """The share of a prior over which a slice may stay too rough to resolve, as it must where a period nears 0."""
 CLIMBS_FROM_SLICE = 8
 """The highest turning points of a slice from which a mode is sought."""
+MAX_SWAPPED, CLIMBS_FROM_SWAPS = 30, 12
+"""The coordinates that are swapped in pairs, and the swaps from which a mode is sought. Four parts have six swaps."""
 
 # Profiles and shelves
 MAX_PROFILED = 1100

@@ -12,6 +12,7 @@ from bayesmodels.errors import listing
 from bayesmodels.inference import policy
 from bayesmodels.inference.mode import Mode, find_mode, holding, lbfgs
 from bayesmodels.inference.prior_points import Margin, dispersed_starts
+from bayesmodels.inference.relabelling import relabelled_starts, swapped_starts
 from bayesmodels.inference.slices import slice_starts
 from bayesmodels.inference.target import Target, independent_groups, is_possible
 from bayesmodels.system.progress import announce
@@ -52,6 +53,9 @@ def with_other_modes(target: Target, rng: np.random.Generator) -> Target:
     if plan.size <= policy.MAX_DENSE:
         _climb_from_dispersed_starts(target, modes, rng)
         _climb_from_small_scales(target, modes)
+        if len(modes.found) > 1 and not _has_plain_likelihood(plan):
+            for start, scales in swapped_starts(modes.density, modes.heavy[0], [own.coordinate for own in margins]):
+                modes.climb_from(start, scales)
     if plan.size > policy.MAX_DENSE or _has_plain_likelihood(plan):
         margins = [margin for margin in margins if margin.is_mixed or margin.is_heavy_tailed]
     problems = _climb_from_slices(modes, margins)
@@ -110,6 +114,8 @@ def _climb_from_slices(modes: _Modes, margins: list[Margin]) -> list[str]:
                 + NARROW_THE_PRIORS
             ]
         sliced.add(id(waiting[0]))
+        for start, scales in relabelled_starts(waiting[0], modes.heavy[: policy.MAX_SLICED_PEAKS], modes.found):
+            modes.climb_from(start, scales)
         for margin in margins:
             starts, unresolved = slice_starts(modes.density, waiting[0], margin)
             for start, scales in starts:

@@ -1,0 +1,57 @@
+"""Starts for the peaks that differ from known ones only in their labels, as when a mixture's parts swap.
+
+Dispersed starts find most of them, but to miss one of six moves every mean and the evidence.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from bayesmodels.backend.compiled import Density
+from bayesmodels.inference import policy
+from bayesmodels.inference.mode import Mode
+
+NEAR = 2
+"""In sds. Priors that differ a little between the parts move a relabelled peak by less."""
+
+
+def swapped_starts(density: Density, mode: Mode, coordinates: list[int]) -> list[tuple[np.ndarray, np.ndarray]]:
+    """`mode` and its scales, with two of `coordinates` swapped whose priors are of one family; the likeliest swaps."""
+    plan, starts = density.plan, []
+    families = [
+        unknown.law.inner.family for unknown in plan.free for _ in range(plan.model.plate_of(unknown.name).size)
+    ]
+    for i, j in combinations(coordinates[: policy.MAX_SWAPPED], 2):
+        if families[i] is families[j] and abs(mode.point[i] - mode.point[j]) > NEAR * np.hypot(*mode.sds[[i, j]]):
+            order = np.arange(plan.size)
+            order[[i, j]] = j, i
+            starts.append((mode.point[order], mode.scales[order]))
+    possible = [start for start in starts if density.value(start[0]) > -np.inf]
+    return sorted(possible, key=lambda start: -density.value(start[0]))[: policy.CLIMBS_FROM_SWAPS]
+
+
+def relabelled_starts(mode: Mode, heavy: list[Mode], found: list[Mode]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """`mode` under each relabelling that the `heavy` ones show, with its scales, unless that is among those `found`."""
+    own = np.arange(len(mode.point))
+    orders = np.array([_relabelling(heavy[0], other) for other in heavy])
+    moved = np.any(orders != own, axis=0)
+    for order in np.unique(orders, axis=0) if moved.any() else ():
+        start = mode.point[order]
+        if not any(np.all((np.abs(old.point - start) < NEAR * mode.sds[order])[moved]) for old in found):
+            yield start, mode.scales[order]
+
+
+def _relabelling(one: Mode, other: Mode) -> np.ndarray:
+    """For each coordinate of `other`, that of `one` with which it has traded places; or else itself."""
+    order = np.arange(len(one.point))
+    differing = np.flatnonzero(np.abs(other.point - one.point) > NEAR * one.sds)
+    while len(differing):
+        gaps = np.abs(other.point[differing, None] - one.point[differing]) / one.sds[differing]
+        nearest = differing[gaps.argmin(axis=1)]
+        is_traded = (gaps.min(axis=1) < NEAR) & np.isin(differing, nearest)
+        if is_traded.all():
+            order[differing] = nearest
+            break
+        differing = differing[is_traded]
+    return order
