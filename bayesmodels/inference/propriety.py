@@ -27,8 +27,9 @@ def check_proper(target: Target) -> None:
         # A scale can also run off to 0 under a proper prior, if the model fits the data exactly.
         ran_off = is_bounded and unknown.key.is_single and _ran_off(target, place.start)
         if unknown.name in model.improper or ran_off:
+            # On a log scale a flat prior rises for ever, so past any peak it outgrows a likelihood that levels off.
             coordinates = range(place.start, place.stop)
-            suspects += [(i, is_bounded, unknown) for i in coordinates if ran_off or not _looks_normal(target, i)]
+            suspects += [(i, is_bounded, unknown) for i in coordinates if is_bounded or not _looks_normal(target, i)]
     for coordinate, is_bounded, unknown in sorted(suspects, key=lambda s: -mode.scales[s[0]])[: policy.MAX_FOLLOWED]:
         if any(_never_falls(target, coordinate, is_bounded, sign) for sign in (1, -1)):
             raise improper_error([plan.coordinates[coordinate]]).at(unknown.where)

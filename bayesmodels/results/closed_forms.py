@@ -53,7 +53,7 @@ def exact_chance(model: Model, posterior: Posterior, condition: Expr) -> float |
         return None
     # Between two cuts the condition cannot change, so it is tested once in each gap and once at each cut.
     points = np.array(sorted(filter(math.isfinite, cuts)))
-    just_under = points - 1e-9 * np.maximum(np.abs(points), 1) * marginal.discrete
+    just_under = points - (1e-9 * np.abs(points) + 1e-300) * marginal.discrete
     edges = np.stack([just_under, points], axis=1).ravel()
     whole = np.floor(edges) if marginal.support.whole else edges
     tails = np.exp([np.ravel(marginal.log_tails(edge)) for edge in whole])

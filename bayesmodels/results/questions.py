@@ -19,7 +19,7 @@ from bayesmodels.model.variables import Quantity, Question
 from bayesmodels.results.closed_forms import exact_chance, marginal_of
 from bayesmodels.results.draws import Draws, count_of, evaluate_together, gathered, plate_blocks
 from bayesmodels.results.summary import ERRORS, ESTIMATES, errors_of_draws, of_draws, of_marginal
-from bayesmodels.results.tails import lacks_mean
+from bayesmodels.results.tails import lacks_mean, without_overflow
 from bayesmodels.results.ties import tied_shares
 
 CELLS_TOGETHER = 8_000_000
@@ -67,8 +67,9 @@ class Answer:
     def fault(self, label: str) -> str | None:
         """Why it cannot be trusted, if so."""
         if self.undefined:
+            share = f"{self.undefined:.1%}" if self.undefined >= 0.001 else "under 0.1%"
             return (
-                f"`{label}` has no value in {self.undefined:.1%} of the draws: look for a log or a root of a negative "
+                f"`{label}` has no value in {share} of the draws: look for a log or a root of a negative "
                 "number, a missing value, an integral that does not converge, or a prior so vague that draws round "
                 "to 0 or overflow."
             )
@@ -196,6 +197,7 @@ def _simulated(
     interval: Interval,
     weights: np.ndarray | None,
 ) -> Iterator[Answer]:
+    draws, has_overflowed = without_overflow(draws, interval)
     undefined = np.mean(~np.isfinite(draws), axis=0)
     draws = gathered(np.where(undefined > 0, 0.0, draws), part.period)
     if is_probability:
@@ -205,9 +207,7 @@ def _simulated(
         answers = [_probability(float(chance), float(error) or least_error) for chance, error in zip(chances, errors)]
     else:
         answers = of_quantities(draws, posterior.chains, interval, weights)
-    no_mean = np.broadcast_to(
-        not is_probability and lacks_mean(model, posterior.draws, part.expr, part.plate), len(answers)
-    )
+    no_mean = has_overflowed | (not is_probability and lacks_mean(model, posterior.draws, part.expr, part.plate))
     for found, share, lacks, tied in zip(answers, undefined, no_mean, tied_shares(model, posterior.draws, part)):
         if share:
             found = Answer(math.nan, math.nan, math.nan, math.nan, math.nan, is_probability, float(share))

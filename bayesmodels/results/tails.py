@@ -8,6 +8,7 @@ import numpy as np
 from bayesmodels.catalog import FUNCTIONS
 from bayesmodels.catalog.positive import LogNormal
 from bayesmodels.catalog.real import Normal
+from bayesmodels.config.schema import Interval
 from bayesmodels.inference.diagnostics import pareto_k
 from bayesmodels.model.expr import Apply, Expr, Law, Named, Reduce, Replicate, Unseen, walk
 from bayesmodels.model.model import Model
@@ -20,6 +21,8 @@ FAR_DRAWS, FAR_SHARE = 0.01, 0.25
 """Pareto k is noisy, so the furthest 1% of the draws must also hold a quarter of all the distance from the median."""
 LAW_DRAWS = 200
 LARGEST_LOG = 600
+NEAR_OVERFLOW = 1e100
+"""Infinite draws are the end of a tail if others come this far. Otherwise they come of a division by 0 or the like."""
 
 
 def is_heavy_tailed(draws: np.ndarray) -> bool:
@@ -30,6 +33,16 @@ def is_heavy_tailed(draws: np.ndarray) -> bool:
     far = distances[int((1 - FAR_DRAWS) * len(draws)) :]
     # An infinite k comes of ties, as among counts that are mostly 0.
     return bool(far.sum() > FAR_SHARE * distances.sum() and HEAVY_K < pareto_k(distances) < np.inf)
+
+
+def without_overflow(draws: np.ndarray, interval: Interval) -> tuple[np.ndarray, np.ndarray]:
+    """The draws, with the largest float for overflows too few to reach the interval; and which columns had such."""
+    is_infinite = np.isinf(draws)
+    if not is_infinite.any():
+        return draws, np.zeros(draws.shape[1], bool)
+    shares, comes_near = is_infinite.mean(axis=0), np.any(~is_infinite & (np.abs(draws) > NEAR_OVERFLOW), axis=0)
+    has_overflowed = comes_near & (shares > 0) & (shares < (1 - interval.mass) / 2)
+    return np.where(is_infinite & has_overflowed, np.nan_to_num(draws), draws), has_overflowed
 
 
 def lacks_mean(model: Model, values: Draws, expr: Expr, plate: Plate) -> np.ndarray:
