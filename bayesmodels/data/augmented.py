@@ -33,9 +33,10 @@ class Augmented(Dataset):
         self._parts, self._homes = given._parts, given._homes
         super().__init__(given.tables, given.settings, strict=given.strict)
         self._levels = given[index].labels.codes
-        of_occasions = [name for name in predictors if not is_constant_within(_codes(given[name]), self._levels)]
-        self._occasions = self._numbered([*indices, *of_occasions])
-        self._check_occasions(indices, of_occasions)
+        indices, predictors = self._of_occasions(indices), self._of_occasions(predictors)
+        self._occasions = self._numbered([*indices, *predictors])
+        self._check_occasions(indices, predictors)
+        self._check_one_survey()
         occasions, first_rows = np.unique(self._occasions, return_index=True)
         first_rows = np.sort(first_rows[occasions >= 0])
         if count * len(first_rows) > MAX_ADDED_ROWS:
@@ -44,6 +45,10 @@ class Augmented(Dataset):
         self._like = np.tile(first_rows, count)
         """For each added row, a given one of the same occasion."""
         self._added_levels = np.repeat(np.arange(count), len(first_rows))
+
+    def _of_occasions(self, names: Collection[str]) -> list[str]:
+        """Without the columns of the level itself, such as an animal's sex."""
+        return [name for name in names if not is_constant_within(_codes(self.given[name]), self._levels)]
 
     def _numbered(self, names: list[str]) -> np.ndarray:
         """Each row's occasion. Rows of one level that `names` do not tell apart are repeated visits."""
@@ -67,6 +72,20 @@ class Augmented(Dataset):
         if not any(np.any(self.given[name].numbers == 0) for name in self.detections):
             fix = "Give it a row with a 0 wherever it was looked for and not found, as the added levels have."
             raise index.error("has a level with fewer rows than there are occasions", short, fix)
+
+    def _check_one_survey(self) -> None:
+        """An added level is looked for at every occasion, which no animal is if each belongs to one plot or session."""
+        is_made = np.any([~np.isnan(self.given[name].numbers) for name in self.detections], axis=0)
+        rows = np.flatnonzero(is_made & (self._levels >= 0))
+        # Each level takes the least number among those that it shares an occasion with, until none changes.
+        surveys, before = pd.Series(self._levels[rows]), None
+        while before is None or not surveys.equals(before):
+            of_occasions = surveys.groupby(self._occasions[rows]).transform("min")
+            surveys, before = of_occasions.groupby(self._levels[rows]).transform("min"), surveys
+        if len(apart := rows[surveys != surveys.min()]):
+            what = "has levels that share no occasion with the others, so the rows of an added level are not known"
+            fix = "Give every level a 0 wherever it was looked for and not found, or fit each survey on its own."
+            raise self.given[self.index].error(what, apart, fix)
 
     @property
     def size(self) -> int:

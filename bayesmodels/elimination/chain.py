@@ -5,8 +5,8 @@ from functools import cached_property, reduce
 
 import numpy as np
 
-from bayesmodels.arrays import Array, broadcast, drop_axis, group_sum, is_known, largest, shape_of, stop_gradient, take
-from bayesmodels.catalog.numerics import LOG_ZERO
+from bayesmodels.arrays import Array, broadcast, drop_axis, group_sum, largest, shape_of, stop_gradient, take
+from bayesmodels.catalog.numerics import IMPOSSIBLE, LOG_ZERO
 from bayesmodels.elimination.factoring import factored_group_sum
 from bayesmodels.elimination.histories import Histories, Lagged, Table
 from bayesmodels.elimination.over_states import OverStates
@@ -18,7 +18,8 @@ from bayesmodels.model.factors import Factor
 from bayesmodels.model.stand_ins import stand_in, with_replaced
 from bayesmodels.model.steps import Timeline
 
-UNDERFLOW_GAP = -700.0
+UNDERFLOW_GAP = -600.0
+"""Below this, the kernel is given a weight's log in its place."""
 PRODUCTS_A_CELL = 8
 """A step of the recursion only multiplies and adds, which is this much cheaper than a density."""
 
@@ -122,7 +123,8 @@ class Chain(OverStates):
         # A weight times the log probability's slope in it is the number of times that its state is expected.
         inputs = *conditional, *self._layout((len(conditional[0]),))
         copies = np.tile(self._histories.copies.astype(float), (len(conditional[0]), 1))
-        return self.joint.left_out(conditional[0] * FORWARD.pullback(*inputs, result=copies, gradient=copies)[0])
+        slopes = FORWARD.pullback(*inputs, result=copies, gradient=copies)[0]
+        return self.joint.left_out(np.where(conditional[0] < 0, slopes, conditional[0] * slopes))
 
     def how(self) -> str:
         return f"summed out along `{self.timeline.clock}` by the forward algorithm{windows_text(self.states)}"
@@ -147,11 +149,8 @@ def _as_weights(logs: Array, axes: int) -> tuple[Array, Array]:
         top = largest(top, -2 - axis)
     top = stop_gradient(np.maximum(top, LOG_ZERO))
     gaps = logs - top
-    if not is_known(gaps):  # glibc's vector exp hands anything that underflows to a slow scalar path
-        is_nil = gaps < UNDERFLOW_GAP
-        weights = np.where(is_nil, 0.0, np.exp(np.where(is_nil, 0.0, gaps)))
-    else:
-        weights = np.exp(gaps)
+    is_tiny = gaps < UNDERFLOW_GAP  # which glibc's vector exp would also hand to a slow scalar path
+    weights = np.where(is_tiny, np.where(gaps > IMPOSSIBLE, gaps, 0.0), np.exp(np.where(is_tiny, 0.0, gaps)))
     for _ in range(axes):
         top = drop_axis(top, -2)
     return weights, top

@@ -129,7 +129,7 @@ class Histories:
 
 
 def _mixed(prints: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return pd.util.hash_array(prints + pd.util.hash_array(values + 1))
+    return pd.util.hash_array(prints + pd.util.hash_array(values.view(np.uint64) + 1))
 
 
 def _distinct(prints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,6 +1,9 @@
 """Resolves `augment`: which outcomes are 0 for a level that was never seen, and whether the model suits that."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
+from itertools import product
+
+import numpy as np
 
 from bayesmodels.catalog.composite import ZeroInflated
 from bayesmodels.catalog.counts import Bernoulli
@@ -8,11 +11,23 @@ from bayesmodels.config.schema import Config
 from bayesmodels.data.augmented import Augmented
 from bayesmodels.data.dataset import Dataset
 from bayesmodels.errors import InputError, suggest
+from bayesmodels.frontend.checks import all_at
 from bayesmodels.frontend.declarations import mentioned
 from bayesmodels.frontend.laws import find_family
 from bayesmodels.language.syntax import Call, Statement
-from bayesmodels.model.expr import Law
+from bayesmodels.model.expr import Expr, IndexMap, Type, columns_in, walk
 from bayesmodels.model.model import Model
+from bayesmodels.model.variables import Outcome, Unknown
+
+AS_PREDICTOR = (
+    "To estimate it, give it a line of its own, as in `{name}[{index}] ~ Normal(m, s)`, and do without `missing: drop`."
+)
+AS_INDEX = (
+    "To estimate it, give it a line such as `{name}[{index}] ~ Bernoulli(q)`, and choose by where({name} == ..., a, b)."
+)
+IN_CONDITION = "Leave out the `if`, and leave the outcome blank where it does not hold."
+TRIAL_VALUE = 0.37
+NEARLY_SURE = 0.999
 
 
 def augmented(config: Config, dataset: Dataset, clocks: Collection[str]) -> Dataset:
@@ -56,16 +71,26 @@ def _resting_on(names: set[str], statements: list[Statement], outcomes: list[str
     return found
 
 
-def check_known_when_added(dataset: Dataset, laws: Iterable[Law], estimated: Collection[str]) -> None:
+def check_known_when_added(
+    dataset: Dataset, unknowns: list[Unknown], outcomes: list[Outcome], estimated: Collection[str]
+) -> None:
     """Else the added rows would be dropped, or blamed on the file."""
     if not isinstance(dataset, Augmented):
         return
-    for law in laws:
-        for name in sorted({use.column for use in law.uses}.difference(estimated)):
+
+    def check(expr: Expr, names: set[str], fix: str) -> None:
+        for name in sorted(names):
             if name in dataset and not dataset.is_known_when_added(name):
                 what = f"`{name}` is not known for the levels that `augment` adds to `{dataset.index}`."
-                fix = f"To estimate it, give it a line of its own, as in `{name}[{dataset.index}] ~ Normal(m, s)`,"
-                raise law.error(what, f"{fix} and do without `missing: drop`.")
+                raise expr.error(what, fix.format(name=name, index=dataset.index))
+
+    for law in [*(law for unknown in unknowns for law in unknown.laws), *(outcome.law for outcome in outcomes)]:
+        read = {use.column for use in law.uses}.difference(estimated)
+        check(law, read & {name for at in walk(law) if isinstance(at, IndexMap) for name in columns_in(at)}, AS_INDEX)
+        check(law, read, AS_PREDICTOR)
+    for outcome in outcomes:
+        if outcome.condition and outcome.name in dataset.detections:
+            check(outcome.condition, {use.column for use in outcome.condition.uses}, IN_CONDITION)
 
 
 def check_detections(model: Model) -> None:
@@ -76,3 +101,22 @@ def check_detections(model: Model) -> None:
         if outcome.classes or not (law.discrete or issubclass(outcome.law.family, ZeroInflated)):
             what = f"`{outcome.name}` is 0 for the levels that `augment` adds, so it must be a count or a detection."
             raise InputError(what, "Give it a distribution such as Bernoulli, Binomial or Poisson.", outcome.where)
+        if _is_never_surely_zero(model, outcome, dataset.index):
+            what = f"`{outcome.name}` would be 0 for the levels that `augment` adds, but no state makes it surely 0."
+            fix = "If it counts detections, multiply its chance or rate by the state that says whether a level exists."
+            raise InputError(what, f"{fix} If it is a trait, let it rest on no Bernoulli unknown.", outcome.where)
+
+
+def _is_never_surely_zero(model: Model, outcome: Outcome, index: str) -> bool:
+    """As for a trait that rests on a hidden class. Told only if all its discrete unknowns are states of the level."""
+    states = [model.unknowns[name] for name in outcome.law.unknowns if model.priors[name].discrete]
+    if not states or any(state.key.indices != (index,) or state.type is not Type.CONDITION for state in states):
+        return False
+    corners = np.array(list(product((0.0, 1.0), repeat=len(states))))
+    values = all_at(model, *np.full(len(corners), TRIAL_VALUE))
+    values |= {
+        state.name: np.outer(own, np.ones(model.plates[state.key].size)) for state, own in zip(states, corners.T)
+    }
+    with np.errstate(all="ignore"):
+        log_chances = model.evaluator(model.plate_of(outcome.name), values)(outcome.law).log_density(np.float64(0))
+    return bool(np.all(np.any(np.isfinite(log_chances) & (log_chances < np.log(NEARLY_SURE)), axis=-1)))

@@ -83,8 +83,7 @@ def _choose_rows(
     resolver: Resolver, columns: Columns, declared: Mapping[str, Declared], drop_missing: bool
 ) -> RowChoice:
     unknowns, outcomes = list(_of_kind(Unknown, declared).values()), list(_of_kind(Outcome, declared).values())
-    laws = [*(law for unknown in unknowns for law in unknown.laws), *(outcome.law for outcome in outcomes)]
-    check_known_when_added(columns.dataset, laws, columns.gaps)
+    check_known_when_added(columns.dataset, unknowns, outcomes, columns.gaps)
     return RowChoice(columns, resolver.tables, resolver.entries, unknowns, outcomes, drop_missing)
 
 

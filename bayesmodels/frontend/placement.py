@@ -47,10 +47,14 @@ def placement(expr: Expr, names: Names) -> Placement:
         finest = joined([*named, file_key], names)
         if not _is_declared(finest, [*named, file_key], names):
             return Placement(ROWS_USED, finest, parts.is_written)
-    is_held = bool(named) and all(
-        use.column not in names.outcomes and names.columns.is_constant_within(use, of_names.indices) for use in uses
-    )
+    is_held = bool(named) and all(_is_held(use, of_names.indices, names) for use in uses)
     return Placement(finest, of_names if is_held and of_names != finest else None, parts.is_written)
+
+
+def _is_held(use: Use, indices: tuple[str, ...], names: Names) -> bool:
+    """An outcome of the rows stays with them, even if its values happen to agree. `mass[animal] ~ ...` does not."""
+    is_of_rows = use.column in names.outcomes and not names.has_index(use.column)
+    return not is_of_rows and names.columns.is_constant_within(use, indices)
 
 
 def _parts_of(expr: Expr) -> _Parts:

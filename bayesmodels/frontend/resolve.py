@@ -229,14 +229,22 @@ class Resolver(Names):
         return None, False
 
     def _outcome(self, statement: Statement) -> Outcome:
-        name, column, scope = statement.name, self.columns.dataset[statement.name], Expressions(self)
+        name, scope = statement.name, Expressions(self)
         law, value, classes = (*joint_law(scope, statement), ()) if statement.together else self._own_law(statement)
         condition = scope.condition(statement.condition, "`if`") if statement.condition else None
         if condition and not condition.is_data:
             fix = "To switch on an unknown, put it in the arguments, as in Bernoulli(z * p)."
             raise condition.error("`if` picks rows by the data, so it can hold no unknown.", fix)
-        indices = statement.index if statement.index not in ((), (ROW,)) else column.key
-        return Outcome(name, law, value, indices, statement.where, classes, condition, statement.together)
+        return Outcome(
+            name, law, value, self._indices_of(name), statement.where, classes, condition, statement.together
+        )
+
+    def _indices_of(self, outcome: str) -> tuple[str, ...]:
+        index = self.statements[outcome].index
+        return index if index not in ((), (ROW,)) else self.columns.dataset[outcome].key
+
+    def has_index(self, outcome: str) -> bool:
+        return bool(self._indices_of(outcome))
 
     def _own_law(self, statement: Statement) -> tuple[Law, Expr, tuple[str, ...]]:
         """Of an outcome that is one column: its law, its value and its classes."""

@@ -105,6 +105,11 @@ class Names:
         assert isinstance(found, Unknown)
         return found
 
+    def has_index(self, outcome: str) -> bool:
+        """Whether an outcome has one value for each level of something, and not for each row."""
+        found = self.lookup(outcome)
+        return isinstance(found, Outcome) and bool(found.indices)
+
     def is_index(self, column: str) -> bool:
         index = self.columns.index_of(column)
         return index in self.columns.clocks or any(index in plate or column in plate for plate in self.plates)

@@ -8,6 +8,7 @@ from bayesmodels.catalog import Family
 from bayesmodels.catalog.numerics import IMPOSSIBLE
 from bayesmodels.config.schema import Inference
 from bayesmodels.elimination.discrete import discrete_step, discrete_steps
+from bayesmodels.elimination.far_peaks import past_far_peaks
 from bayesmodels.elimination.step import Step, refinements
 from bayesmodels.errors import ImpossibleData, InputError, listing
 from bayesmodels.inference import policy
@@ -17,6 +18,9 @@ from bayesmodels.inference.propriety import improper_error
 from bayesmodels.inference.recover import CELLS_AT_ONCE
 from bayesmodels.model.factors import Factor
 from bayesmodels.model.model import Model
+
+SETTLED = 1e-9
+"""A change in a log sum that counts as none."""
 
 
 def run(model: Model, settings: Inference, rng: np.random.Generator) -> Posterior | None:
@@ -41,7 +45,7 @@ def run(model: Model, settings: Inference, rng: np.random.Generator) -> Posterio
         posterior.values[name] = marginal.draw(rng, (size, model.plate_of(name).size))
     joint = _all_unknowns_jointly(model, likelihood)
     for first in [joint] if joint else discrete_steps(model, discrete, factors):
-        step, log_sums, conditional = settled(first)
+        step, log_sums, conditional = settled(first, model)
         evidence += log_sums.sum()
         tables = step.marginals(conditional)
         posterior.marginals |= {name: Tabulated.of_states(*table) for name, table in tables.items()}
@@ -104,14 +108,17 @@ def _all_unknowns_jointly(model: Model, likelihood: list[Factor]) -> Step | None
     return step if count <= policy.MAX_JOINT_STATES and (step.is_exact or len(names) <= 2) else None
 
 
-def settled(first: Step) -> tuple[Step, np.ndarray, list[np.ndarray]]:
+def settled(first: Step, model: Model) -> tuple[Step, np.ndarray, list[np.ndarray]]:
     """Widens the windows of unbounded counts until what they leave out is below rounding."""
-    before = np.array(-np.inf)
-    for step in refinements(first if first.is_exact else first.started_at({})):
+    before, start = np.array(-np.inf), first if first.is_exact else first.started_at({})
+    far = past_far_peaks(start, model, {}, policy.CHECKED_DRAWS, np.random.default_rng(0))
+    at_least = -np.inf if far is start else far.integrate({})[0] - SETTLED
+    for step in refinements(start):
         log_sums, conditional = step.integrate({})
         if not log_sums.min() > IMPOSSIBLE:
             raise ImpossibleData
-        is_settled = all(inner.is_exact for inner in step.inner) or np.allclose(log_sums, before, rtol=0, atol=1e-9)
+        is_settled = all(inner.is_exact for inner in step.inner) or np.allclose(log_sums, before, rtol=0, atol=SETTLED)
+        is_settled &= bool(np.all(log_sums >= at_least))
         if is_settled and step.left_out([array[None] for array in conditional])[0] < policy.MAX_LEFT_OUT_OF_EXACT:
             return step, log_sums, conditional
         before = log_sums

@@ -9,16 +9,31 @@
 //   5 starts          where each history begins among the steps, and where the last one ends
 //   6 emission_at     each step's column
 //   7 transition_at   the same; not read at the first step of a history
+//
+// A weight is at most 1. One under exp(-600) is given as its log, and so is negative. The scaled recursion takes it for
+// 0, as it does any state whose share underflows. A history in which that could matter is summed in logs instead: a
+// state that cannot be entered again may be all but ruled out at one step, and yet explain the later ones far better.
 #ifndef BAYESMODELS_FORWARD
 #define BAYESMODELS_FORWARD
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
+
+// To keep the compiler's time down: one copy of the function, and for a rare one a small copy.
+#define ONCE [[gnu::noinline]]
+#define RARE [[gnu::noinline, gnu::cold]]
 
 namespace chains {
 
 // Each step waits for the one before, so a division at every step would double its time.
 constexpr double STRAYED = 1e-9;
+// In one step, a state loses less than this to underflow. A history may lose a trillionth of its probability.
+constexpr double MOST_LOST = 1e-245, HARMLESS = 1e-12 / MOST_LOST;
+// If no transition is less likely than this, each step gives every state far more than it can have lost.
+constexpr double MIXING = 1e-100;
+// A term this far under the largest adds nothing to a sum of exponentials.
+constexpr double NEGLIGIBLE_GAP = -40;
 
 // SplitMix64 (Steele, Lea and Flood 2014). Reading NumPy's numbers from memory would take as long as the rest of a draw.
 struct Uniform {
@@ -32,37 +47,159 @@ struct Uniform {
     }
 };
 
-// With FIXED states, or any number if that is 0. Two is by far the commonest, and its loops are then unrolled.
-template <int FIXED> struct Filter {
+// One batch of a table, in each of the forms that the recursions read.
+struct Table {
+    const double* given;
+    const int64_t size;
+    const double* weights = nullptr;
+    bool has_logs = false, is_mixing = false;
+    double *spare = nullptr, *known_logs = nullptr;
+
+    ~Table() { free(spare); }
+
+    void open() {
+        int64_t negative = 0, small = 0;
+        for (int64_t i = 0; i < size; i++) negative += given[i] < 0, small += given[i] < MIXING;
+        has_logs = negative > 0, is_mixing = small == 0, weights = given, known_logs = nullptr;
+        if (!has_logs) return;
+        double* copy = room();
+        for (int64_t i = 0; i < size; i++) copy[i] = given[i] < 0 ? 0 : given[i];
+        weights = copy;
+    }
+
+    RARE const double* logs() {
+        if (known_logs) return known_logs;
+        known_logs = room() + size;
+        for (int64_t i = 0; i < size; i++) known_logs[i] = given[i] < 0 ? given[i] : log(given[i]);
+        return known_logs;
+    }
+
+    double* room() { return spare ? spare : spare = (double*) malloc(sizeof(double) * 2 * size); }
+
+    // The slope in an entry, from that in its log.
+    double slope(int64_t i, double in_log) const { return given[i] > 0 ? in_log / given[i] : in_log; }
+
+    // The scaled recursion gives slopes in the weights, which mean nothing for an entry that is a log.
+    ONCE void clear_slopes_of_logs(double* slopes) const {
+        for (int64_t i = 0; has_logs && i < size; i++) slopes[i] = given[i] < 0 ? 0 : slopes[i];
+    }
+};
+
+// What both recursions read, and the one in logs, which is rarely needed.
+struct Histories {
     const int64_t *sizes, *starts, *emission_at, *transition_at;
     const int64_t any_states, emissions, transitions;
+    Table emission_table, transition_table;
     const double *emission, *transition, *emission_log, *transition_log;
-    double *filtered, *predicted, *scales;  // for each step of one history
+    double *filtered, *predicted, *scales;  // for each step of one history, and for one more as scratch
+    const double most_growth;               // of a state's weight over a whole history
 
-    Filter(void** arrays)
+    Histories(void** arrays)
         : sizes((int64_t*) arrays[4]), starts((int64_t*) arrays[5]), emission_at((int64_t*) arrays[6]),
           transition_at((int64_t*) arrays[7]), any_states(sizes[1]), emissions(sizes[2]), transitions(sizes[3]),
-          emission((double*) arrays[0]), transition((double*) arrays[1]), emission_log((double*) arrays[2]),
-          transition_log((double*) arrays[3]) {
+          emission_table{(double*) arrays[0], any_states * emissions},
+          transition_table{(double*) arrays[1], any_states * any_states * transitions},
+          emission_log((double*) arrays[2]), transition_log((double*) arrays[3]), most_growth(pow(sizes[1], sizes[5])) {
         filtered = (double*) malloc(sizeof(double) * (sizes[5] + 1) * (2 * any_states + 1));
         predicted = filtered + (sizes[5] + 1) * any_states;
         scales = predicted + (sizes[5] + 1) * any_states;
     }
-    ~Filter() { free(filtered); }
+    ~Histories() { free(filtered); }
+
+    ONCE void open_batch(int64_t batch) {
+        if (batch > 0) {
+            emission_table.given += emission_table.size, emission_log += emissions;
+            transition_table.given += transition_table.size, transition_log += transitions;
+        }
+        emission_table.open(), transition_table.open();
+        emission = emission_table.weights, transition = transition_table.weights;
+    }
+
+    // The history's log probability, less the logs of its columns. `filtered` and `predicted` then hold logs.
+    RARE double filter_in_logs(int64_t history) {
+        const int64_t n = any_states, first = starts[history], length = starts[history + 1] - first;
+        const double *emitted = emission_table.logs(), *moves = transition_table.logs(), none = 0;
+        double total = -INFINITY;
+        for (int64_t t = 0; t < length; t++) {
+            double *now = filtered + t * n, *ahead = predicted + t * n;
+            for (int64_t k = 0; k < n; k++) {
+                const double* into = moves + k * transitions + transition_at[first + t];
+                now[k] = emitted[k * emissions + emission_at[first + t]];
+                now[k] += ahead[k] = t > 0 && now[k] > -INFINITY ? log_of_sum(now - n, into, n * transitions) : 0;
+            }
+            if (!((total = log_of_sum(now, &none, 0)) > -INFINITY)) return -INFINITY;
+        }
+        return total;
+    }
+
+    // Of each state's weight times its factor, both given as logs.
+    RARE double log_of_sum(const double* weights, const double* factors, int64_t stride) const {
+        double top = -INFINITY, sum = 0;
+        for (int64_t j = 0; j < any_states; j++)
+            if (const double term = weights[j] + factors[j * stride]; term > top) top = term;
+        for (int64_t j = 0; j < any_states; j++)
+            if (const double gap = weights[j] + factors[j * stride] - top; gap > NEGLIGIBLE_GAP) sum += exp(gap);
+        return top + log(sum);
+    }
+
+    // After `filter_in_logs`: the chance of state j at step t, given state k at the next. At the last step k is unused.
+    RARE double chance_before(int64_t history, int64_t t, int64_t j, int64_t k, double log_total) {
+        const int64_t n = any_states, next = starts[history] + t + 1;
+        if (next == starts[history + 1]) return exp(filtered[t * n + j] - log_total);
+        const double move = transition_table.logs()[(j * n + k) * transitions + transition_at[next]];
+        const double gap = filtered[t * n + j] + move - predicted[(t + 1) * n + k];
+        return gap > NEGLIGIBLE_GAP ? exp(gap) : 0;
+    }
+
+    // The slope in a weight's log is the number of times that its state, or its move, is expected.
+    RARE void smooth_in_logs(int64_t history, double gradient, double* of_emission, double* of_transition) {
+        const int64_t n = any_states, first = starts[history], last = starts[history + 1] - first - 1;
+        const double log_total = filter_in_logs(history);
+        if (log_total == -INFINITY) return;
+        double *shares = filtered + sizes[5] * n, *before = predicted + sizes[5] * n;
+        for (int64_t k = 0; k < n; k++) shares[k] = gradient * chance_before(history, last, k, 0, log_total);
+        for (int64_t t = last; t >= 0; t--) {
+            for (int64_t j = 0; j < n; j++) before[j] = 0;
+            for (int64_t k = 0; k < n; k++) {
+                const int64_t emitted = k * emissions + emission_at[first + t];
+                of_emission[emitted] += emission_table.slope(emitted, shares[k]);
+                for (int64_t j = 0; t > 0 && shares[k] != 0 && j < n; j++) {
+                    const int64_t moved = (j * n + k) * transitions + transition_at[first + t];
+                    const double share = shares[k] * chance_before(history, t - 1, j, k, log_total);
+                    of_transition[moved] += transition_table.slope(moved, share);
+                    before[j] += share;
+                }
+            }
+            memcpy(shares, before, sizeof(double) * n);
+        }
+    }
+
+    RARE void draw_path_in_logs(int64_t history, double log_total, Uniform& uniform, const int64_t* members,
+                                int64_t* result) {
+        for (int64_t t = starts[history + 1] - starts[history] - 1, state = 0; t >= 0; t--) {
+            double left = uniform();
+            int64_t before = 0;
+            for (int64_t j = 0; j < any_states && left >= 0; j++)
+                if (const double chance = chance_before(history, t, j, state, log_total); chance > 0)
+                    before = j, left -= chance;
+            result[members[t]] = state = before;
+        }
+    }
+};
+
+// The scaled recursion. With FIXED states, or any number if that is 0.
+// Two is by far the commonest, and its loops are then unrolled.
+template <int FIXED> struct Filter : Histories {
+    using Histories::Histories;
 
     int64_t states() const { return FIXED ? FIXED : any_states; }
 
-    void next_batch() {
-        emission += states() * emissions;
-        transition += states() * states() * transitions;
-        emission_log += emissions;
-        transition_log += transitions;
-    }
-
     // The history's probability, less the factors that were taken out of it, whose log is added to `log_sum`.
-    template <bool WITH_LOG> double filter(int64_t history, double& log_sum) {
+    // It is 0 if the history must be summed in logs.
+    template <bool WITH_LOG> [[gnu::always_inline]] double filter(int64_t history, double& log_sum) {
         const int64_t n = states(), first = starts[history], length = starts[history + 1] - first;
-        double total = 1, fixed_now[FIXED + 1], fixed_ahead[FIXED + 1];  // with FIXED states, these stay in registers
+        double total = 1, taken_out = 1;
+        double fixed_now[FIXED + 1], fixed_ahead[FIXED + 1];  // with FIXED states, these stay in registers
         for (int64_t t = 0; t < length; t++) {
             double *now = FIXED ? fixed_now : filtered + t * n, *ahead = FIXED ? fixed_ahead : predicted + t * n;
             if (t == 0) {
@@ -85,90 +222,133 @@ template <int FIXED> struct Filter {
                 scales[t] = 1 / total;
                 for (int64_t k = 0; k < n; k++) now[k] *= scales[t];
                 if (WITH_LOG) log_sum += log(total);
-                total = 1;
+                taken_out *= total, total = 1;
             }
             for (int64_t k = 0; k < FIXED; k++) filtered[t * n + k] = now[k], predicted[t * n + k] = ahead[k];
         }
-        return total;
+        const bool is_safe = transition_table.is_mixing || most_growth < HARMLESS * total * taken_out;
+        return is_safe || has_lost_little(history) ? total : 0;
+    }
+
+    // Carries forward the most that the last `filter` can have lost, in units of MOST_LOST.
+    ONCE bool has_lost_little(int64_t history) {
+        const int64_t n = states(), first = starts[history];
+        double *lost = filtered + sizes[5] * n, *ahead = predicted + sizes[5] * n;
+        for (int64_t step = first; step < starts[history + 1]; step++) {
+            const double* move = transition + transition_at[step];
+            for (int64_t k = 0; k < n; k++) ahead[k] = 0;
+            for (int64_t j = 0; step > first && j < n; j++)
+                for (int64_t k = 0; k < n; k++) ahead[k] += lost[j] * move[(j * n + k) * transitions];
+            for (int64_t k = 0; k < n; k++) {
+                lost[k] = (ahead[k] * emission[k * emissions + emission_at[step]] + 1) * scales[step - first];
+                if (!(lost[k] < HARMLESS * STRAYED)) return false;
+            }
+        }
+        return true;
     }
 
     double log_probability(int64_t history) {
         double log_sum = 0;
         const double rest = filter<true>(history, log_sum);
-        return rest > 0 ? log_sum + log(rest) : -INFINITY;
+        if (rest > 0) return log_sum + log(rest);
+        log_sum = filter_in_logs(history) + emission_log[emission_at[starts[history]]];
+        for (int64_t step = starts[history] + 1; step < starts[history + 1]; step++)
+            log_sum += emission_log[emission_at[step]] + transition_log[transition_at[step]];
+        return log_sum;
     }
 
-    double scaled_probability(int64_t history) {
+    ONCE double scaled_probability(int64_t history) {
         double unused = 0;
         return filter<false>(history, unused);
     }
 
     void forward(double* result) {
-        for (int64_t batch = 0; batch < sizes[0]; batch++, next_batch())
+        for (int64_t batch = 0; batch < sizes[0]; batch++) {
+            open_batch(batch);
             for (int64_t history = 0; history < sizes[4]; history++) *result++ = log_probability(history);
+        }
     }
 
     void backward(const double* gradient, double* of_emission, double* of_transition) {
-        const int64_t n = states();
-        double *beta = filtered + sizes[5] * n, *weight = predicted + sizes[5] * n;
-        for (int64_t batch = 0; batch < sizes[0]; batch++, next_batch()) {
-            for (int64_t history = 0; history < sizes[4]; history++, gradient++) {
-                const double rest = *gradient == 0 ? 0 : scaled_probability(history);
-                if (rest == 0) continue;
-                const int64_t first = starts[history];
-                for (int64_t k = 0; k < n; k++) beta[k] = *gradient / rest;
-                for (int64_t step = starts[history + 1] - 1; step >= first; step--) {
-                    const double *now = filtered + (step - first) * n, *ahead = predicted + (step - first) * n;
-                    const double scale = scales[step - first];
-                    for (int64_t k = 0; k < n; k++) {
-                        // A state that cannot be reached may explain the future so well that its beta overflows.
-                        const double share = now[k] > 0 ? beta[k] * scale : 0;
-                        of_emission[k * emissions + emission_at[step]] += ahead[k] * share;
-                        weight[k] = emission[k * emissions + emission_at[step]] * share;
-                    }
-                    for (int64_t j = 0; step > first && j < n; j++) {
-                        beta[j] = 0;
-                        for (int64_t k = 0; k < n; k++) {
-                            const int64_t cell = (j * n + k) * transitions + transition_at[step];
-                            of_transition[cell] += now[j - n] * weight[k];
-                            beta[j] += transition[cell] * weight[k];
-                        }
-                    }
-                }
+        int64_t* in_logs = (int64_t*) malloc(sizeof(int64_t) * sizes[4]);
+        for (int64_t batch = 0; batch < sizes[0]; batch++, gradient += sizes[4]) {
+            open_batch(batch);
+            int64_t count = 0;
+            for (int64_t history = 0; history < sizes[4]; history++) {
+                if (gradient[history] == 0) continue;
+                const double rest = scaled_probability(history);
+                if (rest > 0) smooth(history, gradient[history] / rest, of_emission, of_transition);
+                else in_logs[count++] = history;
             }
-            of_emission += n * emissions;
-            of_transition += n * n * transitions;
+            emission_table.clear_slopes_of_logs(of_emission), transition_table.clear_slopes_of_logs(of_transition);
+            for (int64_t i = 0; i < count; i++)
+                smooth_in_logs(in_logs[i], gradient[in_logs[i]], of_emission, of_transition);
+            of_emission += emission_table.size, of_transition += transition_table.size;
+        }
+        free(in_logs);
+    }
+
+    ONCE void smooth(int64_t history, double last_beta, double* __restrict of_emission,
+                     double* __restrict of_transition) {
+        const int64_t n = states(), first = starts[history];
+        double *__restrict beta = filtered + sizes[5] * n, *__restrict weight = predicted + sizes[5] * n;
+        for (int64_t k = 0; k < n; k++) beta[k] = last_beta;
+        for (int64_t step = starts[history + 1] - 1; step >= first; step--) {
+            const double *now = filtered + (step - first) * n, *ahead = predicted + (step - first) * n;
+            const double scale = scales[step - first];
+            for (int64_t k = 0; k < n; k++) {
+                // A state that cannot be reached may explain the future so well that its beta overflows.
+                const double share = now[k] > 0 ? beta[k] * scale : 0;
+                of_emission[k * emissions + emission_at[step]] += ahead[k] * share;
+                weight[k] = emission[k * emissions + emission_at[step]] * share;
+            }
+            for (int64_t j = 0; step > first && j < n; j++) {
+                const double before = now[j - n];
+                double sum = 0;
+                for (int64_t k = 0; k < n; k++) {
+                    const int64_t cell = (j * n + k) * transitions + transition_at[step];
+                    of_transition[cell] += before * weight[k];
+                    sum += transition[cell] * weight[k];
+                }
+                beta[j] = sum;
+            }
         }
     }
 
     // Backwards from the last step, so that each path is a joint draw (Carter and Kohn 1994).
     void sample(const int64_t* copies, const int64_t* all_members, const int64_t* seeds, int64_t* result) {
-        const int64_t n = states();
-        for (int64_t batch = 0; batch < sizes[0]; batch++, next_batch()) {
+        for (int64_t batch = 0; batch < sizes[0]; batch++) {
+            open_batch(batch);
             Uniform uniform{(uint64_t) seeds[batch]};
             const int64_t* members = all_members;
             for (int64_t history = 0; history < sizes[4]; history++) {
-                const int64_t first = starts[history], length = starts[history + 1] - first;
-                const bool is_possible = scaled_probability(history) > 0;
+                const int64_t length = starts[history + 1] - starts[history];
+                const bool is_scaled = scaled_probability(history) > 0;
+                const double log_total = is_scaled ? 0 : filter_in_logs(history);
                 for (int64_t copy = 0; copy < copies[history]; copy++, members += length) {
-                    if (!is_possible) continue;
-                    const double one = 1;
-                    int64_t state = result[members[length - 1]] = pick(filtered + (length - 1) * n, &one, 0, uniform());
-                    for (int64_t t = length - 2; t >= 0; t--) {
-                        const double *now = filtered + t * n, *move = transition + transition_at[first + t + 1];
-                        const double u = uniform();
-                        if (FIXED == 2) {  // a pick for either next state, since neither then waits for that state
-                            const int64_t before_0 = pick(now, move, n * transitions, u);
-                            const int64_t before_1 = pick(now, move + transitions, n * transitions, u);
-                            state = (state & before_1) | (~state & before_0);
-                        } else {
-                            state = pick(now, move + state * transitions, n * transitions, u);
-                        }
-                        result[members[t]] = state;
-                    }
+                    if (is_scaled) draw_path(history, uniform, members, result);
+                    else if (log_total > -INFINITY) draw_path_in_logs(history, log_total, uniform, members, result);
                 }
             }
             result += members - all_members;
+        }
+    }
+
+    void draw_path(int64_t history, Uniform& __restrict uniform, const int64_t* members, int64_t* __restrict result) const {
+        const int64_t n = states(), first = starts[history], last = starts[history + 1] - first - 1;
+        const double one = 1;
+        int64_t state = result[members[last]] = pick(filtered + last * n, &one, 0, uniform());
+        for (int64_t t = last - 1; t >= 0; t--) {
+            const double *now = filtered + t * n, *move = transition + transition_at[first + t + 1];
+            const double u = uniform();
+            if (FIXED == 2) {  // a pick for either next state, since neither then waits for that state
+                const int64_t before_0 = pick(now, move, n * transitions, u);
+                const int64_t before_1 = pick(now, move + transitions, n * transitions, u);
+                state = (state & before_1) | (~state & before_0);
+            } else {
+                state = pick(now, move + state * transitions, n * transitions, u);
+            }
+            result[members[t]] = state;
         }
     }
 

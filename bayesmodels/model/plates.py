@@ -234,26 +234,40 @@ class Levels(Plate):
             if (numbers := self.columns.label_numbers(use.column)) is not None:
                 return numbers[self.codes[use.column]]
         values = _by_group(self.columns.values(use), self.member_of_row, self.size)
-        for indices in self._coarser_indices() if np.isnan(values).any() else ():
-            if self.columns.is_constant_within(use, indices):
-                values = np.where(np.isnan(values), self._from_coarser(use, indices), values)
+        if not np.any(is_open := np.isnan(values)):
+            return values
+        for indices in self._coarser_indices(use, ~is_open):
+            values = np.where(np.isnan(values), self._from_coarser(use, indices), values)
+            if self.columns.is_constant_within(use, ()):  # its blanks may be what differs, as in a column of 1s
+                values[is_open & np.isin(np.arange(self.size), self.member_of_row)] = np.nan
         return values
 
-    def _coarser_indices(self) -> list[tuple[str, ...]]:
-        """Where a member with no row may find a column: in its group, in its step, or in any other one index."""
-        indices = tuple(index for index in self.key.indices if index in self.columns.dataset)
-        group = tuple(index for index in indices if index not in self.columns.clocks)
+    def _coarser_indices(self, use: Use, is_known: np.ndarray) -> list[tuple[str, ...]]:
+        """Where a member that lacks a column may find it: in its group, in its step, or in any other one index."""
+        columns = self.columns
+        indices = tuple(index for index in self.key.indices if index in columns.dataset)
+        group = tuple(index for index in indices if index not in columns.clocks)
         if group == self.key.indices:
             return []
-        return [group, *((index,) for index in indices)]
+        constant = [own for own in (group, *zip(indices)) if columns.is_constant_within(use, own)]
+        # Any column is constant within steps that have one group each. Members that agree show it, as does its file.
+        file_key = set(columns.dataset.key_of([use.column]))
+        shown = [
+            own
+            for own in constant
+            if (file_key and file_key <= set(own)) or len(np.unique(self._codes_of(own)[is_known])) < is_known.sum()
+        ]
+        return shown or [own for own in constant if own == group]
+
+    def _codes_of(self, indices: tuple[str, ...]) -> np.ndarray:
+        counts = [len(self.columns.labels(index)) for index in indices]
+        return combination_codes([self.codes[index] for index in indices], counts, self.size)
 
     def _from_coarser(self, use: Use, indices: tuple[str, ...]) -> np.ndarray:
         of_rows = self.columns.groups(indices)
         groups = np.unique(of_rows[of_rows >= 0])
         values = _by_group(self.columns.values(use), _positions_in(groups, of_rows), len(groups))
-        counts = [len(self.columns.labels(index)) for index in indices]
-        own = combination_codes([self.codes[index] for index in indices], counts, self.size)
-        return np.append(values, np.nan)[_positions_in(groups, own)]
+        return np.append(values, np.nan)[_positions_in(groups, self._codes_of(indices))]
 
     def error(self, column: str, what: str, members: np.ndarray, fix: str = "") -> InputError:
         if len(rows := np.flatnonzero(np.isin(self.member_of_row, members))):

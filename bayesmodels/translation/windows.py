@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 
 from bayesmodels.catalog.choices import Exactly
+from bayesmodels.elimination.far_peaks import past_far_peaks
 from bayesmodels.elimination.plan import Plan, make_plan
 from bayesmodels.elimination.step import Step, refinements
 from bayesmodels.inference import exact, policy
@@ -30,7 +31,7 @@ def steps_to_sum(model: Model) -> list[Step]:
     if all(step.is_exact for step in of_groups(plan.steps)):
         return plan.steps
     if set(model.fitted) <= plan.eliminated:
-        return [exact.settled(step)[0] for step in plan.steps]
+        return [exact.settled(step, model)[0] for step in plan.steps]
     plan = replace(plan, free=[unknown for unknown in plan.free if unknown.name in model.fitted])
     rng, point = np.random.default_rng(0), np.full(plan.size, 0.1)
     while True:
@@ -89,5 +90,10 @@ def _left_out(plan: Plan, points: np.ndarray, rng: np.random.Generator) -> float
     for block in _blocks(plan, points):
         values = plan.constrain(block)
         for step in (step for step in plan.steps if not step.is_exact):
-            shares.append(step.recover(step.integrate(values)[1], values, len(block), rng)[1])
+            logs, conditional = step.integrate(values)
+            share = step.recover(conditional, values, len(block), rng)[1]
+            far = past_far_peaks(step, plan.model, values, len(block), rng)
+            if far is not step and share.mean() < policy.MAX_LEFT_OUT:
+                share = share - np.expm1(np.sum(logs - far.integrate(values)[0], axis=-1))
+            shares.append(share)
     return float(np.nanmean(np.concatenate(shares)))

@@ -102,3 +102,46 @@ def test_joined_files_give_the_same_as_one():
 def test_what_cannot_be_augmented_is_refused(keys, data, message):
     with pytest.raises(InputError, match=message):
         load(COMMUNITY | keys, data)
+
+
+TRAPPED = pd.DataFrame(
+    {
+        "animal": np.repeat([1, 2, 3, 4], 2),
+        "visit": [1, 2] * 4,
+        "night": [1, 2, 1, 2, 3, 4, 3, 4],
+        "sex": np.repeat(["F", "M", "F", "M"], 2),
+        "mass": np.repeat([10, 20, 30, 40], 2),
+        "last": np.repeat([1, 2, 2, 2], 2),
+        "caught": [1, 0, 0, 1, 1, 1, 1, 0],
+        "scars": [2, 0, 1, 1, 3, 0, 0, 2],
+    }
+)
+
+
+def trapped(*lines, **keys):
+    return load({"augment": {"animal": 3}, "model": ["z[animal] ~ Bernoulli(0.5)", *lines], **keys}, TRAPPED)
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        (["caught ~ Bernoulli(z * p[sex])", "p[sex] ~ Beta(1, 1)"], "`sex` is not known for the levels"),
+        (["caught ~ Bernoulli(z * p[night])", "p[night] ~ Beta(1, 1)"], "share no occasion"),
+        (["caught ~ Bernoulli(z * 0.5) if visit <= last"], "`last` is not known for the levels"),
+        (["caught ~ Bernoulli(z * 0.5)", "old[animal] ~ Bernoulli(0.5)", "scars ~ Poisson(1 + old)"], "surely 0"),
+    ],
+    ids=["both sexes", "both sessions", "no rows", "a trait of 0"],
+)
+def test_an_added_animal_gets_no_rows_that_a_real_one_could_not_have(lines, message):
+    with pytest.raises(InputError, match=message):
+        trapped(*lines, missing="drop")
+
+
+def test_a_hidden_class_may_change_the_chance_of_capture():
+    analysis = trapped("caught ~ Bernoulli(z * where(shy, 0.2, 0.6))", "shy[animal] ~ Bernoulli(0.5)")
+    assert analysis.model.plate_of("caught").size == 14
+
+
+def test_a_trait_of_the_animal_counts_once_however_many_visits_there_are():
+    analysis = trapped("caught ~ Bernoulli(z * inv_logit(mass / 50))", "mass[animal] ~ Normal(25, 10)")
+    assert answers(analysis, "sum(z * mass)", z=[1, 1, 1, 1, 1, 0, 0], mass_missing=[7, 8, 9])["Q"] == 107

@@ -1,0 +1,96 @@
+"""States that are all but ruled out and counts that lie far away, which matter all the same."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special, stats
+
+import bayesmodels as bm
+from bayesmodels.elimination.chain import _as_weights
+from bayesmodels.elimination.plan import make_plan
+from bayesmodels.kernels import FORWARD
+from bayesmodels.translation.windows import steps_to_sum
+from tests.unfitted import load
+
+CHANGE = [
+    "after[first] = 0",
+    "after[t] ~ Bernoulli(where(after[t - 1], 1, 0.1))",
+    "y ~ Poisson(where(after[t], high, low))",
+]
+SPIKE = np.array([1000] * 5 + [2600] + [1000] * 10 + [2500] * 10)
+SLOW_DRIFT = np.array([100] * 5 + [250] * 20 + [100] * 40 + [250] * 10)
+
+
+@pytest.mark.parametrize("y", [SPIKE, SLOW_DRIFT], ids=["one outlier", "a long episode"])
+def test_a_change_that_cannot_be_undone_is_not_forced_by_an_early_episode(y):
+    keys = {"model": CHANGE, "priors": {"low, high": "Gamma(2, 0.001)"}}
+    (step,) = make_plan(load(keys, pd.DataFrame({"t": range(len(y)), "y": y})).model).steps
+    before, after = stats.poisson.logpmf(y, y[0]), stats.poisson.logpmf(y, y[-1])
+    of_changes = [
+        before[:t].sum() + after[t:].sum() + (t - 1) * np.log(0.9) + (np.log(0.1) if t < len(y) else 0)
+        for t in range(1, len(y) + 1)
+    ]
+    logs, conditional = step.integrate({"low": np.array([[y[0]]], float), "high": np.array([[y[-1]]], float)})
+    assert logs.sum() == pytest.approx(special.logsumexp(of_changes), rel=1e-12)
+    assert step.draw(conditional, 20, np.random.default_rng(0))["after"].sum(axis=1).tolist() == [10] * 20
+
+
+def forward_in_logs(emission, transition):
+    """The log probability of one history, and how often each state and each move is expected."""
+    steps = emission.shape[-1]
+    alpha, beta = emission.copy(), np.zeros_like(emission)
+    for t in range(1, steps):
+        alpha[:, t] += np.logaddexp.reduce(alpha[:, t - 1, None] + transition[..., t], axis=0)
+    for t in range(steps - 1, 0, -1):
+        beta[:, t - 1] = np.logaddexp.reduce(transition[..., t] + emission[:, t] + beta[:, t], axis=1)
+    total, moves = np.logaddexp.reduce(alpha[:, -1]), np.zeros_like(transition)
+    moves[..., 1:] = np.exp(alpha[:, None, :-1] + transition[..., 1:] + (emission + beta)[:, 1:] - total)
+    return total, np.exp(alpha + beta - total), moves
+
+
+@pytest.mark.parametrize("states", [2, 3])
+@pytest.mark.parametrize("spread", [3, 60, 400, 3000])
+def test_the_kernel_and_its_slopes_hold_however_far_apart_the_weights_are(states, spread):
+    rng, batches, steps = np.random.default_rng(spread), 12, 40
+    emission = rng.normal(0, spread, (batches, states, steps))
+    transition = rng.normal(0, 1, (batches, states, states, steps)) * rng.choice([1, spread], (batches, 1, 1, 1))
+    transition[::2, 1:, 0] = -np.inf  # the first state cannot be entered again
+    (emitted, emitted_log), (moved, moved_log) = _as_weights(emission, axes=1), _as_weights(transition, axes=2)
+    layout = [batches, states, steps, steps, 1, steps], [0, steps], range(steps), range(steps)
+    inputs = emitted, moved, emitted_log, moved_log, *(np.array(own, np.int64) for own in layout)
+    logs = FORWARD(*inputs, shape=(batches, 1))
+    slopes = FORWARD.pullback(*inputs, result=logs, gradient=np.ones((batches, 1)))
+    totals, *expected = map(np.array, zip(*map(forward_in_logs, emission, transition)))
+    assert logs[:, 0] == pytest.approx(totals, rel=1e-12)
+    for table, slope, counts in zip((emitted, moved), slopes, expected):
+        assert np.where(table < 0, slope, table * slope) == pytest.approx(counts, abs=1e-8)
+
+
+MAY_BE_ABSENT = {
+    "a state of the site": ["z[site] ~ Bernoulli(0.5)", "N[site] ~ Poisson(z * rate)"],
+    "a state of the region": ["z[region] ~ Bernoulli(0.5)", "N[site] ~ Poisson(z[region] * rate)"],
+    "zero inflation": ["N[site] ~ ZeroInflated(0.5, Poisson(rate))"],
+}
+UNVISITED = {"region": ["N", "N", "S"], "site": ["A", "B", "C"], "count": [355, 368, None]}
+
+
+def with_an_unvisited_site(states, rate):
+    return {"data": UNVISITED, "model": [*MAY_BE_ABSENT[states], "count ~ Binomial(N[site], 0.9)", rate]}
+
+
+@pytest.mark.parametrize("states", ["a state of the site", "zero inflation"])
+def test_a_site_without_counts_may_hold_none_or_hundreds(states):
+    fit = bm.fit(with_an_unvisited_site(states, "rate = 400"))
+    assert fit.ask("N[C]").mean == pytest.approx(200, abs=10)
+
+
+def test_the_window_of_an_exported_model_holds_both_peaks():
+    (step,) = steps_to_sum(load(with_an_unvisited_site("zero inflation", "rate ~ Gamma(4000, 10)")).model)
+    assert step.states["N"].values[-1].min() > 480
+
+
+@pytest.mark.slow
+def test_both_peaks_are_summed_when_the_rate_is_fitted():
+    fit = bm.fit(with_an_unvisited_site("a state of the region", "rate ~ Gamma(4000, 10)"))
+    assert fit.trustworthy
+    assert fit.ask("P(z[S] == 1)").mean == pytest.approx(0.5, abs=0.03)
