@@ -61,8 +61,9 @@ def dispersions(partition: Partition) -> list[list[int]]:
     plan = partition.whole
     factors = [factor for factor in plan.model.factors if factor.is_likelihood or factor.name in plan.eliminated]
     laws = [law for law in walk(*(factor.law for factor in factors)) if isinstance(law, Law)]
-    found = set[str]().union(*(_in_dispersion(law, plan.model) for law in laws))
-    names = [name for name in partition.field if name in found and not plan.model.is_process(name)]
+    # Inner laws come first, so that the coefficients of a share of extra zeros do not crowd out a shape.
+    found = dict.fromkeys(name for law in reversed(laws) for name in sorted(_in_dispersion(law, plan.model)))
+    names = [name for name in found if name in partition.field and not plan.model.is_process(name)]
     return [partition.coordinates([name]).tolist() for name in names[: policy.FEW_STARTS]]
 
 
