@@ -31,6 +31,13 @@ def _condition(test: Callable[..., Array], arity: int = 2) -> Function:
     return Function(arity, apply, is_condition=True)
 
 
+def _where(condition: Array, then: Array, otherwise: Array) -> Array:
+    """A test that is neither true nor false chooses neither."""
+    chosen = where(condition != 0, then, otherwise)
+    is_missing = is_known(condition) and np.isnan(condition)
+    return where(is_missing, np.nan, chosen) if np.any(is_missing) else chosen
+
+
 def _power(base: Array, exponent: Array) -> Array:
     if is_known(exponent) and np.size(exponent) == 1 and exponent in (1, 2, 3, 4):
         return math.prod([base] * (int(np.ravel(exponent)[0]) - 1), start=base)
@@ -57,7 +64,7 @@ FUNCTIONS: dict[str, Function] = {
     "and": _condition(lambda a, b: np.logical_and(a != 0, b != 0)),
     "or": _condition(lambda a, b: np.logical_or(a != 0, b != 0)),
     "not": _condition(lambda a: a == 0, arity=1),
-    "where": Function(3, lambda condition, a, b: where(condition != 0, a, b)),
+    "where": Function(3, _where),
     "exp": Function(1, np.exp),
     "log": Function(1, np.log),
     "log10": Function(1, np.log10),

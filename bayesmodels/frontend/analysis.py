@@ -17,6 +17,7 @@ from bayesmodels.frontend.checks import check_counted_once
 from bayesmodels.frontend.declarations import Declarations, find_clocks
 from bayesmodels.frontend.laws import with_named_arguments
 from bayesmodels.frontend.questions import Questions
+from bayesmodels.frontend.slips import check_values
 from bayesmodels.language.parser import parse_expression
 from bayesmodels.language.syntax import Statement
 from bayesmodels.language.text import to_text
@@ -145,6 +146,7 @@ def resolve(
     problems.raise_any()
     if strict:
         check_counted_once(analysis.model)
+        check_values(analysis.model)
     analysis.tables, analysis.further_tables  # noqa: B018  (fixed now, before a later question reads another column)
     return analysis
 

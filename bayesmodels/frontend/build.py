@@ -10,6 +10,7 @@ from bayesmodels.frontend.checks import check_model
 from bayesmodels.frontend.declarations import Declarations, mentioned
 from bayesmodels.frontend.gaps import estimating_gaps
 from bayesmodels.frontend.placement import placement
+from bayesmodels.frontend.positions import check_positions
 from bayesmodels.frontend.resolve import Resolver, circle
 from bayesmodels.frontend.rows import RowChoice
 from bayesmodels.frontend.scope import Declared
@@ -29,6 +30,8 @@ def resolved(
     config: Config, declarations: Declarations, columns: Columns, tables: Mapping[str, Columns], strict: bool
 ) -> Resolver:
     """Mistakes are added to the declarations' problems."""
+    if strict:
+        check_positions(declarations)
     resolver = Resolver(declarations, columns, tables, strict)
     resolver.is_complete = config.readable
     resolver.resolve_all(declarations.problems)

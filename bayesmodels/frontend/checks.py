@@ -8,8 +8,8 @@ import numpy as np
 
 from bayesmodels.arrays import Array, broadcast, is_known
 from bayesmodels.catalog import Family
-from bayesmodels.catalog.composite import Between, Censored, Multinomial, Rescaled, ZeroInflated
-from bayesmodels.catalog.domains import LAW, LAWS, NUMBERS, Domain
+from bayesmodels.catalog.composite import Between, Censored, Hurdle, Multinomial, Rescaled, ZeroInflated
+from bayesmodels.catalog.domains import LAW, LAWS, NUMBERS, POSITIVE, Domain
 from bayesmodels.data.dataset import ROW
 from bayesmodels.errors import InputError, Problems, listing
 from bayesmodels.frontend.expressions import example_prior
@@ -27,6 +27,8 @@ from bayesmodels.model.plate_keys import Of
 from bayesmodels.model.processes import Function, Process
 from bayesmodels.model.variables import Outcome, Unknown
 
+SPREADS = dict.fromkeys(("sd", "var", "precision"), POSITIVE)
+"""Arguments of the other forms. Those that square an sd would not mind its sign."""
 STRAY_PRIOR_MASS = 1e-3
 LEAST_ROWS_TO_TELL = 5
 """With fewer zeros or other values than this, two outcomes can agree by chance."""
@@ -122,8 +124,11 @@ def _check_unknown(model: Model, unknown: Unknown, values: dict[str, Array]) -> 
         evaluate, law = factor.evaluator(values), factor.law
         check_reach(law, evaluate)
         _check_arguments(model, law, evaluate)
-        if issubclass(law.family, Censored | ZeroInflated) and not evaluate(law).discrete:
+        if not (prior := evaluate(law)).discrete and issubclass(law.family, Censored | ZeroInflated):
             raise law.error(f"{law.family.name} of a continuous law cannot be a prior.", "Use it for an outcome.")
+        if not prior.discrete and prior.has_atoms:  # no sampler of a density would ever land on the spike
+            fix = "For a spike and slab, write b = z * slab, with z ~ Bernoulli(0.5) and a prior for `slab`."
+            raise law.error("a prior cannot mix single values with a continuous distribution.", fix)
 
 
 def _check_outcome(model: Model, outcome: Outcome, evaluate: Evaluator) -> None:
@@ -173,7 +178,10 @@ def _check_arguments(model: Model, law: Law, evaluate: Evaluator) -> None:
                 raise _failure(node, "is not a finite number", bad, evaluate, INFINITY_ADVICE)
     for inner in laws:
         bound: Family = evaluate(inner)
-        for name, domain in inner.family.parameters.items():
+        if isinstance(bound, Hurdle) and bound.discrete and inner.is_censored:
+            fix = "Write Censored(Hurdle(p_zero, Poisson(mean)), right=...)."
+            raise inner.error("a Hurdle of counts goes inside Censored, and not around it.", fix)
+        for name, domain in (inner.family.parameters | SPREADS).items():
             argument = inner.arguments.get(name)
             if argument and domain not in (LAW, LAWS, NUMBERS) and bound.proper:
                 _check_domain(model, argument, name, inner.family, evaluate)
@@ -183,7 +191,7 @@ def _check_arguments(model: Model, law: Law, evaluate: Evaluator) -> None:
 
 
 def _check_domain(model: Model, argument: Expr, name: str, family: type[Family], evaluate: Evaluator) -> None:
-    value, domain, role = evaluate(argument), family.parameters[name], f"`{name}` of {family.name}"
+    value, domain, role = evaluate(argument), (SPREADS | family.parameters)[name], f"`{name}` of {family.name}"
     if is_known(value):
         holds = domain.holds(value) & (np.isfinite(value) | (domain.lower == -np.inf and name in BOUNDS))
         if not np.all(holds):

@@ -13,6 +13,7 @@ from bayesmodels.frontend.laws import is_law, process_in
 from bayesmodels.frontend.scope import Resolved
 from bayesmodels.language import syntax
 from bayesmodels.language.syntax import Binary, Call, Index, Key, Name, Node, Number, Statement
+from bayesmodels.language.text import to_text
 from bayesmodels.model.integral import Variable
 
 FIRST = "first"
@@ -110,12 +111,19 @@ class Declarations:
             if not any(call.name == "dot" for _, call in self.calls_on[name]):
                 what = f"only a level or an entry of dot() can be pinned alone, not a part of `{name}`."
                 self.problems.add(what, f"Write `{name}: ...`.", pin.where)
+            elif not self.is_unknown(name):
+                what = f"`{name}` is fixed as a whole, so one entry cannot be pinned too."
+                self.problems.add(what, f"List a value for each entry, as in `{name}: [0, 0.5]`.", pin.where)
 
     def _overridden(self, original: list[Statement], overrides: list[Statement]) -> list[Statement]:
         statements = list(original)
-        for override in overrides:
+        declared = {(statement.names, statement.index) for statement in original}
+        pins = [own for own in overrides if own.index and (own.names, own.index) not in declared]
+        for override in [*(own for own in overrides if own not in pins), *pins]:  # a new prior leaves the pins
             with self.problems.gathering(override.where):
                 position = _position_of(override, original)
+                if override in pins and original[position].index:
+                    override = replace(override, right=_through_pins(override.right, pins, [override]))
                 statements[position], *added = self._replacements(statements[position], override)
                 statements += added
         return statements
@@ -179,12 +187,29 @@ def _position_of(override: Statement, statements: list[Statement]) -> int:
     raise InputError(f"`{override.name}` has several statements.", f"Say which is replaced: {indices}.")
 
 
+def _through_pins(value: Node, pins: list[Statement], path: list[Statement]) -> Node:
+    """With `p[A]: p[B]` and `p[B]: p[C]`, the first means p[C] too."""
+    if not (isinstance(value, Index) and value.name == path[0].name):
+        return syntax.with_children(value, lambda child: _through_pins(child, pins, path))
+    for pin in pins:
+        if pin.name == value.name and pin.index == tuple(key.text for key in value.keys):
+            if pin in path:
+                raise InputError(f"`{to_text(value)}` is pinned to itself.", "Leave one of the levels free.")
+            return _through_pins(pin.right, pins, [*path, pin])
+    return value
+
+
+def _renamed(node: Node, old: str, new: str) -> Node:
+    if isinstance(node, Index) and node.name == old:
+        return replace(node, name=new)
+    return syntax.with_children(node, lambda child: _renamed(child, old, new))
+
+
 def _with_level_pinned(original: Statement, override: Statement) -> list[Statement]:
     """`p[B]: p[A]` defines `p` from a hidden copy of what it was. The copy's level B then bears on nothing."""
-    (column,), (label,), value = original.index, override.index, override.right
+    (column,), (label,) = original.index, override.index
     hidden = f"{original.name}@not {label}"
-    if isinstance(value, Index) and value.name == original.name:
-        value = replace(value, name=hidden)
+    value = _renamed(override.right, original.name, hidden)
     is_pinned = Binary("==", Name(column), syntax.Text(label, where=override.where), where=override.where)
     right = Call("where", (is_pinned, value, Index(hidden, (Key(column),))), where=override.where)
     return [

@@ -1,10 +1,12 @@
 """What a setting gives a column, as in `age=3`, `tree=oak`, `site=new` or `x=x + 1`: as a level, and as a number."""
 
+import math
 import zlib
 from dataclasses import dataclass
 
 import numpy as np
 
+from bayesmodels.data.doubts import SAME_BUT_FOR_ROUNDING
 from bayesmodels.data.labels import spelling
 from bayesmodels.errors import InputError, suggest
 from bayesmodels.frontend.comparisons import recoded_label
@@ -18,6 +20,8 @@ from bayesmodels.language.syntax import Key, Name, Node
 from bayesmodels.language.text import number_text, to_text
 from bayesmodels.model import expr as e
 from bayesmodels.model.expr import Column, Const, Expr, Type
+
+TYPED_DIGITS = 10
 
 
 @dataclass(frozen=True)
@@ -62,9 +66,16 @@ def given_to(scope: Scope, name: str, node: Node) -> Given:
             scope.check_label(node, name)
             return _Typed(scope, name, node, text)
     value = scope.value(node)
-    if value.constant is not None and value.type in (Type.NUMBER, Type.CONDITION):
-        return _Typed(scope, name, node, number_text(value.constant))
+    number = scope.names.fixed_value(value) if scope.names.is_index(name) else value.constant  # as in year=max(year)
+    if number is not None and value.type in (Type.NUMBER, Type.CONDITION):
+        return _Typed(scope, name, node, number_text(_as_typed(number)))
     return _Computed(scope, name, node, value)
+
+
+def _as_typed(number: float) -> float:
+    """0.1 * 3 is meant to be the level or the limit 0.3, which it misses by a rounding error."""
+    short = float(f"{number:.{TYPED_DIGITS}g}")
+    return short if math.isclose(short, number, rel_tol=SAME_BUT_FOR_ROUNDING) else number
 
 
 def _is_keyword(scope: Scope, name: str, node: Node, word: str) -> bool:
@@ -151,6 +162,7 @@ class _Computed(Given):
         if value.is_data and columns.counts_steps(name):
             return e.apply("-", value, Const(int(columns.labels(name)[0])), type=Type.LABEL, like=name)
         if value.is_data and (numbers := columns.label_numbers(name)) is not None:
+            value = e.Among(value, allowed=numbers, picks=f"level of `{name}`", origin=origin_of(self.node))
             return e.Recode(value, numbers, np.arange(len(numbers), dtype=float), -1, type=Type.LABEL, like=name)
         what = f"`{name}` holds labels, so it must be set to one."
         raise InputError(what, "If this is a label, put it in quotes.", self.node.where)

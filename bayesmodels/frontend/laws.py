@@ -8,8 +8,8 @@ from bayesmodels.catalog import FAMILIES, Family, elicit
 from bayesmodels.catalog.composite import Censored, Truncated
 from bayesmodels.catalog.domains import LAW, LAWS, NUMBERS, REAL, Domain
 from bayesmodels.catalog.joint import ProcessFamily
-from bayesmodels.catalog.positive import Half, HalfNormal, LogNormal
-from bayesmodels.catalog.real import Normal, StudentT
+from bayesmodels.catalog.positive import Half
+from bayesmodels.catalog.real import Normal
 from bayesmodels.errors import InputError, Problems, listing, suggest
 from bayesmodels.frontend.scope import origin_of
 from bayesmodels.language import habits, syntax
@@ -119,7 +119,6 @@ def usage(family: type[Family]) -> str:
 def resolve_law(call: Node, resolve: Resolve) -> Law:
     family, given = bind(call)
     assert isinstance(call, Call)
-    _refuse_variance(family, call)
     _refuse_other_order(family, given, call)
     problems = Problems()
     arguments: dict[str, Expr] = {}
@@ -152,20 +151,6 @@ def _refuse_other_order(family: type[Family], given: dict[str, Node], call: Call
     inner = [name for name, node in given.items() if isinstance(node, Call) and find_family(node.name)]
     if inner and "dist" in family.parameters and "dist" not in inner:
         raise InputError(f"{family.name} takes its arguments in another order.", usage(family), call.where)
-
-
-def _refuse_variance(family: type[Family], call: Call) -> None:
-    match call.args:
-        case (*others, syntax.Binary("^", sd, syntax.Number(2)) as square) if _ends_with_spread(family, call):
-            start = f"{family.name}({''.join(f'{to_text(other)}, ' for other in others)}"
-            fix = f"Write {start}{to_text(sd)})"
-            fix += f" or {start}var={to_text(square)})." if family is Normal else "."
-            what = f"{family.name} takes a standard deviation here, but `{to_text(square)}` looks like a variance."
-            raise InputError(what, fix, square.where)
-
-
-def _ends_with_spread(family: type[Family], call: Call) -> bool:
-    return family in (Normal, LogNormal, HalfNormal, StudentT) and len(call.args) >= len(family.parameters)
 
 
 def _argument(node: Node, domain: Domain, role: str, resolve: Resolve) -> Expr:

@@ -5,7 +5,8 @@ import numpy as np
 from bayesmodels.catalog.choices import Listed
 from bayesmodels.catalog.composite import Truncated
 from bayesmodels.catalog.counts import DiscreteUniform
-from bayesmodels.errors import InputError, suggest
+from bayesmodels.data.labels import number_in
+from bayesmodels.errors import InputError, listing, suggest
 from bayesmodels.frontend.arithmetic import common_type
 from bayesmodels.frontend.scope import Scope, origin_of
 from bayesmodels.language.syntax import Index, Node
@@ -33,8 +34,18 @@ def entry_of_list(scope: Scope, whole: Expr, node: Index) -> Expr:
         items = unwrap(whole)
         if not isinstance(items, Items) or key.expression is None or not items.args:
             raise _beyond(node, len(items.inline) if isinstance(items, Items) else 0)
+        _check_not_numbered(items, node)
         whole = _chosen(items, _position(scope, key.expression, len(items.args), node), node)
     return whole
+
+
+def _check_not_numbered(items: Items, node: Index) -> None:
+    """Shares of the classes 0, 1 and 2 go by those, so a position beside them would be one off."""
+    names = [item.name if isinstance(item, e.Named) else "" for item in items.args]
+    labels = [name[len(node.name) + 1 : -1] for name in names if name.startswith(f"{node.name}[")]
+    if labels and None not in map(number_in, labels) and labels != [str(k + 1) for k in range(len(labels))]:
+        what = f"the entries of `{node.name}` go by their classes, and not by position."
+        raise InputError(what, f"They are {listing(names)}.", node.where)
 
 
 def _beyond(node: Index, size: int) -> InputError:
@@ -54,7 +65,9 @@ def _position(scope: Scope, written: Node, size: int, node: Index) -> Expr:
     elif isinstance(inner, Ref) and isinstance(unknown := scope.names.declared.get(inner.name), Unknown):
         if not issubclass(unknown.law.family, _COUNT_FROM_ONE):
             raise _beyond(node, size)
-    return position
+    if isinstance(position, Const):
+        return position
+    return e.Among(position, allowed=np.arange(1, size + 1), picks=f"entry of `{node.name}`", origin=origin_of(written))
 
 
 def _advice(node: Index) -> str:

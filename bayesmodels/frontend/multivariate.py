@@ -10,7 +10,20 @@ from bayesmodels.data.dataset import Dataset
 from bayesmodels.errors import InputError, Problems, suggest
 from bayesmodels.frontend.classes import classes_of
 from bayesmodels.frontend.laws import squeezed
-from bayesmodels.language.syntax import Binary, Call, Index, Key, Name, Node, Number, Statement, Vector, children, walk
+from bayesmodels.language.syntax import (
+    Binary,
+    Call,
+    Index,
+    Key,
+    Name,
+    Node,
+    Number,
+    Statement,
+    Unary,
+    Vector,
+    children,
+    walk,
+)
 
 MAX_CORRELATED = 8
 MAX_SHARES = 40
@@ -128,6 +141,8 @@ def _correlated(statement: Statement, matrices: dict[str, Statement], zeros: lis
     matrix = matrices.pop(corr.name, None) if isinstance(corr, Name) else None
     if not matrix and (size > 2 or isinstance(corr, Vector)):
         raise InputError("`corr` must name a matrix of its own with an LKJ prior.", "Add `R: LKJ(2)`.", corr.where)
+    if isinstance(typed := corr.operand if isinstance(corr, Unary) else corr, Number) and typed.value >= 1:
+        raise InputError("`corr` must lie between -1 and 1.", "To estimate it, give it an LKJ prior.", corr.where)
     stem, result = matrix.name if matrix else names[0], []
 
     def define(name: str, right: Node, relation: str = "=", part_of: str | None = stem) -> Name:
@@ -169,8 +184,9 @@ def _correlated(statement: Statement, matrices: dict[str, Statement], zeros: lis
 def _shares(statement: Statement, statements: list[Statement], dataset: Dataset) -> list[Statement]:
     """Stick breaking: each share takes a Beta part of what the earlier ones left."""
     name, (concentration,) = statement.name, _arguments(statement, "concentration")
-    if statement.index or name in dataset:
-        raise InputError("Dirichlet is a prior for one set of shares.", "It takes no index, and is no outcome's law.")
+    if statement.index or statement.link or name in dataset:
+        fix = "It takes no index and no link, and is no outcome's law."
+        raise InputError("Dirichlet is a prior for one set of shares.", fix)
     labels = _labels_from_use(name, statements, dataset)
     constants = {s.name: s.right for s in statements if s.relation == "="}
     concentration = (

@@ -17,6 +17,7 @@ from bayesmodels.frontend.joint import by_first_ends
 from bayesmodels.frontend.placement import joined
 from bayesmodels.frontend.reach import NoSuchLevel, check_reach
 from bayesmodels.frontend.scope import Names, Resolved, origin_of
+from bayesmodels.frontend.slips import check_rounding
 from bayesmodels.language import syntax
 from bayesmodels.language.syntax import Call, Index, Name, Node
 from bayesmodels.language.text import to_text
@@ -131,6 +132,8 @@ class Questions:
             check_reach(expr, model.evaluator(plate))
             model.evaluator(plate, all_at(model, TRIAL_VALUE))(expr)
             self._check_same_rows(expr, node)
+            if self.scope.names.strict:
+                check_rounding(model, expr)
         return _Cell(labels, expr, plate)
 
     def _plate_of_answers(self, expr: Expr) -> PlateKey | None:

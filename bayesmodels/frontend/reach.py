@@ -28,6 +28,8 @@ def check_reach(expr: Expr, evaluate: Evaluator, complete: bool = True) -> None:
     for node in reversed(nodes):
         if isinstance(node, Lookup):
             _check_body(node, evaluate)
+        if isinstance(node, e.Among) and node.is_data:
+            _check_among(node, expr, evaluate)
         if isinstance(node, Smooth):
             check_columns_are_data(node)
             if complete and not node.may_be_new and len(lost := np.flatnonzero(evaluate.at_members(node.at) < 0)):
@@ -42,6 +44,17 @@ def check_reach(expr: Expr, evaluate: Evaluator, complete: bool = True) -> None:
                 raise _leads_nowhere(node, evaluate, np.flatnonzero(is_lost))
             if isinstance(node, Lookup):
                 _check_known(node, evaluate)
+
+
+def _check_among(node: e.Among, whole: Expr, evaluate: Evaluator) -> None:
+    values = evaluate.at_members(node)
+    if not (is_stray := node.strays(values)).any():
+        return
+    if len(bad := np.flatnonzero(is_stray & needed_at(whole, evaluate)[node])):
+        what, fix = node.complaint(values[bad[0]])
+        if columns := sorted(use.column for use in node.uses if use.column in evaluate.plates.columns.dataset):
+            raise evaluate.plate.error(columns[0], f"does not fit: {what}", bad, fix)
+        raise node.error(f"{what}.", fix)
 
 
 def check_columns_are_data(node: Smooth) -> None:

@@ -13,7 +13,8 @@ from bayesmodels.frontend.literals import label_text
 from bayesmodels.frontend.new_rows import on_table
 from bayesmodels.frontend.placement import Placement, joined, placement
 from bayesmodels.frontend.repeats import check_not_repeated
-from bayesmodels.frontend.scope import Scope, origin_of
+from bayesmodels.frontend.scope import Names, Scope, origin_of
+from bayesmodels.frontend.substitute import Substitution, entry_of
 from bayesmodels.language import syntax
 from bayesmodels.language.syntax import Call, Name, Node
 from bayesmodels.language.text import to_text
@@ -34,7 +35,7 @@ def reduction(scope: Scope, function: str, call: Call) -> Expr:
     table = over[0] if len(over) == 1 and over[0] in scope.names.tables else ""
     inner = replace(scope, in_reduction=not table, over_levels=not table and over not in ([], [ROW]), table=table)
     value = inner.value(call.args[0])
-    if isinstance(items := e.unwrap(value), Items):
+    if isinstance(items := _with_pinned_entries(value, scope.names) or e.unwrap(value), Items):
         return _of_list(function, items, call)
     is_extreme = function in ("min", "max")
     body = value if is_extreme and value.type is Type.TIME else inner.as_number(value, origin_of(call.args[0]))
@@ -44,6 +45,28 @@ def reduction(scope: Scope, function: str, call: Call) -> Expr:
     keeps_type = is_extreme or (function == "mean" and body.type is Type.DATE)
     kind = body.type if keeps_type else Type.NUMBER
     return e.Lookup(e.own_map(reduced.by.plate), reduced, type=kind, origin=origin_of(call))
+
+
+def _with_pinned_entries(value: Expr, names: Names) -> Items | None:
+    """`value` at every entry of a `dot`, if an override has taken some of those out of the unknown."""
+    for name in sorted(use.column for use in value.uses if use.way is As.ENTRY):
+        if pins := [names.reference(own) for own in names.all_names if own.startswith(f"{name}[")]:
+            free = [entry_of(name, position) for position in range(len(names.entries[name]))]
+            return Items(tuple(_AtEntry(names, name, entry)(value) for entry in [*free, *pins]))
+    return None
+
+
+class _AtEntry(Substitution):
+    def __init__(self, names: Names, name: str, entry: Expr) -> None:
+        super().__init__(names)
+        self.name, self.entry = name, entry
+
+    def column(self, column: e.Column) -> Expr:
+        return column
+
+    def rewrite(self, expr: Expr) -> Expr:
+        is_whole = isinstance(expr, e.Ref) and expr.name == self.name and expr.at.is_own
+        return self.entry if is_whole else super().rewrite(expr)
 
 
 def _over_table(scope: Scope, function: str, body: Expr, condition: Expr | None, by: list[str], call: Call) -> e.Reduce:
@@ -99,6 +122,9 @@ def _given_plate(scope: Scope, node: Node) -> PlateKey:
 
 def _plate(scope: Scope, function: str, body: Expr, call: Call) -> PlateKey:
     found = placement(body, scope.names)
+    if function == "sd" and body.unknowns and not (body.uses or body.is_random):
+        what = f"`{to_text(call.args[0])}` is one number, so there is nothing to reduce."
+        scope.names.doubt(what, "Ask for it alone: the answer has its sd.", call.where)
     if found.plate.is_single:
         if function in ("sum", "sd") and body.constant is None and not call.keywords:
             what = f"`{to_text(call.args[0])}` is one number, so there is nothing to reduce."

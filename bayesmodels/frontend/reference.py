@@ -4,6 +4,7 @@ from bayesmodels.catalog import FAMILIES, Family
 from bayesmodels.catalog.composite import Mixture, Wrapper
 from bayesmodels.catalog.elicit import can_elicit
 from bayesmodels.catalog.joint import ProcessFamily
+from bayesmodels.catalog.real import Cauchy
 from bayesmodels.frontend.multivariate import DESCRIBED
 
 INTRODUCTION = """# Distributions
@@ -29,7 +30,7 @@ def _row(family: type[Family]) -> tuple[str, str, str, str]:
         return calls, " ".join((family.__doc__ or "").split()), f"[{kind}](curves.md)", ""
     forms = [", ".join(f"{name}=" for name in form) for form in family.forms]
     if can_elicit(family):
-        forms += ["between="] if "sd" in family.parameters else ["mean=, sd=", "between="]
+        forms += ["between="] if "sd" in family.parameters or family is Cauchy else ["mean=, sd=", "between="]
     values = "as its parts" if issubclass(family, Wrapper | Mixture) else family.support.words
     call, about = f"`{family.name}({', '.join(family.parameters)})`", " ".join((family.__doc__ or "").split())
     return call, about, values, "; ".join(f"`{form}`" for form in dict.fromkeys(forms))

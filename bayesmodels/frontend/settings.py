@@ -1,5 +1,6 @@
 """Resolves `mu(age=3, county=new)`: an expression with some of its columns or definitions set."""
 
+import math
 from collections.abc import Mapping, Set
 from dataclasses import replace
 
@@ -195,7 +196,7 @@ class _Setter(Substitution):
 
     def _check_types(self, changed: e.Apply, original: Expr) -> None:
         for new, old in zip(changed.args[: CONDITIONS_TAKEN.get(changed.function, 0)], original.inline):
-            if new.constant not in (None, 0, 1):
+            if new.constant not in (None, 0, 1) and not math.isnan(new.constant or 0):
                 raise InputError(f"`{old.text}` is a condition here, so it cannot be set to {new.constant:g}.")
         if FUNCTIONS[changed.function].is_condition and changed.function not in ("==", "!="):
             for arg in changed.args:

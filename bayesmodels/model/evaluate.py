@@ -14,6 +14,7 @@ from bayesmodels.catalog import FUNCTIONS, REDUCTIONS, Family
 from bayesmodels.catalog.domains import PROBABILITY, Chance
 from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.catalog.reductions import Groups
+from bayesmodels.errors import InputError
 from bayesmodels.model import expr as e
 from bayesmodels.model.columns import Use
 from bayesmodels.model.expr import Expr, Law
@@ -181,9 +182,15 @@ class Evaluator:
             fitted = self.on(plate).at_members(scaled.fitted)
             fitted = fitted[np.isfinite(fitted) & plate.is_given]
             if len(fitted) == 0 or (scaled.by_sd and np.ptp(fitted) == 0):
-                raise scaled.error(f"`{scaled.fitted.text}` does not vary, so it cannot be scaled.", "Leave it out.")
+                raise self._cannot_scale(scaled)
             plate.computed[key] = fitted.mean(), fitted.std(ddof=1) if scaled.by_sd else 1.0
         return plate.computed[key]
+
+    def _cannot_scale(self, scaled: e.Scaled) -> InputError:
+        if simulated := sorted(e.columns_in(scaled) & self.plates.columns.dataset.stand_ins):
+            what = f"`{simulated[0]}` is yet to be simulated, so it has no mean and sd to be scaled by."
+            return scaled.error(what, f"Scale it by fixed numbers, as in ({scaled.fitted.text} - 10) / 2.")
+        return scaled.error(f"`{scaled.fitted.text}` does not vary, so it cannot be scaled.", "Leave it out.")
 
     def selection(self, node: e.Reduce) -> Selection:
         computed = self.plates[node.plate].computed

@@ -10,7 +10,7 @@ import numpy as np
 
 from bayesmodels.catalog import FUNCTIONS, Family
 from bayesmodels.catalog.composite import Censored, Multinomial
-from bayesmodels.errors import InputError, Where
+from bayesmodels.errors import InputError, Where, listing
 from bayesmodels.model.columns import As, Use
 from bayesmodels.model.plate_keys import Of, PlateKey
 
@@ -166,6 +166,23 @@ class Filled(Named):
     """A `column` with estimates in its blank cells. Where the column is set or comes from new data, so is this."""
 
     column: Column = field(kw_only=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Among(Named):
+    """A number that picks an entry or a level, and so must be one of `allowed` wherever it is needed."""
+
+    allowed: np.ndarray = field(kw_only=True)
+    picks: str = field(kw_only=True)
+    """As a message says it: entry of `m`."""
+
+    def complaint(self, value: float) -> tuple[str, str]:
+        """What is wrong, and the fix."""
+        allowed = listing(f"{number:g}" for number in self.allowed)
+        return f"`{self.text}` can be {value:g}, which is no {self.picks}", f"It must be one of {allowed}."
+
+    def strays(self, values: np.ndarray) -> np.ndarray:
+        return ~np.isin(values, self.allowed) & ~np.isnan(values)
 
 
 @dataclass(frozen=True, eq=False)

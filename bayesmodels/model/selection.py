@@ -41,7 +41,11 @@ def select(node: Reduce, plates: Plates, evaluate: EvaluateData) -> Selection:
     if node.condition:
         _check_complete(node, node.condition, whole, is_kept)
         if node.condition.is_data:
-            is_kept &= evaluate(node.condition, whole) != 0
+            holds = evaluate(node.condition, whole)
+            if np.isnan(holds[is_kept]).any():
+                what = f"`{node.condition.text}` is neither true nor false in some of the data."
+                raise node.condition.error(what, "Look for a log or a root of a negative number, or for 0 / 0.")
+            is_kept &= holds != 0
     for part in (node.body, node.by):
         _check_complete(node, part, whole, is_kept)
     members = np.flatnonzero(is_kept & (groups >= 0))

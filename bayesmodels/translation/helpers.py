@@ -338,12 +338,20 @@ def log_scale_logp(value, dist):
     return pm.logp(dist, pt.log(value)) - pt.log(value)
 
 
+def log_scale_logcdf(value, dist):
+    return pm.logcdf(dist, pt.log(value))
+
+
 def log10_scale_dist(draws, size):
     return 10.0**draws
 
 
 def log10_scale_logp(value, dist):
     return pm.logp(dist, pt.log10(value)) - pt.log(value * np.log(10))
+
+
+def log10_scale_logcdf(value, dist):
+    return pm.logcdf(dist, pt.log10(value))
 
 
 def sqrt_scale_dist(draws, size):
@@ -355,12 +363,20 @@ def sqrt_scale_logp(value, dist):
     return pm.logp(dist, pt.sqrt(value)) - pt.log(pt.where(value > 0, 4 * value, 1)) / 2
 
 
+def sqrt_scale_logcdf(value, dist):
+    return pm.logcdf(dist, pt.sqrt(value))
+
+
 def logit_scale_dist(draws, size):
     return pm.math.invlogit(draws)
 
 
 def logit_scale_logp(value, dist):
     return pm.logp(dist, pm.math.logit(value)) - pt.log(value) - pt.log1p(-value)
+
+
+def logit_scale_logcdf(value, dist):
+    return pm.logcdf(dist, pm.math.logit(value))
 
 
 def multinomial_logp(counts, p):

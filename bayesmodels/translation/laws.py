@@ -149,13 +149,12 @@ class Laws:
         if family is Mixture and not self.is_drawn:
             parts = {f"dist_{k}": self.dist(part).unnamed() for k, part in enumerate(_parts(law))}
             return Dist("mixture", {"w": self._argument(law, "weights"), **parts})
+        if family is Rescaled and (censored := _inner(law)).family is Censored:  # a tail area takes no Jacobian
+            rescaled = replace(law, arguments={"dist": _inner(censored)})
+            return self._censored(replace(censored, arguments={**censored.arguments, "dist": rescaled}))
         if family is Rescaled:
-            scale = law.fixed["scale"]
-            recorded = self.recorded and call(CALLS[scale], self.recorded)
-            inner = replace(self, recorded=recorded).dist(_inner(law))
-            if inner.name == "Normal" and scale in NORMAL_ON_SCALE:
-                return replace(inner, name=NORMAL_ON_SCALE[scale])
-            return Dist(f"{scale}_scale", {"dist": inner.unnamed(self.shape)})
+            recorded = self.recorded and call(CALLS[law.fixed["scale"]], self.recorded)
+            return self._rescaled(law, replace(self, recorded=recorded).dist(_inner(law)))
         if self.is_drawn and family in WITH_ZEROS and (name := WITH_ZEROS[family].get(_inner(law).family.name)):
             return Dist(name, {"psi": 1 - self._argument(law, "p_zero"), **self.dist(_inner(law)).arguments})
         if family is Hurdle and is_count(_inner(law)):
@@ -170,6 +169,12 @@ class Laws:
         if family is Beta and not law.form and any(own.value == 0 for own in arguments.values()):
             return Dist("improper_beta", {name: arguments[name] for name in family.parameters})
         return _by_catalog(law, arguments)
+
+    def _rescaled(self, law: Law, inner: Dist) -> Dist:
+        scale = law.fixed["scale"]
+        if inner.name == "Normal" and scale in NORMAL_ON_SCALE:
+            return replace(inner, name=NORMAL_ON_SCALE[scale])
+        return Dist(f"{scale}_scale", {"dist": inner.unnamed(self.shape)})
 
     def _is_summed(self, expr: Expr) -> bool:
         return not expr.unknowns.isdisjoint(self.writer.states)
@@ -217,6 +222,8 @@ class Laws:
 
     def _with_tails(self, law: Law, what: str) -> Dist:
         """PyMC cuts off only a distribution whose tail areas it has."""
+        if law.family is Rescaled:
+            return self._rescaled(law, self._with_tails(_inner(law), what))
         dist = self.dist(law)
         if law.family is HalfStudentT:
             return Dist("Truncated", {"dist": Dist("StudentT", dist.arguments).unnamed(), "lower": literal(0)})

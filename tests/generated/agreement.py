@@ -54,6 +54,9 @@ def interpret(study, style=PLAIN):
             rng = random.Random(f"{unknown.name} {member}")
             states = STATES.get(unknown.law.family)
             values[member] = rng.choice(states) if states else rng.uniform(-1, 1)
+            if unknown.law.family == "Dirichlet":
+                weights = [rng.uniform(0.2, 1) for _ in unknown.law.arguments[0].items]
+                values[member] = [weight / sum(weights) for weight in weights]
     return interpreter
 
 
@@ -62,6 +65,9 @@ def values_for(model, interpreter, style):
     draw = {}
     for unknown in interpreter.study.unknowns:
         name, values = style.name(unknown.name), interpreter.values[unknown.name]
+        if unknown.law.family == "Dirichlet":
+            draw |= {f"{name}@{k + 1}": np.array([[part]]) for k, part in enumerate(broken_off(values[()]))}
+            continue
         if unknown.indices == ("coefficient",):
             named = {style.coefficient(name, term): value for (term,), value in values.items()}
         else:
@@ -69,6 +75,18 @@ def values_for(model, interpreter, style):
         assert sorted(model.element_names(name)) == sorted(named)
         draw[name] = np.array([[named[element] for element in model.element_names(name)]], float)
     return draw
+
+
+def broken_off(shares):
+    """The product holds shares as the part that each takes of what the earlier ones left."""
+    return [share / sum(shares[k:]) for k, share in enumerate(shares[:-1])]
+
+
+def log_jacobian(interpreter):
+    """Of the shares in those parts."""
+    dirichlets = (unknown for unknown in interpreter.study.unknowns if unknown.law.family == "Dirichlet")
+    lists = [interpreter.values[unknown.name][()] for unknown in dirichlets]
+    return sum(np.log(sum(shares[k:])) for shares in lists for k in range(len(shares) - 1))
 
 
 def answers_of(analysis, text, draw):
@@ -85,7 +103,7 @@ def compare(analysis, study, style=PLAIN):
     model = analysis.model
     aside = [factor for name in model.unknowns if name not in model.fitted for factor in model.prior_factors(name)]
     log_density = sum(float(np.sum(factor.log_density(draw))) for factor in [*model.factors, *aside])
-    assert log_density == pytest.approx(interpreter.log_density(), rel=1e-9)
+    assert log_density == pytest.approx(interpreter.log_density() + log_jacobian(interpreter), rel=1e-9)
     result = Result(log_density, [])
     for question in study.questions:
         try:

@@ -51,6 +51,7 @@ LOG_DENSITIES = {
     "Poisson": stats.poisson.logpmf,
     "Bernoulli": stats.bernoulli.logpmf,
     "Categorical": lambda value, shares: math.log(shares[int(value) - 1]),
+    "Dirichlet": stats.dirichlet.logpdf,
 }
 STATES = {"Bernoulli": (0, 1), "Categorical": (1, 2, 3)}
 
@@ -198,6 +199,8 @@ class Interpreter:
                 return indices | of_body[0], columns | of_body[1]
             case t.Name(name) if name in self.unknowns:
                 return set(self.unknowns[name].indices), set()
+            case t.Entry(_, position):
+                return self.parts(position)
             case t.Indexed(_, slots):
                 own = {slot.column for slot in slots if isinstance(slot, t.Own)}
                 return own & set(INDICES), own - set(INDICES)

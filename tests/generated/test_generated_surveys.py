@@ -1,4 +1,4 @@
-"""Generated studies with integrals, and with outcomes of several columns."""
+"""Generated studies with integrals, Dirichlet priors, and outcomes of several columns."""
 
 import random
 from dataclasses import replace
@@ -38,6 +38,22 @@ class Surveyor(Author):
         return t.Outcome("voles", law, condition=plain.condition, others=("mice", "shrews"))
 
 
+@st.composite
+def studies_with_shares(draw):
+    """A Dirichlet's shares are those of a Multinomial, or entries that a condition of the row picks."""
+    study = with_joint_columns(draw(studies()))
+    author, (first, *others) = Author(draw, study.rows, lags=False), study.outcomes
+    concentrations = t.Items(tuple(t.Number(author.pick((0.5, 1, 2.5))) for _ in range(3)))
+    shares = t.Unknown("shares", (), t.Law("Dirichlet", (concentrations,)))
+    entry = t.Entry("shares", apply("+", author.condition("row", 0), t.Number(author.pick((1, 2)))))
+    if author.maybe():
+        counts = t.Law("Multinomial", (t.Name("shares"),))
+        others.append(t.Outcome("voles", counts, condition=first.condition, others=("mice", "shrews")))
+    first = replace(first, law=normal(apply("+", first.law.arguments[0], entry), 4))
+    questions = (t.Reduce("sum", apply("*", entry, t.Column("w"))),)
+    return replace(study, unknowns=(*study.unknowns, shares), outcomes=(first, *others), questions=questions)
+
+
 def with_joint_columns(study):
     """They are all blank where `y` is."""
     rng, rows = random.Random(0), []
@@ -52,3 +68,7 @@ def with_joint_columns(study):
 def test_integrals_and_joint_outcomes_give_the_interpreters_density_and_answers():
     styles = st.sampled_from([Style(), Style(shuffle=1), Style("joined")])
     for_most(agree, 20, studies(author=Surveyor).map(with_joint_columns), styles)
+
+
+def test_dirichlet_shares_give_the_interpreters_density_and_answers():
+    for_most(agree, 12, studies_with_shares())

@@ -68,7 +68,7 @@ LAWS = {
         "Censored(LogNormal(m, s), right=seen)", "Censored(Gamma(2, 20 + s), right=seen)",
     ],
     "log(size)": ["Normal(m, s)", "StudentT(k, m, s)", "Censored(Normal(m, s), right=seen)"],
-    "log10(size)": ["Normal(m, s)"],
+    "log10(size)": ["Normal(m, s)", "Censored(Normal(m, s), right=seen)"],
     "sqrt(amount)": ["Normal(m, s)"],
     "logit(share)": ["Normal(m, s)", "Logistic(m, s)"],
     "share": ["Beta(k, s)", "Beta(mean=p, n=k)", "Beta(mean=p, sd=0.1)"],

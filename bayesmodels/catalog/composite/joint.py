@@ -103,6 +103,5 @@ class Between(Censored, listed=False):
 
     def _log_mass(self, lower: np.ndarray, upper: np.ndarray) -> Array:
         if self.has_atoms and not self.discrete:  # an end of 0 takes in the zeros of a hurdle
-            tiny = np.finfo(float).tiny
-            lower, upper = np.where(lower == 0, -tiny, lower), np.where(upper == 0, tiny, upper)
+            upper = np.where(upper == 0, np.finfo(float).tiny, upper)
         return Truncated(dist=self.dist, lower=lower, upper=upper).log_mass()

@@ -38,7 +38,10 @@ class Rescaled(Wrapper, listed=False):
 
     def logp(self, x: Array) -> Array:
         scale = SCALES[self.scale]
-        return self.dist.log_density(scale.forward(x)) + scale.log_slope(x)
+        log_slope = scale.log_slope(x)
+        if isinstance(self.dist, Censored):  # a tail area is the same on every scale
+            log_slope = where(self.dist.left + self.dist.right > 0, 0.0, log_slope)
+        return self.dist.log_density(scale.forward(x)) + log_slope
 
     def quantile(self, q: Array) -> Array:
         return SCALES[self.scale].inverse(self.dist.quantile(q))

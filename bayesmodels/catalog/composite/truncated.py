@@ -45,7 +45,7 @@ class Truncated(Wrapper, listed=False):
         lower, upper = self.lower, self.upper
         if self.support.whole:
             lower, upper = self._whole_bounds()[0] - 1.0, self._whole_bounds()[1]
-        elif self.discrete:
+        elif self.has_atoms:  # one that lies on the bound is kept
             lower = lower - 1e-9 * np.abs(lower) - 1e-300
         return (
             (-np.inf, 0.0) if is_infinite(lower) else self.dist.log_tails(lower),

@@ -1,0 +1,173 @@
+"""Refuses a model whose values show that it does not say what was meant. A saved fit is past these checks."""
+
+from functools import reduce
+
+import numpy as np
+
+from bayesmodels.arrays import Array, broadcast, is_known
+from bayesmodels.catalog import FUNCTIONS, LINKS, Family
+from bayesmodels.catalog.choices import Categorical, Listed
+from bayesmodels.catalog.composite import Censored, Mixture, Multinomial
+from bayesmodels.catalog.domains import BINARY, PROBABILITY
+from bayesmodels.catalog.family import Measure
+from bayesmodels.errors import Problems
+from bayesmodels.frontend.comparisons import COMPARISONS
+from bayesmodels.frontend.multivariate import ROUNDING_OF_SHARES
+from bayesmodels.model import expr as e
+from bayesmodels.model.evaluate import Evaluator
+from bayesmodels.model.expr import Expr, Law, Type, unwrap
+from bayesmodels.model.factors import Factor
+from bayesmodels.model.model import Model
+
+MOST_STATES_TRIED = 41
+"""One more than the most classes."""
+TRIAL_RANGE = (0.1, 0.4)
+"""Small enough that 1 - a - b is a share."""
+ROUNDING_OF_ARITHMETIC = 1e-12
+
+
+def check_values(model: Model) -> None:
+    problems = Problems()
+    with np.errstate(all="ignore"):
+        for factor in model.factors:
+            with problems.gathering(factor.law.where):
+                check_rounding(model, factor.law)
+                for node in e.walk(factor.law, inline_only=True):
+                    _check_part(model, factor, node)
+        for outcome in model.outcomes.values():
+            with problems.gathering(outcome.where):
+                if outcome.condition:
+                    check_rounding(model, outcome.condition)
+    problems.raise_any()
+
+
+def _check_part(model: Model, factor: Factor, node: Expr) -> None:
+    if isinstance(node, e.Among) and not (node.is_data or node.variables):
+        _check_states_are_listed(node, factor.law, _trials(model, factor, node))
+    if not isinstance(node, Law):
+        return
+    for role, argument in node.arguments.items():
+        _check_brackets(model, argument, node.family.parameters.get(role) in (PROBABILITY, BINARY))
+    if node.family is Categorical and "p" in node.arguments and factor.law.family is not Multinomial:
+        if "weights=" not in node.text:
+            _check_adds_up(node.arguments["p"], _trials(model, factor, node))
+    if factor.is_likelihood and not model.columns.dataset.is_planned:
+        if node.family is Mixture:
+            _check_mass_or_density(factor, factor.evaluator(model.placeholders())(node))
+        if node.family is Censored and "left" in node.arguments:
+            _check_limit_is_recorded(factor, node.arguments["left"])
+
+
+def _check_brackets(model: Model, argument: Expr, may_be_a_test: bool) -> None:
+    """`a + b * year > 2010` is one comparison, of the whole sum."""
+    test = unwrap(argument)
+    if isinstance(test, e.Apply) and test.function in LINKS.values():
+        test, may_be_a_test = unwrap(test.args[0]), False
+    if isinstance(test, e.Apply) and test.function in COMPARISONS and not may_be_a_test:
+        is_arithmetic = any(isinstance(side, e.Apply) and side.unknowns for side in test.args)
+        if is_arithmetic and not all(model.priors[name].discrete for name in test.unknowns):
+            what = f"the whole of `{test.text}` is one comparison, and so is 0 or 1."
+            raise test.error(what, "Put the test in brackets, as in a + b * (x > 3).")
+
+
+def _trials(model: Model, factor: Factor, expr: Expr) -> Evaluator:
+    """A few draws, in which each discrete unknown of `expr` takes its states in turn."""
+    states = {name: _states(model.priors[name]) for name in expr.unknowns if model.priors[name].discrete}
+    count, rng, values = max([2, *map(len, states.values())]), np.random.default_rng(0), {}
+    for name in sorted(factor.law.unknowns):
+        numbers = np.resize(states[name], count) if name in states else rng.uniform(*TRIAL_RANGE, count)
+        values[name] = np.broadcast_to(numbers[:, None], (count, model.plate_of(name).size))
+    return factor.evaluator(values)
+
+
+def _states(prior: Family) -> np.ndarray:
+    """Only those that it surely has at every member."""
+    if isinstance(prior, Listed):
+        return np.array([option if is_known(option) and np.size(option) == 1 else np.nan for option in prior.options()])
+    lower, upper = prior.bounds()
+    if not (is_known(lower, upper) and np.isfinite(np.max(lower)) and np.max(lower) <= np.min(upper)):
+        return np.array([np.nan])
+    states = np.max(lower) + np.arange(MOST_STATES_TRIED)
+    return states[states <= np.min(upper)]
+
+
+def _check_states_are_listed(position: e.Among, law: Law, evaluate: Evaluator) -> None:
+    """A state with no entry has no density, unless a `where` passes over it."""
+    values = evaluate.at_members(position)
+    if len(position.unknowns) == 1 and position.strays(values).any():
+        is_lost = reduce(np.logical_or, map(np.isnan, evaluate(law).arrays())) & position.strays(values)
+        if is_lost.any():
+            what, fix = position.complaint(np.broadcast_to(values, is_lost.shape)[is_lost][0])
+            raise position.error(f"{what}.", fix)
+
+
+def _check_adds_up(shares: Expr, evaluate: Evaluator) -> None:
+    """Weights such as [1, exp(a), exp(b)] are evidently to be rescaled. Chances that leave out a fate are not."""
+    parts = np.stack(np.broadcast_arrays(*(np.atleast_1d(part) for part in evaluate(shares))))
+    sums = parts.sum(axis=0)
+    is_off = (np.abs(sums - 1) > ROUNDING_OF_SHARES) & (sums > 0) & np.all((parts >= 0) & (parts < 1), axis=0)
+    if is_off.any():
+        found = f"{sums[is_off][0]:.3g}{'' if shares.is_data else ' at some values of the unknowns'}"
+        what = f"the probabilities of Categorical must add up to 1, and `{shares.text}` adds up to {found}."
+        raise shares.error(what, "Correct them. To have them rescaled, write Categorical(weights=...).")
+
+
+def _check_mass_or_density(factor: Factor, mixture: Mixture) -> None:
+    """The sum of a chance and a density would change with the unit of the outcome."""
+    if mixture.discrete or not mixture.has_atoms:
+        return
+    observed = factor.observed
+
+    def has(measure: Measure) -> Array:
+        return np.any([_may_give(part, observed) & (part.measure(observed) == measure) for part in mixture.dists], 0)
+
+    if len(bad := np.flatnonzero(has(Measure.MASS) & has(Measure.DENSITY))):
+        what = "has a value with a probability in one part of the Mixture, and a density in another"
+        fix = "Make all the parts discrete, or all continuous. For exact zeros, write Hurdle(p_zero, ...)."
+        raise factor.plate.error(factor.name, what, bad, fix)
+
+
+def _may_give(law: Family, values: np.ndarray) -> np.ndarray:
+    allowed = law.allows(values)
+    return broadcast(np.asarray(allowed if is_known(allowed) else law.support.holds(values)), values.shape)
+
+
+def _check_limit_is_recorded(factor: Factor, mark: Expr) -> None:
+    """`left=(y < lod)` reads as censoring at `lod`. Such rows often hold 0 or half of it, which would be the bound."""
+    test = unwrap(mark)
+    if not (isinstance(test, e.Apply) and test.is_data and test.function in ("<", "<=", ">", ">=")):
+        return
+    value, limit = test.args if test.function in ("<", "<=") else test.args[::-1]
+    if isinstance(value, e.Column) and value.name == factor.name:
+        evaluate = factor.evaluator({})
+        if len(bad := np.flatnonzero(evaluate.at_members(value) < evaluate(limit))):
+            what = f"is below `{limit.text}`, and a censored row's bound is the value that it holds"
+            fix = f"Put the limit in those rows, and write left=({value.text} <= {limit.text})."
+            raise factor.plate.error(factor.name, what, bad, f"{fix} If each has its own, mark them with a column.")
+
+
+def check_rounding(model: Model, expr: Expr) -> None:
+    """In `x + 0.1 > 0.3`, the rows with 0.2 would pass by a rounding error."""
+    evaluate = model.evaluator(model.plates.used)
+    for test in e.walk(expr):
+        if not (isinstance(test, e.Apply) and test.function in COMPARISONS and test.origin and test.is_data):
+            continue
+        if any(map(_is_computed, test.args)) and model.columns.size and all(map(model.columns.has, test.uses)):
+            left, right = map(evaluate.at_members, test.args)
+            # What should cancel to 0 misses it by a share of its terms, for which the other rows stand.
+            size = np.max(np.abs(left), initial=0, where=np.isfinite(left)) if _may_cancel(test.args[0]) else 0
+            is_near = np.isclose(left, right, ROUNDING_OF_ARITHMETIC, ROUNDING_OF_ARITHMETIC * size)
+            compare = FUNCTIONS[test.function].apply
+            if len(astray := np.flatnonzero(is_near & (compare(left, right) != compare(right, right)))):
+                what = f"a rounding error decides `{test.text}`: it compares {left[astray[0]]} with {right[astray[0]]}."
+                raise test.error(what, "Compare with a number that lies between the values, or add a rounded column.")
+
+
+def _is_computed(side: Expr) -> bool:
+    if isinstance(inner := unwrap(side), e.Lookup):
+        inner = inner.body
+    return side.type is Type.NUMBER and isinstance(inner, e.Apply | e.Scaled | e.Reduce)
+
+
+def _may_cancel(side: Expr) -> bool:
+    return isinstance(inner := unwrap(side), e.Scaled) or (isinstance(inner, e.Apply) and inner.function in ("+", "-"))

@@ -1,0 +1,145 @@
+"""Models and questions that can be computed, but would not give what they evidently mean."""
+
+import numpy as np
+import pytest
+from scipy import stats
+from unfitted import answers, load, log_likelihood
+
+from bayesmodels.errors import InputError
+
+DATA = {
+    "y": [1, 2, 3, 5, 4, 7],
+    "x": [0.1, 0.2, 0.3, 0.1, 0.2, 0.3],
+    "k": [1, 2, 3, 1, 2, 3],
+    "g": list("AABBCC"),
+    "c": [0, 0, 1, 0, 0, 1],
+}
+LISTED = "m = [a, 20, 30]; a ~ Normal(0, 1); "
+
+
+def analysis(model, **keys):
+    return load({"data": DATA, "model": model.replace("; ", "\n"), **keys})
+
+
+def values(found, question):
+    return [draws[0] for draws in answers(found, question).values()]
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        ("y ~ Normal(b, 1); b ~ Mixture([0.5, 0.5], [Choice([0]), Normal(0, 1)])", "spike and slab"),
+        ("y ~ Normal(b, 1); b ~ Hurdle(0.5, Normal(0, 1), lower=-1)", "spike and slab"),
+        ("c ~ Mixture([0.5, 0.5], [Choice([0]), Exponential(b)]); b ~ Gamma(1, 1)", "a density in another"),
+        ("y ~ Hurdle(0.3, Censored(Poisson(b), right=c)); b ~ Gamma(1, 1)", "goes inside Censored"),
+        ("y ~ Censored(Normal(b, 1), left=(y < 2.5)); b ~ Gamma(1, 1)", "is below `2.5`"),
+        ("y ~ Normal(0, tau); tau <- pow(s, -2); s ~ Uniform(0, 10)", "looks like a precision"),
+        ("y ~ Normal(0, tau); s = 1 / sqrt(tau); tau ~ Gamma(1, 1)", "looks like a precision"),
+        ("y ~ LogNormal(0, 1 / (s * s)); s ~ Gamma(1, 1)", "looks like a precision"),
+        ("y ~ Normal(0, v); s = sqrt(v); v ~ InverseGamma(1, 1)", "looks like a variance"),
+        ("y ~ Gamma(shape, scale); shape, scale ~ Gamma(1, 1)", "stands where Gamma takes its `rate`"),
+        ("y ~ Exponential(mean); mean ~ Gamma(1, 1)", "stands where Exponential takes its `rate`"),
+        ("y ~ neg_binomial(a, b); a, b ~ Gamma(1, 1)", "Stan's"),
+        ("y ~ Gamma(mean=1, sd=b); b ~ Normal(0, 1)", "its prior allows other values"),
+        (LISTED + "y ~ Normal(m[z], 1); z[g] ~ DiscreteUniform(0, 2)", "`z` can be 0"),
+        (LISTED + "y ~ Normal(m[z + 1], 1); z[g] ~ Categorical([0.2, 0.3, 0.5])", "can be 4"),
+        ("k ~ Categorical([a * b, a * (1 - b), 1 - b]); a, b ~ Beta(1, 1)", "must add up to 1"),
+        ("y ~ Normal(a * where(log(x - 0.15) > 0, 1, 0), 1); a ~ Normal(0, 1)", "not a finite number"),
+        ("y ~ Normal(a + b * k > 2, 1); a, b ~ Normal(0, 1)", "is one comparison"),
+        ("c ~ Bernoulli(p); logit(p) = a + b * k == 2; a, b ~ Normal(0, 1)", "is one comparison"),
+        ("y ~ Normal(a + b, 1); (a, b) ~ MvNormal([0, 0], sd=[1, 1], corr=-1.5)", "between -1 and 1"),
+        ("y ~ Normal(a, 1) if x + 0.1 > 0.3; a ~ Normal(0, 1)", "a rounding error decides"),
+    ],
+)
+def test_a_model_is_refused(model, message):
+    with pytest.raises(InputError, match=message):
+        analysis(model)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "y ~ Normal(u[g], s); u[g] ~ Normal(0, tau); tau, s ~ HalfNormal(1); precision = 1 / s^2; v = tau^2",
+        "y ~ Normal(0, s); s = 1 / sqrt(tau); tau ~ Gamma(1, 1)",
+        "y ~ Normal(0, sd=tau); tau = s^2; s ~ Gamma(1, 1)",
+        "y ~ LogNormal(mean, scale); mean, scale ~ Gamma(1, 1)",
+        "y ~ Gamma(shape, scale=scale); shape, scale ~ Gamma(1, 1)",
+        "c ~ Mixture([0.5, 0.5], [Choice([0]), Gamma(2, b)]); b ~ Gamma(1, 1)",
+        "y ~ Censored(Normal(b, 1), left=(y <= 1), right=(y >= 5)); b ~ Gamma(1, 1)",
+        LISTED + "y ~ Normal(where(z > 0, m[z], 0), 1); z[g] ~ DiscreteUniform(0, 3)",
+        LISTED + "y ~ Normal(where(k < 3, m[k + 1], 0), 1)",
+        "c ~ Bernoulli(a + b * k > 2); a, b ~ Normal(0, 1)",
+        "k ~ Categorical([a, b, 1 - a - b]); a, b ~ Uniform(0, 0.5)",
+        "k ~ Categorical([1, exp(a), exp(-a)]); a ~ Normal(0, 1)",
+        "k ~ Categorical(weights=[a, b, 0.5]); a, b ~ Beta(1, 1)",
+    ],
+)
+def test_its_ordinary_neighbour_is_not(model):
+    assert analysis(model).rows_used == 6
+
+
+def test_a_bound_of_0_keeps_the_zeros():
+    found = analysis("c ~ ZeroInflated(0.3, Normal(a, 1), lower=0); a ~ Normal(0, 1)")
+    assert log_likelihood(found)[0] == pytest.approx(np.log(0.3 / (0.3 + 0.7 * stats.norm.cdf(1))))
+
+
+def test_a_censored_row_has_one_probability_on_every_scale():
+    rescaled = analysis("log(y) ~ Censored(Normal(b, 1), right=c); b ~ Normal(0, 1)")
+    law = stats.lognorm(1, scale=np.e)
+    assert log_likelihood(rescaled) == pytest.approx(np.where(DATA["c"], law.logsf(DATA["y"]), law.logpdf(DATA["y"])))
+
+
+@pytest.mark.parametrize(
+    ("question", "message"),
+    [
+        ("mean(mu(k=k + 1))", "can be 4, which is no level of `k`"),
+        ("a * mean(m[c + 3])", "can be 4, which is no entry of `m`"),
+        ("mean(mu(x=x + 0.1))", "a rounding error decides"),
+        ("a * sum(center(x) == 0)", "a rounding error decides"),
+        ("sd(mu(x=0.3, k=1))", "is one number"),
+        ("a * sum(x, where=(log(x - 0.15) > 0))", "neither true nor false"),
+    ],
+)
+def test_a_question_is_refused(question, message):
+    model = LISTED + "y ~ Normal(mu, 1); mu = dot(b, k) + a * (x > 0.3); b ~ Normal(0, 1)"
+    with pytest.raises(InputError, match=message):
+        analysis(model, columns={"k": {"levels": [1, 2, 3]}}).question(question)
+
+
+def test_a_calculated_setting_means_what_it_would_if_typed():
+    found = analysis("y ~ Normal(mu, 1); mu = a[x] + 10 * x + 100 * (x > 0.3); a[x] ~ Normal(0, s); s ~ Gamma(1, 1)")
+    assert values(found, "mu(x=[0.3, 0.1 * 3, max(x)])") == pytest.approx([6, 6, 6])
+    found = analysis("y ~ Normal(s, 1); s[c, k] ~ Normal(0, 1)")
+    assert values(found, "s(c=1, k=max(k))") == [3]
+
+
+def test_shares_of_numbered_classes_are_not_picked_by_position():
+    found = analysis("c ~ Categorical(w); w ~ Dirichlet(1)")
+    assert answers(found, "w[0]", **{"w@1": [0.2]})["Q"] == [0.2]
+    with pytest.raises(InputError, match="go by their classes"):
+        found.question("w[2]")
+
+
+def under(overrides, model):
+    found = analysis(model, hypotheses={"other": overrides})
+    return found.varied(found.config.hypotheses["other"])
+
+
+@pytest.mark.parametrize(
+    ("overrides", "expected"),
+    [
+        ({"p[A]": "p[B]", "p[B]": "p[C]"}, [3, 3, 3]),
+        ({"p[B]": "2 * p[A]", "p[A]": 0.25}, [0.25, 0.5, 3]),
+        ({"p[B]": "p[A]", "p": "Normal(0, 5)"}, [1, 1, 3]),
+    ],
+)
+def test_pins_hold_in_any_order(overrides, expected):
+    for ordered in (overrides, dict(reversed(overrides.items()))):
+        assert values(under(ordered, "y ~ Normal(p[g], 1); p[g] ~ Normal(0, 1)"), "p(g=each)") == expected
+
+
+def test_a_pinned_coefficient_is_still_one_of_them():
+    model = "y ~ Normal(dot(b, x, k, c), 1); b ~ Normal(0, 1)"
+    assert values(under({"b[x]": 5}, model), "sum(b^2)") == [25 + 1 + 4]
+    with pytest.raises(InputError, match="fixed as a whole"):
+        under({"b[x]": 5, "b": 0}, model)
