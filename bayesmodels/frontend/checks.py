@@ -18,6 +18,7 @@ from bayesmodels.frontend.joint import check_counts, check_ends
 from bayesmodels.frontend.laws import BOUNDS, usage
 from bayesmodels.frontend.processes import is_zero
 from bayesmodels.frontend.reach import check_reach
+from bayesmodels.frontend.spikes import check_no_spike
 from bayesmodels.model import expr as e
 from bayesmodels.model.columns import As
 from bayesmodels.model.evaluate import Evaluator
@@ -113,6 +114,7 @@ def _check_process(model: Model, process: Process, values: dict[str, Array]) -> 
         check_reach(argument, evaluate)
         if not is_zero(argument):
             _check_domain(model, argument, role, process.law.family, evaluate)
+    check_no_spike(model, process.name, process.law, evaluate.plate)
 
 
 def _check_unknown(model: Model, unknown: Unknown, values: dict[str, Array]) -> None:
@@ -124,6 +126,8 @@ def _check_unknown(model: Model, unknown: Unknown, values: dict[str, Array]) -> 
         _check_arguments(model, law, evaluate)
         if issubclass(law.family, Censored | ZeroInflated) and not evaluate(law).discrete:
             raise law.error(f"{law.family.name} of a continuous law cannot be a prior.", "Use it for an outcome.")
+        if unknown.key.kind is not Of.GAPS and not model.priors[unknown.name].discrete:
+            check_no_spike(model, unknown.part_of or unknown.name, law, evaluate.plate)
 
 
 def _check_outcome(model: Model, outcome: Outcome, evaluate: Evaluator) -> None:
