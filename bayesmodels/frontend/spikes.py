@@ -5,7 +5,9 @@ No density can hold such a spike. A fit would take that state for impossible, an
 
 import numpy as np
 
-from bayesmodels.catalog.choices import Categorical
+from bayesmodels.arrays import Array, is_known
+from bayesmodels.catalog import Family
+from bayesmodels.catalog.choices import Listed
 from bayesmodels.catalog.counts import Bernoulli
 from bayesmodels.catalog.domains import POSITIVE
 from bayesmodels.frontend.processes import is_zero
@@ -29,11 +31,17 @@ def check_no_spike(model: Model, name: str, law: Law, plate: Plate) -> None:
 def _vanishes(model: Model, scale: Expr, plate: Plate) -> bool:
     names, rng = sorted(scale.unknowns), np.random.default_rng(0)
     values = {name: rng.lognormal(0, TRIAL_SPREAD, (TRIALS, model.plate_of(name).size)) for name in names}
-    switches = [name for name in names if model.unknowns[name].law.family in (Bernoulli, Categorical)]
-    ends = {name: model.priors[name].bounds() for name in switches}
-    for state in range(max((int(last - first) + 1 for first, last in ends.values()), default=1)):
-        values |= {name: np.full_like(values[name], min(first + state, last)) for name, (first, last) in ends.items()}
+    switches = {name: states for name in names if (states := _states(model.priors[name]))}
+    for turn in range(max(map(len, switches.values()), default=1)):
+        values |= {name: np.full_like(values[name], own[turn % len(own)]) for name, own in switches.items()}
         found = np.atleast_2d(model.evaluator(plate, values)(scale))
         if np.any((found == 0).any(axis=0) & ((found == 0) | np.isnan(found)).all(axis=0)):
             return True
     return False
+
+
+def _states(prior: Family) -> list[Array]:
+    """Of a switch. A count is none: its 0 is seldom meant to matter."""
+    if isinstance(prior, Bernoulli):
+        return [0, 1]
+    return prior.options() if isinstance(prior, Listed) and is_known(*prior.options()) else []

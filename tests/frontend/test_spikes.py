@@ -19,6 +19,7 @@ def load(prior, **keys):
     [
         "f ~ Normal(0, s * z)",
         "f ~ Normal(0, var=s * z)",
+        "f[g] ~ Normal(0, t)\nt ~ Choice([1, 0.5, 0])",
         "f ~ Laplace(0, (1 - z) * sqrt(1 - w))",
         "f[g] ~ Normal(0, where(c == 2, 0, s))",
         "f ~ Spline(x, trend=1, bend=z)",
