@@ -96,12 +96,12 @@ def show(fitted: Fit | Levels) -> None:
 def _show_levels(levels: Levels) -> None:
     heading(levels.analysis.title)
     paragraph(f"{len(levels.records):,} of {len(levels.analysis.levels):,} levels of {levels.column} were fitted.")
-    singles = levels.summary[~levels.summary["parameter"].str.endswith("]")].rename(columns={"parameter": "question"})
+    singles = levels.summary[~levels.summary["parameter"].str.endswith("]")]
     shown = levels.answers if len(levels.answers) else singles
-    shown = shown.rename(columns={"mcse": "mcse_mean"})
-    shown = shown[shown[levels.column].isin(list(levels.records)[: 4 * LEVELS_SHOWN])]
+    shown = shown.set_axis(["level", "quantity", *shown.columns[2:]], axis=1).rename(columns={"mcse": "mcse_mean"})
+    shown = shown[shown["level"].isin(list(levels.records)[: 4 * LEVELS_SHOWN])]
     cells = shown.assign(text=[_centre_text(row) for _, row in shown.iterrows()])
-    texts = cells.pivot_table("text", levels.column, "question", "first", "", sort=False).iloc[:, :4]
+    texts = cells.pivot_table("text", "level", "quantity", "first", "", sort=False).iloc[:, :4]
     table([levels.column, *texts.columns], [[label, *row] for label, row in zip(texts.index, texts.to_numpy())])
     paragraph("These are posterior means; summary.csv and answers.csv have every level, with intervals.")
 

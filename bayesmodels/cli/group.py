@@ -69,7 +69,7 @@ class _Group(click.Group):
             click.echo("There is not enough memory. Ask for fewer `draws`, or use a larger machine.", err=True)
             ctx.exit(BAD_INPUT)
         except KeyboardInterrupt:
-            click.echo("Interrupted. Earlier results are unchanged.", err=True)
+            click.echo("Interrupted. No file is half written.", err=True)
             ctx.exit(INTERRUPTED)
 
     def list_commands(self, ctx: click.Context) -> list[str]:

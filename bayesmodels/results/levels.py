@@ -58,13 +58,14 @@ class Levels:
     @cached_property
     def answers(self) -> pd.DataFrame:
         """One row for each level and question."""
+        columns = ["question", "mean", "sd", "lower", "upper", "mcse", "is_probability", "trustworthy", "median"]
+        by = _heading(self.column, columns)
         rows = [
-            {self.column: level, "question": label, **found, "trustworthy": record["trustworthy"]}
+            {**found, by: level, "question": label, "trustworthy": record["trustworthy"]}
             for level, record in self.records.items()
             for label, found in record["questions"].items()
         ]
-        columns = [self.column, "question", "mean", "sd", "lower", "upper", "mcse", "is_probability", "trustworthy"]
-        return pd.DataFrame(rows, columns=[*columns, "median"])
+        return pd.DataFrame(rows, columns=[by, *columns])
 
     def __getitem__(self, label: str) -> Fit:
         if self.folder:
@@ -117,6 +118,21 @@ class Levels:
         return "\n".join([f"{self.analysis.title}, by {self.column}", *self.problems, repr(shown)])
 
 
+def stacked(tables: dict[str, pd.DataFrame], column: str) -> pd.DataFrame:
+    """Each level's table, in one with the `by` column in front."""
+    return _labelled(pd.concat(tables), column)
+
+
+def _labelled(table: pd.DataFrame, column: str) -> pd.DataFrame:
+    table.insert(0, _heading(column, list(table.columns)), table.index.get_level_values(0))
+    return table.reset_index(drop=True)
+
+
+def _heading(column: str, others: list[str]) -> str:
+    """Data may well have a column `method` or `parameter`, as our tables do."""
+    return f"by_{column}" if column in others else column
+
+
 def _folders(analysis: Analysis) -> dict[str, str]:
     """Numbered, since two labels can come to one file name."""
     return {label: f"{LEVELS_FOLDER}/{n}-{file_name(label)}" for n, label in enumerate(analysis.levels, start=1)}
@@ -151,15 +167,16 @@ def fit_levels(analysis: Analysis, settings: Inference, folder: Path | None = No
     if not fitted:
         raise InputError("no level could be fitted. For the first: " + next(iter(failures.values())))
     assert analysis.config.by
-    summary = pd.concat({label: result[1] for label, result in fitted.items()}, names=[analysis.config.by.text])
+    summaries = pd.concat({label: result[1] for label, result in fitted.items()})
+    summary = _labelled(summaries.reset_index(1), analysis.config.by.text)
     records = {label: result[0] for label, result in fitted.items()}
     parts = {label: result[2] for label, result in fitted.items() if result[2]}
-    return Levels(analysis, settings, summary.reset_index(allow_duplicates=True), records, failures, parts, folder)
+    return Levels(analysis, settings, summary, records, failures, parts, folder)
 
 
 def open_levels(folder: Path, analysis: Analysis) -> Levels:
     record = read_record(folder)
-    summary = read_csv(folder / "summary.csv", texts=[record["by"], "parameter"])
+    summary = read_csv(folder / "summary.csv", texts=["parameter"])
     return Levels(analysis, Inference(**record["inference"]), summary, record["levels"], record["failures"], {}, folder)
 
 
@@ -168,11 +185,11 @@ def sweep_levels(levels: Levels) -> Sweep:
     labels = list(levels.records)
     sweeps = dict(zip(labels, parallel_map(lambda label: sweep(levels[label]), labels, "Levels swept")))
 
-    def stacked(name: str) -> pd.DataFrame:
-        tables = {label: getattr(swept, name) for label, swept in sweeps.items()}
-        return pd.concat(tables, names=[levels.column]).reset_index(0, allow_duplicates=True).reset_index(drop=True)
-
-    table, moving = stacked("table"), defaultdict[str, list[str]](list)
+    table, power, evidence = (
+        stacked({label: getattr(swept, name) for label, swept in sweeps.items()}, levels.column)
+        for name in ("table", "power", "evidence")
+    )
+    moving = defaultdict[str, list[str]](list)
     for label, swept in sweeps.items():
         for quantity in swept.moving:
             moving[quantity].append(label)
@@ -182,9 +199,8 @@ def sweep_levels(levels: Levels) -> Sweep:
         sentences.append(f"Some variant failed its checks for {listing(failed)}, and nothing can be said under it.")
     elif len(variants) and not sentences:
         sentences = ["At no level does a mean move by half its sd, or a probability by 0.1, under any variant."]
-    power = stacked("power")
-    if len(led := power[levels.column][power["diagnosis"] != ""].unique()):
+    if len(led := power.iloc[:, 0][power["diagnosis"] != ""].unique()):
         sentences.append(f"The priors shape some result for {listing(led)}.")
     problems = [f"{label} could not be fitted: {why}" for label, why in levels.failures.items()]
     problems += [f"{label}: {problem}" for label, swept in sweeps.items() for problem in swept.problems]
-    return Sweep(table, power, stacked("evidence"), sentences, problems, identity(levels.record))
+    return Sweep(table, power, evidence, sentences, problems, identity(levels.record))

@@ -133,7 +133,7 @@ def _context(content: dict[str, Any], arrays: netcdf.Arrays) -> Context | None:
 
 
 def load(folder: Path, analysis: Analysis | None) -> Saved:
-    path = folder if folder.suffix == ".nc" else folder / "posterior.nc"
+    path = folder if folder.suffix == ".nc" and not folder.is_dir() else folder / "posterior.nc"
     if not path.is_file():
         fix = "Give the folder that `bayesmodels fit --out` wrote; after `by`, one of the folders under its `levels`."
         raise InputError("there is no saved fit here.", fix, Where(str(folder)))

@@ -52,9 +52,10 @@ def csv_text(table: "pd.DataFrame") -> str:
 
 
 def read_csv(path: Path, texts: list[str]) -> "pd.DataFrame":
-    """Reads back a table that `csv_text` wrote."""
+    """Reads back a table that `csv_text` wrote. Its first column is text too."""
     import pandas as pd
 
+    texts = list({pd.read_csv(path, nrows=0).columns[0], *texts})
     table = pd.read_csv(path, dtype=dict.fromkeys(texts, str), keep_default_na=False, na_values="")
     for column in texts:  # without the quote that keeps a spreadsheet from running a label
         table[column] = table[column].fillna("").str.replace(r"^'(?=\s*[=+\-@])", "", regex=True)

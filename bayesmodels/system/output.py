@@ -52,6 +52,11 @@ class Output:
     """These are never replaced or removed, whoever wrote them."""
     source: str = ""
 
+    def __post_init__(self) -> None:
+        if self.folder.parts[:1] == ("~",):  # it would make a folder of that name, which is dangerous to delete
+            fix = "Write the path in full."
+            raise InputError("only a shell reads `~` as your home folder.", fix, Where(str(self.folder)))
+
     def check(self, names: Iterable[str]) -> None:
         """Refuses, before the work is done, what `write` would refuse after it."""
         with _explained(self.folder):

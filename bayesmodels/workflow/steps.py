@@ -63,20 +63,22 @@ def fit_in(folder: Path, analysis: Analysis, method: str | None = None, seed: in
     # A seed or a method that was given to `fit` on the command line still stands, unless another is asked for.
     asked = {key: value for key, value in (("method", method), ("seed", seed)) if value is not None}
     is_current = saved.get("hashes") == analysis.hashes and saved.get("versions") == versions()
-    is_whole = is_current and all((folder / name).exists() for name in _saved_names(saved))
+    files = [folder / name for name in _saved_names(saved, analysis)] if is_current else []
+    is_whole = is_current and all(file.exists() for file in files)
     if is_whole and analysis.levels:  # they are opened only later, one by one
-        files = [folder / name for name in _saved_names(saved)]
-        is_whole = not any(fails_its_checksum(file) or is_cut_short(file) for file in files)
+        is_whole = not any(fails_its_checksum(file) or is_cut_short(file) for file in files if file.suffix == ".nc")
     if is_whole and asked.items() <= saved["inference"].items():
         with suppress(InputError, OSError):
             return open_levels(folder, analysis) if analysis.levels else open_fit(folder, analysis)
     return fit_to(folder, analysis, method, seed)
 
 
-def _saved_names(record: dict[str, Any]) -> list[str]:
+def _saved_names(record: dict[str, Any], analysis: Analysis) -> list[str]:
+    of_one_fit = [*FIT_FILES, *table_files(analysis).values()]
     if "levels" not in record:
-        return list(FIT_FILES)
-    return ["summary.csv", "answers.csv", *(f"{level['folder']}/posterior.nc" for level in record["levels"].values())]
+        return of_one_fit
+    of_levels = [f"{level['folder']}/{name}" for level in record["levels"].values() for name in of_one_fit]
+    return ["summary.csv", "answers.csv", *of_levels]
 
 
 def sweep_in(folder: Path, fitted: Fit | Levels, again: bool = False) -> Sweep:

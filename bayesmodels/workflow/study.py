@@ -14,8 +14,9 @@ from bayesmodels.config.schema import Config, read_config
 from bayesmodels.errors import BAD_INPUT, CRASHED, DONE, UNTRUSTWORTHY, InputError, Where, suggest
 from bayesmodels.results import unlisted
 from bayesmodels.results.folder import DERIVED_FILES, Named
+from bayesmodels.results.unlisted import FIT
 from bayesmodels.system.files import file_and_sheet, json_text, read_json, write_whole
-from bayesmodels.system.output import checksum
+from bayesmodels.system.output import Output, checksum
 from bayesmodels.system.versions import versions
 
 STATES = {CRASHED: "failed", BAD_INPUT: "bad input", UNTRUSTWORTHY: "not to be trusted", DONE: "trustworthy"}
@@ -131,7 +132,8 @@ class Job:
 
     @property
     def has_fit(self) -> bool:
-        return self.has("fit.json", "summary.csv", "answers.csv" if self.has_levels else "posterior.nc")
+        listed = [name for name, entry in Output(self.folder, FIT).ledger().items() if entry.kind == FIT]
+        return self.has("fit.json", "summary.csv", "answers.csv" if self.has_levels else "posterior.nc", *listed)
 
     def fingerprint(self) -> str:
         """Any change here redoes the report. Whether it also refits is decided by the finer hashes in `fit.json`."""

@@ -18,7 +18,7 @@ from bayesmodels.results.goodness.patterns import LEAST_ROWS, pattern_statistics
 from bayesmodels.results.goodness.residuals import residuals_of, shape_statistics
 from bayesmodels.results.goodness.states import OverHiddenStates
 from bayesmodels.results.goodness.statistic import Statistic, as_ratio
-from bayesmodels.results.levels import Levels
+from bayesmodels.results.levels import Levels, stacked
 from bayesmodels.results.simulation.predictive import Kind, kind_of, summaries_of
 from bayesmodels.results.simulation.replicates import DATA_SETS, LEAST_DATA_SETS, Replicates, replicates
 from bayesmodels.system.files import csv_text, json_text
@@ -139,8 +139,7 @@ def _of_levels(levels: Levels) -> Goodness:
     found = {label: own for label, own in zip(labels, parallel_map(check, labels, "Levels checked")) if len(own[0])}
     if not found:
         return Goodness(pd.DataFrame(columns=[levels.column, *COLUMNS]), None, np.zeros(0))
-    table = pd.concat({label: own[0] for label, own in found.items()}, names=[levels.column])
-    table = table.reset_index(0, allow_duplicates=True).reset_index(drop=True)
+    table = stacked({label: own[0] for label, own in found.items()}, levels.column)
     least = np.array([own[1].min() for own in found.values()])
     return Goodness(table, not beyond_chance(least), np.concatenate([own[1] for own in found.values()]))
 

@@ -68,9 +68,7 @@ def open_sweep(folder: Path, fit_record: dict[str, Any]) -> Sweep | None:
     with suppress(OSError, ValueError, KeyError):
         record = read_json(folder / "sweep.json")
         if record["fit"] == identity(fit_record):
-            table = read_csv(
-                folder / "sweep.csv", [*filter(None, [fit_record.get("by")]), "variant", "quantity", "method"]
-            )
+            table = read_csv(folder / "sweep.csv", ["variant", "quantity", "method"])
             power, evidence, decisions = (pd.DataFrame(record[name]).fillna(np.nan).infer_objects() for name in _TABLES)
             return Sweep(table, power, evidence, record["conclusions"], record["problems"], record["fit"], decisions)
     return None
