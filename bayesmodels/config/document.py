@@ -1,7 +1,7 @@
 """Reads YAML into a tree of located text. Values are typed later, by the key that they belong to."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, KeysView, Mapping, ValuesView
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -206,9 +206,14 @@ def from_plain(value: Any, origin: str, depth: int = 0) -> Value:
     if isinstance(value, Mapping):
         pairs = [(Source.typed(str(key), origin), from_plain(item, origin, depth + 1)) for key, item in value.items()]
         return Entries(Where(origin), pairs)
+    if (dtype := str(getattr(value, "dtype", ""))).endswith("64[ns]"):  # NumPy would list such times as integers
+        value = value.astype(dtype.replace("[ns]", "[us]"))
     value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, list | tuple | range):
+    if isinstance(value, list | tuple | range | KeysView | ValuesView | Iterator):
         return Items(Where(origin), [from_plain(item, origin, depth + 1) for item in value])
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        fix = "Give a list. A DataFrame goes beside the analysis, as in bm.load(analysis, frame)."
+        raise InputError(f"a {type(value).__name__} cannot be a value here.", fix, Where(origin))
     return Source.typed("" if value is None else str(value), origin)
 
 

@@ -105,12 +105,21 @@ def _read_data(value: Value) -> list[Source] | dict[str, list[str]]:
         if isinstance(item, Source) and (not item.text or re.search(r"\d[, ]+-?\d", item.text)):
             fix = "A column's values go in square brackets, as in `y: [3, 5]`. Decimals are written with a point."
             raise InputError(f"`{key.text}` is not one value or a list.", fix, key.locate())
+        _check_parted(each(SOURCE).read(item))
     lists = {key.text: len(item.values) for key, item in value.pairs if isinstance(item, Items)}
     if len(set(lists.values())) > 1:
         what = f"these columns differ in length: {', '.join(f'{name} has {n}' for name, n in lists.items())}."
         raise InputError(what, "Give each the same number of values, with NA for a missing one.", value.where)
     length = max(lists.values(), default=1)
     return {key.text: cells if key.text in lists else cells * length for key, cells in columns}
+
+
+def _check_parted(values: list[Source]) -> None:
+    """With a comma left out, `120 135` would be read as one number."""
+    for value in values:
+        if _SEVERAL_NUMBERS.fullmatch(value.text):
+            fix = "Write a list as [1200, 35], with a comma between its numbers and no space within one."
+            raise InputError(f"`{' '.join(value.text.split())}` could be one number or several.", fix, value.locate())
 
 
 def _read_levels(value: Value) -> list[str]:
@@ -124,6 +133,9 @@ def _read_codes(value: Value) -> list[str]:
     if isinstance(value, Source) and value.text in ("", "drop", "error"):
         fix = "Write `missing: [-999]`, or `missing: []` for none. `missing: drop` is a key of the whole file."
         raise InputError("a column's `missing` lists the codes that stand for a missing value.", fix, value.where)
+    if isinstance(value, Source) and ", " in value.text:
+        raise InputError("codes go in square brackets.", f"Write `missing: [{value.text}]`.", value.where)
+    _check_parted(each(SOURCE).read(value))
     return [normal_name(" ".join(code.split())) for code in each(TEXT).read(value)]
 
 
@@ -147,6 +159,7 @@ def _read_augment(value: Value) -> tuple[Source, int]:
     return replace(index, text=_column_name(index)), count
 
 
+_SEVERAL_NUMBERS = re.compile(r"-?\d+(\.\d+)?((\s+|;\s*|,(?=-))-?\d+(\.\d+)?)+")
 _ADDED = labelled(number(1, MAX_ADDED_LEVELS, whole=True))
 _INFERENCE = record(
     Inference,

@@ -170,7 +170,7 @@ class Dataset:
 
     def _portions(self, table: Table, column: Column) -> list["_Portion"]:
         labels = column.labels
-        if column.name not in table.cells and table is not self._parts[0].table:
+        if column.name not in self._fixed_by(table) and table is not self._parts[0].table:
             return [_Portion(table, table, np.arange(len(table.cells)))] * len(labels.names)
         positions = next(part.positions for part in self._parts if part.table is table)
         joined = np.flatnonzero(positions >= 0)
@@ -181,6 +181,14 @@ class Dataset:
         order = np.argsort(codes, kind="stable")
         cells, bounds = table.cells.take(order), np.searchsorted(codes[order], range(len(labels.names) + 1))
         return [_Portion(table, replace(table, cells=cells.iloc[a:b]), order[a:b]) for a, b in pairwise(bounds)]
+
+    def _fixed_by(self, table: Table) -> set[str]:
+        """Its columns, and those of the coarser tables that its keys lead to."""
+        names = set(table.cells)
+        for part in self._parts[1:]:
+            if names >= set(part.key):
+                names |= set(part.table.cells)
+        return names
 
     def alike(self, table: Table) -> "Dataset":
         """New data, whose columns are of the kinds that they have here."""

@@ -60,8 +60,12 @@ def check_numbers(cells: Cells, type: ColumnType, numbers: np.ndarray, fitted: n
         raise cells.error("has dates with a two-digit year", np.flatnonzero(~np.isnan(numbers)), fix)
     if type.formats == (COMMA,) and not cells.table.separator:
         _refuse_points(cells, numbers)
-    if type.kind is Kind.NUMBER and type.missing is None:
-        _refuse_codes(cells, numbers, suspicious_codes(np.append(numbers, fitted)))
+    if type.kind is Kind.NUMBER and type.missing != ():
+        codes = suspicious_codes(np.append(numbers, fitted))
+        # A list that fits no cell is a slip. One that does leaves 999 a number, but hardly a further -888.
+        if type.missing and (len(fitted) or (cells.declared(type.missing) & ~cells.declared(())).any()):
+            codes = [code for code in codes if code <= -99]
+        _refuse_codes(cells, numbers, codes, type.missing or ())
     if type.kind in DATED and type.missing is None:
         _refuse_blank_dates(cells, numbers)
 
@@ -110,6 +114,8 @@ def check_labels(cells: Cells, type: ColumnType, is_label: np.ndarray) -> None:
     if (rounded := is_label & cells.texts.str.fullmatch(_ROUNDED_ID).to_numpy()).any():
         fix = "Different IDs may have become one. Format the column as text, enter them again, and save."
         raise cells.error("has long IDs that a spreadsheet has rounded", np.flatnonzero(rounded[cells.codes]), fix)
+    if type.kind in (Kind.NUMBER, Kind.LABEL):
+        _refuse_lost_padding(cells)
     if type.kind is Kind.NUMBER:
         _refuse_lost_tenth(cells)
         _refuse_near_twins(cells)
@@ -118,6 +124,16 @@ def check_labels(cells: Cells, type: ColumnType, is_label: np.ndarray) -> None:
     if type.kind is Kind.NUMBER and type.missing is None and cells.texts.str.startswith("-").any():
         numbers = cells.read(type.formats[:1] or (POINT,))[0][cells.codes]
         _refuse_codes(cells, numbers, [code for code in suspicious_codes(numbers) if code < 0])  # 999 may be an ID
+
+
+def _refuse_lost_padding(cells: Cells) -> None:
+    """Beside `007` and `008`, the label `7` has lost its zeros, as it does in a spreadsheet."""
+    padded = cells.texts[cells.texts.str.match(r"[^\d.,]*0\d")]
+    padded = padded[padded.str.len().duplicated(keep=False)]
+    if len(twins := padded[(bare := padded.str.replace(r"^(\D*)0+(\d)", r"\1\2", regex=True)).isin(cells.texts)]):
+        rows = np.flatnonzero(cells.texts.isin(bare).to_numpy()[cells.codes])
+        what = f"has labels both with leading zeros, as `{twins.iloc[0]}`, and without"
+        raise cells.error(what, rows, "If they are the same, spell them alike. If not, list them as `levels`.")
 
 
 def _refuse_near_twins(cells: Cells) -> None:
@@ -133,25 +149,26 @@ def _refuse_near_twins(cells: Cells) -> None:
 
 
 def _refuse_lost_tenth(cells: Cells) -> None:
-    """Read as a number, the label `1.10` becomes `1.1`. That leaves 1.1 to 1.9, and then 1.11 or twice the rows."""
-    if not cells.texts.str.fullmatch(r"\d+[.,]9").any():
+    """Read as a number, the label `1.10` becomes `1.1`. Signs are 1.1 to 1.9 and then 1.11, or twice the rows."""
+    if not cells.texts.str.fullmatch(r"\d+[.,](9|11)").any():
         return
     counts = dict(zip(cells.texts.str.replace(",", "."), cells.counts))
-    for whole in (text.removesuffix(".9") for text in counts if text.endswith(".9")):
-        first, *others = (counts.get(f"{whole}.{number}", 0) for number in range(1, 10))
+    for whole in (text.removesuffix(".1") for text in counts if text.endswith(".1")):
+        first, *others = (counts.get(f"{whole}.{number}", 0) for number in range(1, 20))
+        *units, tenth, eleventh = others[:10]
         is_scale = whole == "0" or any(whole + ending in counts for ending in ("", ".0", ".05"))
-        if first and all(others) and not is_scale and f"{whole}.10" not in counts:
-            if f"{whole}.11" in counts or first >= 2 * max(others):
-                rows = np.flatnonzero(cells.among(frozenset({f"{whole}.1", f"{whole},1"}))[cells.codes])
-                what = f"has no label {whole}.10, which a spreadsheet or pandas may have turned into {whole}.1"
-                raise cells.error(
-                    what, rows, "Keep the column as text. If the labels are right, list them as `levels`."
-                )
+        # With gaps in the numbering, only equal numbers of rows at the other labels tell it from measurements.
+        is_even = np.count_nonzero(others) > 1 and set(others) <= {0, first / 2}
+        is_doubled = first >= 2 * max(units) if all(units) else is_even and (units[-1] or eleventh)
+        if not (is_scale or tenth) and (is_doubled or (all(units) and eleventh)):
+            rows = np.flatnonzero(cells.among(frozenset({f"{whole}.1", f"{whole},1"}))[cells.codes])
+            what = f"has no label {whole}.10, which a spreadsheet or pandas may have turned into {whole}.1"
+            raise cells.error(what, rows, "Keep the column as text. If the labels are right, list them as `levels`.")
 
 
-def _refuse_codes(cells: Cells, numbers: np.ndarray, codes: list[float]) -> None:
+def _refuse_codes(cells: Cells, numbers: np.ndarray, codes: list[float], listed: tuple[str, ...] = ()) -> None:
     if codes and len(rows := np.flatnonzero(np.isin(numbers, codes))):
-        raise _code_error(cells, rows, listing(map(number_text, codes)))
+        raise _code_error(cells, rows, listing([*listed, *map(number_text, codes)]))
 
 
 def _code_error(cells: Cells, rows: np.ndarray, codes: str) -> InputError:

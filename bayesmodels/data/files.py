@@ -15,6 +15,8 @@ from bayesmodels.data.rows import (
     check_full_rows,
     check_further_headers,
     check_headings,
+    check_long_rows,
+    check_rows_above,
     check_short_rows,
     note_error,
     remarks,
@@ -23,7 +25,7 @@ from bayesmodels.data.rows import (
 )
 from bayesmodels.data.summaries import check_summary_rows
 from bayesmodels.data.tables import HEADER_WITHIN, Table, fold, from_frame, header_row, named, wanted_test
-from bayesmodels.data.workbooks import sheet_grid
+from bayesmodels.data.workbooks import read_sheet
 from bayesmodels.errors import InputError, Where
 from bayesmodels.system.files import PARQUET, SPREADSHEETS, file_and_sheet
 
@@ -40,12 +42,12 @@ def read_table(path: Path, wanted: Collection[str], is_matrix: bool = False) -> 
     """
     file, sheet = file_and_sheet(path)
     content = read_bytes(file, MAX_BYTES, "Keep only the rows and columns that the model needs.")
-    suffix, text, elsewhere = file.suffix.lower(), None, dict[str, str]()
+    suffix, text, elsewhere, banners = file.suffix.lower(), None, dict[str, str](), list[int]()
     try:
         if suffix in PARQUET:
             return read_frame(pd.read_parquet(io.BytesIO(content)), str(path), wanted)
         if suffix in SPREADSHEETS:
-            grid, elsewhere = sheet_grid(content, wanted, file, sheet)
+            grid, elsewhere, banners = read_sheet(content, wanted, file, sheet)
         else:
             text = split_cells(decode(content), wanted)
             grid = text.grid
@@ -55,7 +57,7 @@ def read_table(path: Path, wanted: Collection[str], is_matrix: bool = False) -> 
         fix = "Check that its name ends as its format does (.csv, .xlsx, .parquet), and unpack it if it is compressed."
         raise InputError(f"cannot read this as a table: {str(error).strip()}", fix, Where(str(path))) from None
     try:
-        return replace(_under_header(grid, str(path), wanted, text, is_matrix), elsewhere=elsewhere)
+        return replace(_under_header(grid, str(path), wanted, text, banners, is_matrix), elsewhere=elsewhere)
     except InputError as error:
         raise error.at(Where(str(path))) from None
 
@@ -73,7 +75,7 @@ def read_frame(frame: pd.DataFrame, name: str, wanted: Collection[str]) -> Table
 
 
 def _under_header(
-    grid: pd.DataFrame, name: str, wanted: Collection[str], text: Delimited | None, is_matrix: bool
+    grid: pd.DataFrame, name: str, wanted: Collection[str], text: Delimited | None, banners: list[int], is_matrix: bool
 ) -> Table:
     grid = pd.DataFrame({position: column.str.strip() for position, column in grid.items()})
     grid.index = pd.RangeIndex(1, len(grid) + 1)
@@ -88,6 +90,7 @@ def _under_header(
     header = top[row][: max(titled, default=0) + 1]
     header[0] = header[0].removeprefix("# ")  # as NumPy writes it
     is_wanted = wanted_test(wanted)
+    check_rows_above(top, row, is_wanted)
     used = [position for position in titled if is_wanted(fold(header[position]))]
     filled[: row + 1] = False
     first = min(titled, default=0)
@@ -113,9 +116,11 @@ def _under_header(
     # A list of sites may have notes for only some.
     if len(used) > 1 or 3 * has_one_cell.sum() < len(rows):
         for position in used:
-            check_headings(body[position], has_one_cell & filled[rows, position])
+            check_headings(body[position], has_one_cell & filled[rows, position], banners)
     if text:
         check_commented_rows(body[0], has_one_cell)
+        if text.separator == ",":
+            check_long_rows(body.iloc[:, -1], text.widths[rows] > text.widths[row])
         check_short_rows(body, pd.Series(text.widths[rows], body.index), header, wanted)
     table = named(body[titled], [header[position] for position in titled], name, wanted)
     blank_rows = grid.index[is_blank & (grid.index > row + 1) & (grid.index <= rows.max(initial=0))]

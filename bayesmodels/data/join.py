@@ -26,12 +26,12 @@ class Part:
 
 
 def join(tables: list[Table], read: Read) -> list[Part]:
-    finest = max(reversed(tables), key=lambda table: (_repeated_keys(table, tables), -len(table.cells)))
+    finest = max(reversed(tables), key=lambda table: _fineness(table, tables))
     parts = [Part(finest, (), np.arange(len(finest.cells)))]
     waiting = sorted((table for table in tables if table is not finest), key=lambda table: -len(table.cells))
     while waiting:
         homes = {name: part for part in parts for name in part.table.cells}
-        table = next((table for table in waiting if homes.keys() & set(table.cells)), waiting[0])
+        table = max(waiting, key=lambda table: _readiness(table, homes)) if len(waiting) > 1 else waiting[0]
         waiting = [other for other in waiting if other is not table]
         if not (key := tuple(name for name in table.cells if name in homes)):
             fix = "Files are joined on the columns that they share, such as `site`. Give it the same name in both."
@@ -47,9 +47,22 @@ def join(tables: list[Table], read: Read) -> list[Part]:
     return parts
 
 
-def _repeated_keys(table: Table, tables: list[Table]) -> int:
-    shared = ([name for name in table.cells if name in other.cells] for other in tables if other is not table)
-    return sum(int(table.cells.duplicated(key).sum()) for key in shared if key)
+def _fineness(table: Table, tables: list[Table]) -> tuple[bool, bool, int, int]:
+    """A table whose rows no shared columns tell apart is the finest. Failing that, a wide sheet's visits are."""
+    shared = [tuple(name for name in table.cells if name in other.cells) for other in tables if other is not table]
+    whole = tuple(name for name in table.cells if any(name in key for key in shared))
+    repeats = {key: _repeats(table, key) for key in {*shared, whole}}
+    return repeats[whole] > 0, bool(table.stacked), sum(repeats[key] for key in shared), -len(table.cells)
+
+
+def _readiness(table: Table, homes: dict[str, Part]) -> tuple[bool, int]:
+    """A table waits until all of its key is there. Longer keys go first, so that the sites' own file labels them."""
+    key = tuple(name for name in table.cells if name in homes)
+    return bool(key) and not _repeats(table, key), len(key)
+
+
+def _repeats(table: Table, key: tuple[str, ...]) -> int:
+    return int(table.cells.duplicated(list(key)).sum()) if key else 0
 
 
 def _partners(table: Table, homes: dict[str, Part], read: Read) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Finds lines that are no rows, and refuses rows whose cells may have slid along."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,26 @@ from bayesmodels.errors import InputError
 _MARKED_AS_REMARK = r"(?i)#+ \D|[*†‡]+ ?\S+ \S|(?:notes?|source|nb|n\.b\.) ?:"
 _WORDS_IN_A_SENTENCE = 4
 _RULE = r":?[-=_]{2,}:?"
-_NO_LABEL = r".*:|\(.*\)|\.{2,}|…|\*{2,}|END|EOF"
+_NO_LABEL = r"#\D.*|.*:|\(.*\)|\.{2,}|…|\*{2,}|END|EOF"
+
+
+def check_rows_above(top: list[list[str]], row: int, is_wanted: Callable[[str], bool]) -> None:
+    """What stands above the header is passed over, so it must be no data. The header is `top[row]`."""
+    if not row:
+        return
+    names = [{place for place, cell in enumerate(cells) if is_wanted(fold(cell))} for cells in top[: row + 1]]
+    numbers = [{place for place, cell in enumerate(cells) if re.fullmatch(NUMBER, cell)} for cells in top]
+    for above, places in enumerate(names[: row - 1]):
+        is_filled = not places <= names[above + 1] and all(top[above + 1][place] for place in places)
+        if is_filled and (len(places) > 1 or (len(names[row]) == 1 and places & numbers[above + 1])):
+            what = f"rows {above + 1} and {row + 1} both look like a header, each with rows under it."
+            raise InputError(what, "Put all the rows under one header, or remove the table that is not the data.")
+    numeric = set().union(*numbers[row + 1 :])
+    if all(own and own <= numeric for own in numbers[:row]):
+        for column in ([fold(cell) for cell in column] for column in zip(*filter(any, top))):
+            if all(column) and column == sorted(column):
+                what = f"the header is in row {row + 1}, as if it had been sorted along with the data."
+                raise InputError(what, "Move it to the top, or remove the rows above it.")
 
 
 def remarks(cells: pd.Series, is_alone: np.ndarray, is_data: np.ndarray) -> np.ndarray:
@@ -43,7 +62,7 @@ def rules(grid: pd.DataFrame, first: int) -> np.ndarray:
     return rows.index[(rows.map(lambda cell: not cell or bool(re.fullmatch(_RULE, cell)))).all(axis=1)].to_numpy() - 1
 
 
-def check_headings(cells: pd.Series, is_alone: np.ndarray) -> None:
+def check_headings(cells: pd.Series, is_alone: np.ndarray, banners: list[int]) -> None:
     """A label alone in its row is a group with no data, unless it is written or placed as a heading or footer is."""
     is_data = ~is_alone & (cells != "").to_numpy()
     if not (is_alone.any() and is_data.any()):
@@ -56,9 +75,10 @@ def check_headings(cells: pd.Series, is_alone: np.ndarray) -> None:
     is_odd = ~np.isin(has_digit, has_digit[is_data]) & (~has_digit | (shapes == "0").to_numpy())
     is_unlike = is_odd | cells.str.fullmatch(_NO_LABEL).to_numpy(dtype=bool)
     follows_gap = np.diff(cells.index, prepend=cells.index[0]) > 1
-    is_set_apart = follows_gap & ~follows_gap[is_data].any()
+    is_set_apart = (follows_gap & ~follows_gap[is_data].any()) | cells.index.isin(banners)
     # Sections start at the top, and each has rows of its own.
     are_sections = is_new[0] and is_new.sum() > 1 and not ((is_new[1:] & is_new[:-1]).any() or is_alone[-1])
+    are_sections = are_sections and not cells.str.lower().is_monotonic_increasing  # as a list of names is
     if len(found := cells[is_new & (is_unlike | is_set_apart | are_sections)]):
         what = f"row {found.index[0]} holds only `{found.iloc[0][:60]}`, which looks like a heading or a note."
         fix = "Remove it, or give headings a column of their own. If it is data, write NA in another of its cells."
@@ -85,6 +105,8 @@ def check_commented_rows(cells: pd.Series, is_alone: np.ndarray) -> None:
     """R and NumPy pass over a line that starts with `#`. If most do, it is part of their labels."""
     marked = cells[cells.str.startswith("#") & ~is_alone]
     marked = marked[~marked.str.fullmatch(BROKEN_FORMULA) & (marked != "#N/A")]
+    if len(marked) and not cells.str.match(r"\d").any():  # then `#2` is no row of a label 2
+        marked = marked[~marked.str.match(r"#\d")]
     if 0 < len(marked) < (cells != "").sum() / 2:
         what = f"row {marked.index[0]} starts with `#`, so it could be data or be meant to be left out."
         raise InputError(what, "Remove the row, or the `#`.")
@@ -100,6 +122,15 @@ def check_full_rows(widths: np.ndarray, rows: np.ndarray, width: int) -> None:
     if len(uneven := rows[widths[rows] != width]):
         what = f"row {uneven[0] + 1} has {widths[uneven[0]]} cells between spaces, and the header has {width}."
         raise InputError(what, "Write NA for a missing value and quote text with spaces, or save the file as CSV.")
+
+
+def check_long_rows(last: pd.Series, is_longer: np.ndarray) -> None:
+    """The comma in `1,200` pushes a number into a last column of notes, and only a blank beyond the header."""
+    if is_longer.any() and not is_longer.all():
+        is_number = last.str.fullmatch(NUMBER).to_numpy(dtype=bool)
+        if is_number.any() and not is_number[~is_longer].any():
+            what = f"row {last.index[is_number][0]} has more cells than the header has names."
+            raise InputError(what, "If a number holds a comma, write it with a decimal point and no other mark.")
 
 
 def check_short_rows(body: pd.DataFrame, widths: pd.Series, header: list[str], wanted: Collection[str]) -> None:

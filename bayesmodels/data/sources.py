@@ -1,7 +1,9 @@
 """Finds and reads a config's tables."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
+from glob import glob
 from itertools import chain
 from pathlib import Path
 
@@ -74,8 +76,8 @@ def _tables_of(family: str, config: Config) -> set[str]:
 
 def _read_file(config: Config, source: Source, wanted: set[str], is_matrix: bool = False) -> Table:
     path = config.folder / source.text
-    if not (file := file_and_sheet(path)[0]).is_file():
-        nearby = [other.name for other in file.parent.glob("*.*")]
+    if not os.path.isfile(file := file_and_sheet(path)[0]):
+        nearby = glob("*.*", root_dir=file.parent)
         fix = suggest(file.name, nearby) or "The path counts from the config's folder."
         raise InputError(f"there is no data file `{file}`.", fix, source.locate())
     return read_table(path, wanted, is_matrix)
@@ -101,6 +103,10 @@ def read_data(source: Data, wanted: set[str]) -> Table:
     return read_table(Path(source), wanted)
 
 
+def _is_lag(node: syntax.Node) -> bool:
+    return isinstance(node, syntax.Index) and any(isinstance(key.expression, syntax.Binary) for key in node.keys)
+
+
 def column_names(config: Config) -> set[str]:
     """The names that may be columns: all that are used and not declared as something else."""
     statements = [*config.model, *config.priors]
@@ -109,7 +115,9 @@ def column_names(config: Config) -> set[str]:
         used.update(node.name for node in syntax.walk(root) if isinstance(node, syntax.Name))
         used.update(node.name for node in syntax.walk(root) if isinstance(node, syntax.Index))
     used.update(source.text for sources in config.indices.values() for source in sources)
-    in_model = {n.name for s in config.model for n in syntax.walk(s.right) if isinstance(n, syntax.Name)}
+    # What another statement reads may be an unknown, which a column `n` must not become by taking the spelling `N`.
+    nodes = (node for statement in statements for node in syntax.walk(statement.right))
+    in_model = {node.name for node in nodes if isinstance(node, syntax.Name | syntax.Index) and not _is_lag(node)}
     declared = {name for statement in [*statements, *config.constants] for name in statement.names}
     outcomes = {name for s in config.model for name in s.names if s.relation == "~" and name not in in_model}
     sheets = {sheet_column(source) for sources in config.wide.values() for source in sources}

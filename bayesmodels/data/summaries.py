@@ -12,6 +12,7 @@ from bayesmodels.data.tables import cell_text, fold
 from bayesmodels.errors import InputError
 
 _TAIL = 50
+_ROWS_IN_A_FOOTER = 6
 _IN_OTHER_LANGUAGES = r"s[ou]mm?a|s[ou]mme|gesamt\w*|totale|totaal|mittelwert|moyenne|promedio|m[eé]dia|gemiddelde?"
 _TOTAL_OR_MEAN = rf"(?i)\b(?:(?:sub-?)?totals?|sum|mean|average|avg|overall|all|{_IN_OTHER_LANGUAGES})\b"
 _SUMMARY = re.compile(r"((?:grand |sub-?)?totals?|sum|average|avg\.?|mean|median)(?: ?\(.*\))?:?")
@@ -33,7 +34,7 @@ _FINE_ROUNDING = 0.05
 
 def check_summary_rows(body: pd.DataFrame) -> None:
     """Its columns are text or floats."""
-    finders = _closing_summary, _named_summary, _closing_spreads, _unnamed_total, _unlabelled_summary
+    finders = _closing_summary, _named_summary, _closing_spreads, _unnamed_total, _unlabelled_summary, _footer
     if found := next(filter(None, (find(body) for find in finders)), None):
         row, sign = found
         what = f"row {body.index[row]} {sign}, so it looks like a summary of other rows."
@@ -93,10 +94,32 @@ def _unlabelled_summary(body: pd.DataFrame) -> tuple[int, str] | None:
     last = len(body) - 1
     for place in body.columns[:_LABEL_COLUMNS]:
         labels = body[place]
-        if last >= 3 and not cell_text(labels.iloc[last]) and (labels.notna() & (labels != "")).iloc[:last].all():
+        if last >= 3 and _is_no_label(labels) and (labels.notna() & (labels != "")).iloc[:last].all():
             if _summarise(body, np.array([last])):
                 return last, "has no label, and holds the total or the mean of its column"
     return None
+
+
+def _footer(body: pd.DataFrame) -> tuple[int, str] | None:
+    """A few last rows under the table's only gap, of which one is a total or a mean, or is labelled as `n` is."""
+    gaps = np.flatnonzero(np.diff(body.index) > 1) + 1
+    if len(gaps) != 1 or gaps[0] < max(3, len(body) - _ROWS_IN_A_FOOTER):
+        return None
+    start = int(gaps[0])
+    for row in range(start, len(body)):
+        label = cell_text(body.iloc[row, 0])
+        is_named = label.endswith(":") or label in ("n", "count", "Count", "sd", "SD")
+        if is_named and label not in set(body.iloc[:start, 0]):
+            return row, f"is set apart, and says `{label}`"
+        if _summarise(body.iloc[[*range(start), row]], np.array([start])):
+            return row, "is set apart, and holds the total or the mean of its column"
+    return None
+
+
+def _is_no_label(labels: pd.Series) -> bool:
+    """Of the last cell. To pandas, the sum of labels is all of them run together."""
+    last = cell_text(labels.iloc[-1])
+    return not last or (len(last) >= len(labels) - 1 and last == "".join(map(cell_text, labels.iloc[:-1])))
 
 
 def _summarise(body: pd.DataFrame, rows: np.ndarray) -> bool:

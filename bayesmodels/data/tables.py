@@ -74,13 +74,14 @@ def _expression(pattern: str) -> str:
 
 
 def header_row(rows: list[list[str]], wanted: Collection[str]) -> tuple[int, int]:
-    """The first of the rows that name most of the wanted columns, and how many it names."""
+    """The row that names most of the wanted columns, and how many it names. Of several, the first with most words."""
     is_wanted = wanted_test(wanted)
-    scores = [(sum(map(is_wanted, set(map(fold, row)))), sum(map(bool, map(str.strip, row)))) for row in rows]
-    best = max(scores, default=(0, 0))
-    if not best[0]:  # then it is the first row that is no title
-        return next((i for i, score in enumerate(scores) if score[1] >= min(2, best[1])), 0), 0
-    return scores.index(best), best[0]
+    counts = [sum(map(is_wanted, set(map(fold, row)))) for row in rows]
+    if not (most := max(counts, default=0)):  # then it is the first row that is no title
+        widths = [sum(map(bool, map(str.strip, row))) for row in rows]
+        return next((i for i, width in enumerate(widths) if width >= min(2, max(widths))), 0), 0
+    tied = (i for i, count in enumerate(counts) if count == most)
+    return max(tied, key=lambda i: sum(cell.strip()[:1].isalpha() for cell in rows[i])), most
 
 
 def from_frame(frame: pd.DataFrame, name: str, wanted: Collection[str]) -> Table:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesmodels.data.cells import Cells
-from bayesmodels.data.labels import natural_order
+from bayesmodels.data.labels import natural_order, number_in
 from bayesmodels.data.tables import Table, cell_text, fold, matching
 from bayesmodels.errors import InputError, Source, Where, listing, suggest
 from bayesmodels.language.tokens import normal_name
@@ -58,6 +58,10 @@ def lengthened(tables: list[Table], wide: Wide) -> list[Table]:
     sheet = next((table for table in tables if _columns(first, table)), tables[0])
     entries = {name: _entry(sources, sheet) for name, sources in wide.items()}
     _check_steps(entries, wide)
+    for name, entry in entries.items():
+        if _is_starred(wide[name]):
+            _check_none_left_out(entry, sheet)
+            _check_joined_visits(entry, [table for table in tables if table is not sheet and VISIT in table.cells])
     keys = np.arange(1.0, len(sheet.cells) + 1)
     levels = sorted(dict.fromkeys(entry.indexes for entry in entries.values()), key=len)
     for index in levels[-1]:
@@ -85,11 +89,34 @@ def check_even_steps(tables: list[Table], wide: Wide) -> None:
     """For a model that lags `visit`, which counts the columns. Between `y2002` and `y2005` lie three steps."""
     for name, headers in (entry for table in tables for entry in table.stacked.items()):
         source = wide[name][0]
-        if len(wide[name]) == 1 and source.text.endswith("*"):
+        if _is_starred(wide[name]):
             if len(set(np.diff([_numbers(header)[-1] for header in headers]))) > 1:
                 what = f"the columns {listing(headers)} are unevenly spaced, but a lag would take each for one step."
                 fix = f"To count by their numbers, write {source.text[:-1]}{{visit}}."
                 raise InputError(what, fix, source.locate())
+
+
+def _is_starred(sources: list[Source]) -> bool:
+    return len(sources) == 1 and sources[0].text.endswith("*")
+
+
+def _check_none_left_out(entry: _Entry, sheet: Table) -> None:
+    """`y3 (rain)` is a visit that `y*` would miss, unless there is a `y3` too."""
+    numbers, place = {_numbers(header)[-1] for header in entry.headers}, len(_numbers(entry.headers[0])) - 1
+    for name in matching(entry.source.text, sheet.cells.columns, wildcard=r"[._ ]?\d+\D.*"):
+        if (number := _numbers(name)[place]) not in numbers and number > 0 and {number - 1, number + 1} & numbers:
+            what = f"the column `{name}` looks like a visit, but `{entry.source.text}` does not find it."
+            raise InputError(what, "Rename it, or list the columns.", entry.source.locate())
+
+
+def _check_joined_visits(entry: _Entry, others: list[Table]) -> None:
+    """`visit` counts the columns, so of `y1`, `y2` and `y4` the last would be joined to visit 3."""
+    numbers = [_numbers(header)[-1] for header in entry.headers]
+    for table in others if numbers != list(range(1, len(numbers) + 1)) else ():
+        if set(numbers) <= set(map(number_in, Cells(table, VISIT).texts)):
+            what = f"the columns {listing(entry.headers)} would be joined to visits 1, 2, ... of {table.name}."
+            fix = f"To join by their numbers, write {entry.source.text[:-1]}{{visit}}."
+            raise InputError(what, fix, entry.source.locate())
 
 
 def _stacked(sheet: Table, entries: dict[str, _Entry], keys: np.ndarray) -> Table:
@@ -105,7 +132,7 @@ def _stacked(sheet: Table, entries: dict[str, _Entry], keys: np.ndarray) -> Tabl
 
 def _check_steps(entries: dict[str, _Entry], wide: Wide) -> None:
     finest = max(entries.values(), key=lambda entry: len(entry.indexes))
-    starred = [entry for name, entry in entries.items() if len(wide[name]) == 1 and entry.source.text.endswith("*")]
+    starred = [entry for name, entry in entries.items() if _is_starred(wide[name])]
     are_numbered_alike = len({tuple(_numbers(header)[-1] for header in entry.headers) for entry in starred}) < 2
     for name, entry in entries.items():
         if not set(entry.indexes) <= set(finest.indexes):

@@ -5,14 +5,14 @@ import re
 import zipfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 
 from bayesmodels.data.padding import restore_zeros
-from bayesmodels.data.tables import HEADER_WITHIN, cell_text, fold, header_row
+from bayesmodels.data.tables import HEADER_WITHIN, cell_text, fold, header_row, wanted_test
 from bayesmodels.errors import InputError, listing, suggest
 
 type Merge = tuple[tuple[int, int], tuple[int, int]]
@@ -22,10 +22,16 @@ _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _ODS_DURATION = re.compile(r"(-?)PT(\d+)H(\d\d)M(\d\d(?:\.\d+)?)S")
 
 
-def sheet_grid(
-    content: bytes, wanted: Collection[str], file: Path, named: str | None
-) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The sheet that is `named`, or else that with most of the wanted columns; and the other sheets' columns."""
+class Sheet(NamedTuple):
+    grid: pd.DataFrame
+    elsewhere: dict[str, str]
+    """The other sheets' columns."""
+    banners: list[int]
+    """The numbers of the rows in which a cell is merged across columns."""
+
+
+def read_sheet(content: bytes, wanted: Collection[str], file: Path, named: str | None) -> Sheet:
+    """The one that is `named`, or else that with most of the wanted columns."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum
 
     book, is_ods = CalamineWorkbook.from_filelike(io.BytesIO(content)), file.suffix.lower() == ".ods"
@@ -36,17 +42,25 @@ def sheet_grid(
         top = _rows(sheet, HEADER_WITHIN)
         row, scores[title] = header_row(top, wanted)
         headers[title] = top[row] if top else []
-    chosen = _best(scores, file) if named is None else _titled(named, titles)
+    chosen = _best(scores, headers, wanted, file) if named is None else _titled(named, titles)
     cells = np.array(_rows(sheets[chosen]), dtype=object, ndmin=2)
     if file.suffix.lower() in (".xlsx", ".xlsm") and zipfile.is_zipfile(io.BytesIO(content)):
         restore_zeros(cells, zipfile.ZipFile(io.BytesIO(content)), chosen)
-    _unmerge(cells, list(_ods_merges(content, chosen)) if is_ods else sheets[chosen].merged_cell_ranges)
+    merges = list(_ods_merges(content, chosen)) if is_ods else sheets[chosen].merged_cell_ranges
+    _unmerge(cells, merges)
     elsewhere = {fold(name): f"{file.name}#{title}" for title in titles if title != chosen for name in headers[title]}
-    return pd.DataFrame(cells, dtype=str), elsewhere
+    banners = [
+        top + 1 for (top, left), (_, right) in merges if right > left and cells[top : top + 1, left : left + 1].any()
+    ]
+    return Sheet(pd.DataFrame(cells, dtype=str), elsewhere, banners)
 
 
-def _best(scores: dict[str, int], file: Path) -> str:
-    best, *tied = (title for title, score in scores.items() if score == max(scores.values()))
+def _best(scores: dict[str, int], headers: dict[str, list[str]], wanted: Collection[str], file: Path) -> str:
+    """A year with more visits under `y*` is no better a sheet than one with fewer."""
+    tests = {name: wanted_test([name]) for name in wanted}
+    found = {title: {n for n in wanted if any(map(tests[n], map(fold, own)))} for title, own in headers.items()}
+    top = max(scores, key=scores.__getitem__)
+    best, *tied = (title for title in scores if scores[title] == scores[top] or found[title] >= found[top])
     if tied and scores[best]:
         what = f"the sheets {listing([best, *tied])} all have the model's columns."
         raise InputError(what, f"Name the one that you mean, as in {file.name}#{best}, or list those to join.")

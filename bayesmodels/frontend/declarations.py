@@ -101,7 +101,9 @@ class Declarations:
             if len(statement.names) > 1 and (columns := [n for n in statement.names if n in self.dataset.names]):
                 fix = "Rename it. For correlated outcomes, write a line for each, and let one predict the other."
                 self.problems.add(f"`{columns[0]}` is a column, but MvNormal declares unknowns.", fix, statement.where)
-            elif name in in_model and name not in self.dataset and not statement.index and fold(name) in unread:
+            elif statement.index and len(name) == 1:  # `N[site]` is a symbol, and no column `n`
+                continue
+            elif name in in_model and name not in self.dataset and fold(name) in unread:
                 fix = f"For an outcome, write `{unread[fold(name)]}`. For an unknown, move the line to `priors`."
                 self.problems.add(f"`{name}` differs from a column only in letter case.", fix, statement.where)
 

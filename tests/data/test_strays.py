@@ -1,5 +1,7 @@
 """Headings, totals, blank rows and lost zeros, each of which could pass for data or change it."""
 
+import itertools
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -48,6 +50,24 @@ def load(tmp_path):
         (SINGLE, "id,y\na,2\nb,3\nc,5\nSD,1.53\nMin,2\nMax,5\n", "row 5 says `sd`"),
         (AT_A_DOSE, "x,y\n0.2,1\n0.30000000000000004,2\n", "misses 0.3 only by a rounding error"),
         (LAGGED, "y2001,y2002,y2005\n1,2,3\n2,4,5\n", "unevenly spaced"),
+        (BY_SITE, "site,y\nA,1\nB,2\n\nsite,y,notes\nC,3,\nD,4,wet\n", "rows 1 and 5 both look like a header"),
+        (SINGLE, "id,y\n1,2\nid,y,notes\n2,3,wet\n", "rows 1 and 3 both look like a header"),
+        (BY_SITE, "Ash,1\nBog,2\nsite,y\nTor,3\n", "header is in row 3, as if it had been sorted"),
+        (BY_SITE, "site,y\nAsh,1\n#checked\nBog,2\n", "row 3 holds only `#checked`"),
+        (BY_SITE, "site,y\n1,1\n#2,2\n3,4\n", "row 3 starts with `#`"),
+        (SINGLE, "y\n1.5\n2\n5\n4.2\n\n3.175\n", "row 7 is set apart, and holds the total or the mean"),
+        (SINGLE, "id,y\nA,1.5\nB,2\nC,5\nD,4\n\n,1.65\n,3.125\n", "row 8 is set apart"),
+        (SINGLE, "id,y\nA,1.5\nB,2\nC,5\n\nYear:,2019\n", "row 6 is set apart, and says `Year:`"),
+        (SINGLE, "id,y,notes\na,950,wet\nb,1,200,\nc,870,\n", "row 3 has more cells"),
+        (BY_SITE, "site,y\n007,1\n008,2\n7,3\n", "leading zeros, as `007`, and without, in row 4"),
+        (BY_SITE, "site,y\nS01,1\nS02,2\nS2,3\n", "leading zeros, as `S02`"),
+        (BY_SITE, "site,y\n1.1,1\n1.4,2\n1.1,3\n1.11,4\n", r"has no label 1\.10"),
+        (WIDE, "y1,y2,y3 (rain),y4\n1,2,3,4\n", r"`y3 \(rain\)` looks like a visit"),
+        (SINGLE | {"columns": {"y": {"missing": [99]}}}, "y\n1\n2\n3\n999\n", r"missing: \[99, 999\]"),
+        (SINGLE | {"columns": {"y": {"missing": [-999]}}}, "y\n1\n2\n-999\n-888\n", r"missing: \[-999, -888\]"),
+        (SINGLE | {"columns": {"y": {"missing": "0, -1"}}}, "y\n1\n2\n-1\n", "square brackets"),
+        (SINGLE | {"columns": {"y": {"missing": ["0 -1"]}}}, "y\n1\n2\n-1\n", "one number or several"),
+        ({"model": "y ~ Normal(cover[site], 1)\ncover[site] ~ Normal(0, 9)"}, "site,Cover,y\nA,1,2\n", "letter case"),
     ],
 )
 def test_what_could_be_read_in_two_ways_is_refused(load, config, text, message):
@@ -72,10 +92,94 @@ def test_what_could_be_read_in_two_ways_is_refused(load, config, text, message):
         (BY_SITE, "site,y\nW,1\nE,2\nS,4\nN,3\nSE,2\n", 5),
         (BY_SITE, "site,y\n1,1\nNA,\n2,2\n", 2),
         (LAGGED, "y2000,y2005,y2010\n1,2,3\n2,4,5\n", 2),
+        (BY_SITE, "Year,2019\nLatitude,52\nsite,y\nTor,3\nWen,4\n", 2),
+        (BY_SITE, "site,y\nAsh,\nBog,2\nCwm,\nDen,1\n", 4),
+        (BY_SITE, "site,y\nAsh,1\n#2 pond,2\nCwm,4\n", 3),
+        (BY_SITE, "site,y\n01,1\n02,2\n10,4\n20,5\n", 4),
+        (BY_SITE, "site,y\n1.1,1\n1.1,2\n1.25,4\n1.9,5\n", 3),
+        (BY_SITE, "site,y\nA,1\nB,2,\nC,4\n\nD,3\n", 4),
+        (BY_SITE, "site,A,y\np,5.5,1\nq,7.5,2\n", 2),
+        (WIDE, "y1,y1_notes,y2,y2019_total\n1,wet,2,3\n", 1),
     ],
 )
 def test_gaps_and_unvisited_sites_are_read(load, config, text, sites):
     assert load(config, text).model.plate_of("a").size == sites
+
+
+def test_a_row_with_the_answer_y_is_not_the_header(load):
+    assert load(SINGLE, ",y,fed\n0,1.5,y\n1,2.5,n\n").dataset["y"].numbers.tolist() == [1.5, 2.5]
+
+
+def test_a_column_in_another_case_does_not_observe_an_unknown(load):
+    abundance = {"model": "N[site] ~ Poisson(5)\ny ~ Binomial(N[site], 0.5)"}
+    assert list(load(abundance, "site,n,Y\nA,2,1\nA,2,2\n").model.outcomes) == ["y"]
+
+
+def test_a_heading_that_is_merged_across_the_sheet_is_refused(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["site", "y"], ["Ash", 1], ["South"], ["Cwm", 3]):
+        book.active.append(row)
+    book.save(tmp_path / "y.xlsx")
+    assert unfitted.load(BY_SITE, tmp_path / "y.xlsx").model.plate_of("a").size == 3
+    book.active.merge_cells("A3:B3")
+    book.save(tmp_path / "y.xlsx")
+    with pytest.raises(bm.InputError, match="row 3 holds only `South`"):
+        unfitted.load(BY_SITE, tmp_path / "y.xlsx")
+
+
+def test_a_comma_left_out_of_inline_data_is_refused(tmp_path):
+    (tmp_path / "y.yaml").write_text("model: y ~ Normal(b, 1)\npriors: {b: Flat()}\ndata:\n  y: [120, 135\n    150]\n")
+    with pytest.raises(bm.InputError, match="`135 150` could be one number or several"):
+        unfitted.load(tmp_path / "y.yaml")
+
+
+def test_inline_columns_from_python_keep_their_values():
+    days = np.array(["1970-01-02", "1970-01-05"], "M8[ns]")
+    dataset = unfitted.load(
+        SINGLE | {"data": {"y": iter([1.5, 2]), "day": days, "id": {"p": 1, "q": 2}.keys()}}
+    ).dataset
+    assert [dataset["y"].numbers.tolist(), dataset["day"].numbers.tolist()] == [[1.5, 2], [1, 4]]
+    assert dataset["id"].labels.names == ["p", "q"]
+    with pytest.raises(bm.InputError, match="DataFrame goes beside"):
+        unfitted.load(SINGLE | {"data": pd.DataFrame({"y": range(50)})})
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(4)))[::5])
+def test_unvisited_sites_keep_their_labels_among_several_files(order):
+    frames = [
+        pd.DataFrame({"site": list("AAAB"), "year": [1, 1, 2, 1], "y": 1.5}),
+        pd.DataFrame({"site": list("AAB"), "year": [1, 2, 1], "wind": [3, 4, 5]}),
+        pd.DataFrame({"site": list("ABCDEFGHIJ"), "region": list("ns") * 5}),
+        pd.DataFrame({"region": list("ns"), "rain": [7, 8]}),
+    ]
+    dataset = unfitted.load(BY_SITE, [frames[n] for n in order]).dataset
+    assert dataset["site"].labels.names == list("ABCDEFGHIJ")
+    assert [dataset["wind"].numbers[:4].tolist(), dataset["rain"].numbers[:4].tolist()] == [[3, 3, 4, 5], [7, 7, 7, 8]]
+
+
+def test_a_wide_sheet_is_joined_to_a_long_file_of_its_visits():
+    sheet = pd.DataFrame({"site": ["A", "B"], "y1": [1, 3], "y2": [2, 4]})
+    visits = pd.DataFrame({"site": list("BBAA"), "visit": [2, 1, 2, 1], "wind": [40, 30, 20, 10]})
+    dataset = unfitted.load(WIDE, [sheet, visits]).dataset
+    assert dataset["wind"].numbers.tolist() == (10 * dataset["y"].numbers).tolist()
+    with pytest.raises(bm.InputError, match="y1, y3 would be joined to visits 1, 2"):
+        unfitted.load(WIDE, [sheet.rename(columns={"y2": "y3"}), pd.DataFrame({"visit": [1, 2, 3], "wind": 1})])
+
+
+def test_by_follows_a_region_through_a_table_of_sites():
+    sheet = pd.DataFrame({"site": ["A", "B"], "y1": [1, 3], "y2": [2, 4]})
+    analysis = unfitted.load(WIDE | {"by": "region"}, [sheet, pd.DataFrame({"site": [*"ABC"], "region": [*"nss"]})])
+    north, south = (analysis.for_level(label).dataset for label in "ns")
+    assert (north["y"].numbers.tolist(), south["y"].numbers[:2].tolist()) == ([1, 2], [3, 4])
+    assert (north["site"].labels.names, south["site"].labels.names) == (["A"], ["B", "C"])
+
+
+def test_a_wide_sheet_is_not_chosen_for_having_more_visits(tmp_path):
+    with pd.ExcelWriter(tmp_path / "y.xlsx") as book:
+        pd.DataFrame({"y1": [1], "y2": [2]}).to_excel(book, sheet_name="2019")
+        pd.DataFrame({"y1": [1], "y2": [2], "y3": [3]}).to_excel(book, sheet_name="2020")
+    with pytest.raises(bm.InputError, match="2019, 2020 all have"):
+        unfitted.load(WIDE, tmp_path / "y.xlsx")
 
 
 def test_a_list_of_sites_may_have_notes_for_some(tmp_path):
@@ -101,6 +205,7 @@ def with_totals():
     yield pd.concat([frame, pd.DataFrame({"site": ["Total"], "y": [23]})])
     yield pd.concat([frame, pd.DataFrame({"y": [5.75]})])
     yield frame.pivot_table("y", "site", aggfunc="sum", margins=True)
+    yield pd.concat([frame, frame.sum().to_frame().T], ignore_index=True).astype({"y": int})
     frame.loc["Total"] = frame.sum()
     yield frame.astype({"y": int}).rename(index=str)
 
