@@ -18,6 +18,7 @@ from bayesmodels.frontend.joint import check_counts, check_ends
 from bayesmodels.frontend.laws import BOUNDS, usage
 from bayesmodels.frontend.processes import is_zero
 from bayesmodels.frontend.reach import check_reach
+from bayesmodels.frontend.spikes import check_no_spike
 from bayesmodels.model import expr as e
 from bayesmodels.model.columns import As
 from bayesmodels.model.evaluate import Evaluator
@@ -115,6 +116,7 @@ def _check_process(model: Model, process: Process, values: dict[str, Array]) -> 
         check_reach(argument, evaluate)
         if not is_zero(argument):
             _check_domain(model, argument, role, process.law.family, evaluate)
+    check_no_spike(model, process.name, process.law, evaluate.plate)
 
 
 def _check_unknown(model: Model, unknown: Unknown, values: dict[str, Array]) -> None:
@@ -129,6 +131,8 @@ def _check_unknown(model: Model, unknown: Unknown, values: dict[str, Array]) -> 
         if not prior.discrete and prior.has_atoms:  # no sampler of a density would ever land on the spike
             fix = "For a spike and slab, write b = z * slab, with z ~ Bernoulli(0.5) and a prior for `slab`."
             raise law.error("a prior cannot mix single values with a continuous distribution.", fix)
+        if unknown.key.kind is not Of.GAPS and not model.priors[unknown.name].discrete:
+            check_no_spike(model, unknown.part_of or unknown.name, law, evaluate.plate)
 
 
 def _check_outcome(model: Model, outcome: Outcome, evaluate: Evaluator) -> None:

@@ -114,6 +114,11 @@ class Names:
         with np.errstate(all="ignore"):
             return float(self._model.evaluator().at_members(expr)[0])
 
+    def has_index(self, outcome: str) -> bool:
+        """Whether an outcome has one value for each level of something, and not for each row."""
+        found = self.lookup(outcome)
+        return isinstance(found, Outcome) and bool(found.indices)
+
     def is_index(self, column: str) -> bool:
         index = self.columns.index_of(column)
         return index in self.columns.clocks or any(index in plate or column in plate for plate in self.plates)
