@@ -10,6 +10,7 @@ from bayesmodels.frontend.checks import check_model
 from bayesmodels.frontend.declarations import Declarations, mentioned
 from bayesmodels.frontend.gaps import estimating_gaps
 from bayesmodels.frontend.placement import placement
+from bayesmodels.frontend.positions import check_positions
 from bayesmodels.frontend.resolve import Resolver, circle
 from bayesmodels.frontend.rows import RowChoice
 from bayesmodels.frontend.scope import Declared
@@ -29,6 +30,8 @@ def resolved(
     config: Config, declarations: Declarations, columns: Columns, tables: Mapping[str, Columns], strict: bool
 ) -> Resolver:
     """Mistakes are added to the declarations' problems."""
+    if strict:
+        check_positions(declarations)
     resolver = Resolver(declarations, columns, tables, strict)
     resolver.is_complete = config.readable
     resolver.resolve_all(declarations.problems)
@@ -83,8 +86,7 @@ def _choose_rows(
     resolver: Resolver, columns: Columns, declared: Mapping[str, Declared], drop_missing: bool
 ) -> RowChoice:
     unknowns, outcomes = list(_of_kind(Unknown, declared).values()), list(_of_kind(Outcome, declared).values())
-    laws = [*(law for unknown in unknowns for law in unknown.laws), *(outcome.law for outcome in outcomes)]
-    check_known_when_added(columns.dataset, laws, columns.gaps)
+    check_known_when_added(columns.dataset, unknowns, outcomes, columns.gaps)
     return RowChoice(columns, resolver.tables, resolver.entries, unknowns, outcomes, drop_missing)
 
 
