@@ -38,17 +38,21 @@ def expit(x: Array) -> Array:
 
 
 def log_expit(x: Array) -> Array:
+    if is_known(x):  # on arrays, a choice at each entry takes longer than the exp and the log
+        return np.minimum(x, 0.0) - np.log1p(np.exp(-1.0 * np.abs(x)))
     return where(x > 0, 0.0, x) - _log1p_exp_minus_abs(x)
 
 
 def log1m_expit(x: Array) -> Array:
+    if is_known(x):
+        return log_expit(-1.0 * x)
     return where(x > 0, -x, 0.0) - _log1p_exp_minus_abs(x)
 
 
 def _log1p_exp_minus_abs(x: Array) -> Array:
     # Not abs(x), whose gradient at 0 would disagree with the callers' branch.
     small = np.exp(where(x > 0, -x, x))
-    return np.log1p(small) if is_known(x) else np.log(1.0 + small)  # within 1e-16 of it, and twice as fast in C
+    return np.log(1.0 + small)  # within 1e-16 of log1p, and twice as fast in C
 
 
 def log1m_exp(x: Array) -> Array:
