@@ -124,11 +124,31 @@ class Declarations:
         for override in [*(own for own in overrides if own not in pins), *pins]:  # a new prior leaves the pins
             with self.problems.gathering(override.where):
                 position = _position_of(override, original)
-                if override in pins and original[position].index:
-                    override = replace(override, right=_through_pins(override.right, pins, [override]))
+                if override in pins and len(original[position].index) == 1:
+                    override = replace(
+                        override, right=self._through_pins(override.right, original[position].index, pins, [override])
+                    )
                 statements[position], *added = self._replacements(statements[position], override)
                 statements += added
         return statements
+
+    def _through_pins(
+        self, value: Node, indices: tuple[str, ...], pins: list[Statement], path: list[Statement]
+    ) -> Node:
+        """With `p[A]: p[B]` and `p[B]: p[C]`, the first means p[C] too."""
+        if not (isinstance(value, Index) and value.name == path[0].name):
+            return syntax.with_children(value, lambda child: self._through_pins(child, indices, pins, path))
+        for pin in pins:
+            if pin.name == value.name and self._is_same_level(indices[0], pin.index[0], value.keys[0].text):
+                if pin in path:
+                    raise InputError(f"`{to_text(value)}` is pinned to itself.", "Leave one of the levels free.")
+                return self._through_pins(pin.right, indices, pins, [*path, pin])
+        return value
+
+    def _is_same_level(self, index: str, one: str, other: str) -> bool:
+        if index not in self.dataset or (position := self.dataset[index].find_label(one)) is None:
+            return one == other
+        return position == self.dataset[index].find_label(other)
 
     def _replacements(self, original: Statement, override: Statement) -> list[Statement]:
         is_value = not is_law(override.right)
@@ -187,18 +207,6 @@ def _position_of(override: Statement, statements: list[Statement]) -> int:
             return position
     indices = " or ".join(f"`{override.name}[{', '.join(statements[position].index)}]`" for position in same)
     raise InputError(f"`{override.name}` has several statements.", f"Say which is replaced: {indices}.")
-
-
-def _through_pins(value: Node, pins: list[Statement], path: list[Statement]) -> Node:
-    """With `p[A]: p[B]` and `p[B]: p[C]`, the first means p[C] too."""
-    if not (isinstance(value, Index) and value.name == path[0].name):
-        return syntax.with_children(value, lambda child: _through_pins(child, pins, path))
-    for pin in pins:
-        if pin.name == value.name and pin.index == tuple(key.text for key in value.keys):
-            if pin in path:
-                raise InputError(f"`{to_text(value)}` is pinned to itself.", "Leave one of the levels free.")
-            return _through_pins(pin.right, pins, [*path, pin])
-    return value
 
 
 def _renamed(node: Node, old: str, new: str) -> Node:

@@ -122,7 +122,7 @@ def _given_plate(scope: Scope, node: Node) -> PlateKey:
 
 def _plate(scope: Scope, function: str, body: Expr, call: Call) -> PlateKey:
     found = placement(body, scope.names)
-    if function == "sd" and body.unknowns and not (body.uses or body.is_random):
+    if function == "sd" and found.plate == ROWS_USED and body.unknowns and not (body.uses or body.is_random):
         what = f"`{to_text(call.args[0])}` is one number, so there is nothing to reduce."
         scope.names.doubt(what, "Ask for it alone: the answer has its sd.", call.where)
     if found.plate.is_single:

@@ -26,7 +26,7 @@ from bayesmodels.model.expr import (
     unwrap,
 )
 from bayesmodels.model.model import Model
-from bayesmodels.model.plate_keys import Of
+from bayesmodels.model.plate_keys import Of, PlateKey
 from bayesmodels.model.processes import Process, Relatedness
 from bayesmodels.model.variables import Outcome, Unknown
 
@@ -40,6 +40,15 @@ _TYPES = {
 }
 
 type Declared = Unknown | Named | Outcome
+
+
+def _declared_plate(found: Declared) -> PlateKey | None:
+    """Effects that an override fixes, or leaves no spread, become definitions whose bodies keep the plate."""
+    if not isinstance(found, Named):
+        return found.key if isinstance(found, Unknown) else None
+    if found.plate is None and isinstance(found.body, Named) and not found.body.name:
+        return found.body.plate
+    return found.plate
 
 
 class Names:
@@ -57,10 +66,7 @@ class Names:
         self.declared, self.entries = dict(declared), dict(entries)
         self.all_names: list[str] = list(declared)
         self.outcomes = {name for name, found in declared.items() if isinstance(found, Outcome)}
-        keys = (
-            found.key if isinstance(found, Unknown) else getattr(found, "plate", None) for found in declared.values()
-        )
-        self.plates = list(dict.fromkeys(key.indices for key in keys if key))
+        self.plates = list(dict.fromkeys(key.indices for key in map(_declared_plate, declared.values()) if key))
         """The indices of each declared plate, in the order in which they were written."""
         self.processes: dict[str, Process] = {}
         self.is_complete = True

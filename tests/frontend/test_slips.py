@@ -129,6 +129,7 @@ def under(overrides, model):
     ("overrides", "expected"),
     [
         ({"p[A]": "p[B]", "p[B]": "p[C]"}, [3, 3, 3]),
+        ({"p[A]": "p[b]", "p[B]": "p[C]"}, [3, 3, 3]),
         ({"p[B]": "2 * p[A]", "p[A]": 0.25}, [0.25, 0.5, 3]),
         ({"p[B]": "p[A]", "p": "Normal(0, 5)"}, [1, 1, 3]),
     ],
@@ -136,6 +137,11 @@ def under(overrides, model):
 def test_pins_hold_in_any_order(overrides, expected):
     for ordered in (overrides, dict(reversed(overrides.items()))):
         assert values(under(ordered, "y ~ Normal(p[g], 1); p[g] ~ Normal(0, 1)"), "p(g=each)") == expected
+
+
+def test_a_new_group_has_the_mean_when_groups_do_not_differ():
+    model = "y ~ Normal(a, 1); a[g] ~ Normal(7 * m, tau); m, tau ~ Gamma(1, 1)"
+    assert values(under({"tau": 0}, model), "a[new]") == [7]
 
 
 def test_a_pinned_coefficient_is_still_one_of_them():
