@@ -38,17 +38,18 @@ def expit(x: Array) -> Array:
 
 
 def log_expit(x: Array) -> Array:
-    return where(x > 0, 0.0, x) - _log1p_exp_minus_abs(x)
+    return (np.minimum(x, 0.0) if is_known(x) else where(x > 0, 0.0, x)) - _log1p_exp_minus_abs(x)
 
 
 def log1m_expit(x: Array) -> Array:
-    return where(x > 0, -x, 0.0) - _log1p_exp_minus_abs(x)
+    return (np.minimum(-1.0 * x, 0.0) if is_known(x) else where(x > 0, -x, 0.0)) - _log1p_exp_minus_abs(x)
 
 
 def _log1p_exp_minus_abs(x: Array) -> Array:
+    if is_known(x):  # on many draws, `where` costs more than the exp and the log together
+        return np.log1p(np.exp(-1.0 * np.abs(x)))
     # Not abs(x), whose gradient at 0 would disagree with the callers' branch.
-    small = np.exp(where(x > 0, -x, x))
-    return np.log1p(small) if is_known(x) else np.log(1.0 + small)  # within 1e-16 of it, and twice as fast in C
+    return np.log(1.0 + np.exp(where(x > 0, -x, x)))  # within 1e-16 of log1p, and twice as fast in C
 
 
 def log1m_exp(x: Array) -> Array:

@@ -13,5 +13,7 @@ def compose(fitted: "Fit | Levels", sweep: "Sweep") -> "Page":
     """The report, which gives its `html()` and its `figure_files(kind)`."""
     from bayesmodels.report import levels, sections
     from bayesmodels.results.levels import Levels
+    from bayesmodels.system.parallel import single_threaded_blas
 
-    return levels.page(fitted, sweep) if isinstance(fitted, Levels) else sections.page(fitted, sweep)
+    with single_threaded_blas():  # on products this small, further threads only spin
+        return levels.page(fitted, sweep) if isinstance(fitted, Levels) else sections.page(fitted, sweep)

@@ -1,5 +1,6 @@
 """The one page that compares the levels of `by`."""
 
+import math
 from functools import partial
 
 import pandas as pd
@@ -115,8 +116,7 @@ def _compared(levels: Levels, quantities: dict[str, pd.DataFrame]) -> list[Block
         alt = f"{name} for each {levels.column}: from {brief(rows['mean'].min())} to {brief(rows['mean'].max())}."
         panels.append(Panel(f"levels-{name}", alt, draw))
     for label in levels.analysis.config.hypotheses:
-        factors = {level: r["hypotheses"][label]["log_bf"] for level, r in levels.records.items()}
-        columns[f"Bayes factor: {label}"] = {k: "" if v is None else bayes_factor(v) for k, v in factors.items()}
+        columns[f"Bayes factor: {label}"] = {k: _factor(r["hypotheses"][label]) for k, r in levels.records.items()}
     if levels.analysis.decisions:
         columns["Best action"] = {
             level: " or ".join(best_actions(record["decisions"])) for level, record in levels.records.items()
@@ -143,6 +143,14 @@ def _compared(levels: Levels, quantities: dict[str, pd.DataFrame]) -> list[Block
             "`summary.csv` and `answers.csv` have every number, and `levels` has each level’s fit.", is_note=True
         ),
     ]
+
+
+def _factor(found: dict[str, float | None]) -> str:
+    """A saved record has null for any log that is not finite. Only a hypothesis that is ruled out then has an error."""
+    log, error = found["log_bf"], found["mcse"]
+    if error is None:
+        return bayes_factor(math.nan)
+    return bayes_factor(-math.inf if log is None else log, error)
 
 
 def _sensitivity(levels: Levels, sweep: Sweep) -> list[Block]:

@@ -194,6 +194,8 @@ def _scalings(analysis: Analysis) -> list[str]:
     sentences = [f"By {name}(x) we mean {meaning}." for name, meaning in meanings.items() if meaning]
     if not analysis.levels and (numbers := _scaling_numbers(analysis.model)):
         sentences.append(f"For that we used {joined(numbers, MOST_STATEMENTS)}.")
+    if "where" in meanings:
+        sentences.append("By where(c, a, b) we mean a if c holds, and otherwise b.")
     if "integral" in meanings:
         sentences.append(
             "By integral(f, x, a, b) we mean the integral of f over x from a to b, computed by quadrature."

@@ -7,11 +7,13 @@ from scipy import stats
 
 import bayesmodels as bm
 from bayesmodels.report.prose import described
+from bayesmodels.report.sections.model import priors
 from bayesmodels.report.wording import outcome_name
 from bayesmodels.results.decisions import best_actions
 from bayesmodels.results.description.columns import column_table
 from bayesmodels.results.description.levels import sample_sizes
 from bayesmodels.results.description.peaks import hill_around
+from bayesmodels.results.sensitivity.power import log_beliefs
 
 MEAN = "y ~ Normal(mu, 1)\nmu ~ Normal(0, 5)"
 
@@ -31,6 +33,19 @@ def test_with_by_the_reference_level_is_that_of_every_fit(last, differs):
     data = {"s": list("aabb"), "y": 1.0, "soil": ["clay", "loam", "loam", last]}
     text = methods(load("y ~ Normal(dot(b, soil), 1)\nb ~ Normal(0, 1)", data, by="s"))
     assert ("reference level: clay for soil" not in text) == differs == ("in a fit that lacked it" in text)
+
+
+def test_with_by_no_one_levels_classes_stand_for_all():
+    analysis = load("y ~ Categorical(p)\np ~ Dirichlet(1)", {"s": list("uuuvv"), "y": list("abcab")}, by="s")
+    assert "those in each fit’s own rows" in methods(analysis) and not priors(analysis)
+
+
+def test_the_prior_of_a_chains_first_step_and_one_that_reads_another_unknown_are_scaled():
+    model = "x[first] ~ Normal(3, 1)\nx[t] ~ Normal(x[t - 1] + b, s)\ny ~ Normal(x[t], 1)"
+    model = load(f"{model}\nb ~ Normal(0, s)\ns ~ HalfNormal(1)", {"t": [1, 2], "y": 1.0}).model
+    values = {"x": np.array([[1.0, 5.0]]), "b": np.array([[0.5]]), "s": np.array([[2.0]])}
+    expected = stats.norm.logpdf(1, 3) + stats.norm.logpdf(0.5, 0, 2) + stats.halfnorm.logpdf(2)
+    assert log_beliefs(model, values) == pytest.approx([expected])
 
 
 def test_the_methods_give_the_numbers_of_a_scaling_and_the_link_of_a_rating():

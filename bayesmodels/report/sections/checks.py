@@ -44,10 +44,10 @@ _LOOKS = {
     "histories": Look(
         plots.rootogram,
         "detection history",
-        "sites",
+        "histories",
         "detection histories, in the order of the rows, at the sites with the usual number of visits",
     ),
-    "detections": Look(plots.rootogram, "detections at a site", "sites", "the number of detections at each site"),
+    "detections": Look(plots.rootogram, "detections in a history", "histories", "the number of detections in each history"),
     "survival": Look(plots.survival, "{}", "share above", "the Kaplan–Meier curve, or Turnbull's for intervals"),
 }
 

@@ -108,7 +108,9 @@ def _shorthands(analysis: Analysis) -> list[Block]:
 def priors(analysis: Analysis) -> list[Block]:
     """Those that have numbers to show, and the curves, areas and relatives. The equations have the rest."""
     sharing: dict[tuple[str, str, str], list[str]] = {}
-    entries = entry_priors(analysis)
+    # With `by`, each level has its own number of classes, and so its own prior for a share.
+    has_own_classes = analysis.levels and any(outcome.classes for outcome in analysis.model.outcomes.values())
+    entries = {} if has_own_classes else entry_priors(analysis)
     for name, prior, solved, *numbers in prior_table(analysis).to_numpy():
         text = f"{prior}, improper" if solved == "improper" else solved or prior
         parts = {label: described(law) for label, law in entries.items() if label.startswith(f"{name.strip('`')}[")}

@@ -9,7 +9,7 @@ import pandas as pd
 from bayesmodels.catalog.choices import Ordered
 from bayesmodels.model.columns import Use
 from bayesmodels.model.expr import Apply, Dot, Expr, Law, Replicate, walk
-from bayesmodels.results.description.subjects import ENOUGH_DRAWS, MOST_ROWS, Subject, band, subjects
+from bayesmodels.results.description.subjects import MOST_ROWS, Subject, band, subjects
 from bayesmodels.results.draws import thinned
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.simulation.replicates import spaced
@@ -129,8 +129,5 @@ def _curve(subject: Subject, column: str, rows: np.ndarray, groups: int = 1) -> 
 def _new_observations(subject: Subject, law: Law, column: str, grid: np.ndarray) -> np.ndarray:
     """Of many draws and rows together, by points of the grid."""
     some = spaced(np.resize(subject.rows, max(len(subject.rows), 8)), MOST_ROWS)
-    few, new = (
-        thinned(subject.values, max(NEW_OBSERVATIONS // len(some), ENOUGH_DRAWS // 2)),
-        Replicate(subject.name, law),
-    )
+    few, new = thinned(subject.values, NEW_OBSERVATIONS // len(some)), Replicate(subject.name, law)
     return np.column_stack([subject.at(new, few, some, {Use(column): value}).ravel() for value in grid])

@@ -26,6 +26,8 @@ from bayesmodels.results.simulation.replicates import spaced
 DRAWS = 1000
 MOST_ROWS = 600
 """With more distinct rows, a sample of this many gives the shape, and all rows set its height at the knots."""
+SAMPLE_DRAWS = 500
+"""With a sample of the rows. The end of a 95% band is then off by about 3% of its width."""
 KNOTS = 5
 KNOT_CELLS = 10_000_000
 ENOUGH_DRAWS = 250
@@ -177,14 +179,14 @@ class Subject:
             return mean_over(everything, self.values, grid)
         sample, knots = spaced(everything, most), np.linspace(grid[0], grid[-1], KNOTS) if is_smooth else grid
         affordable = max(KNOT_CELLS // (parts * len(knots) * len(rows)), 2)
-        few: Draws = thinned(self.values, affordable)
+        few: Draws = thinned(self.values, min(affordable, SAMPLE_DRAWS))
         whole, part = mean_over(everything, few, knots), mean_over(sample, few, knots)
         # As a ratio if that is the steadier correction, as it is under a log link.
         is_ratio = min(whole.min(), part.min()) > 0
         is_ratio = is_ratio and np.ptp(np.log(whole / part)) < np.ptp(whole - part) / part.mean()
         gaps = np.array([np.interp(grid, knots, gap) for gap in (np.log(whole / part) if is_ratio else whole - part)])
         if affordable < ENOUGH_DRAWS:  # too few for a band, so all draws share one correction
-            few, gaps = self.values, gaps.mean(axis=0)
+            few, gaps = thinned(self.values, SAMPLE_DRAWS), gaps.mean(axis=0)
         curves = mean_over(sample, few, grid)
         return curves * np.exp(gaps) if is_ratio else curves + gaps
 

@@ -42,7 +42,7 @@ def conclusions(
             sentences.append(f"The Bayes factor of “{label}” hangs on the prior: it is {ends[0]}, and {ends[1]}.")
         elif len(rows) > 1:
             sentences.append(f"The Bayes factor of “{label}” stays within a factor of 2 wherever it exists.")
-    if count and (best := actions.get("baseline")):
+    if len(actions) > 1 and (best := actions.get("baseline")):
         changes = [f"“{own[0]}” under “{label}”" for label, own in actions.items() if set(own).isdisjoint(best)]
         subject = f"The best action, {' or '.join(f'“{action}”' for action in best)},"
         same = f"is the same under every variant{' that passed' if skipped else ''}"

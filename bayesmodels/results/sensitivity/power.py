@@ -29,7 +29,7 @@ def power_scaling(fit: Fit) -> pd.DataFrame:
     if not model.fitted:
         return pd.DataFrame(columns=[*columns, "diagnosis"])
     values = thinned(fit.result.values, int(np.clip(MOST_CELLS / _cells(fit), LEAST_DRAWS, MOST_DRAWS)))
-    prior = _log_beliefs(model, values)
+    prior = log_beliefs(model, values)
     likelihood, quantities = log_likelihood(model, values), _quantities(analysis, values)
     rows = [(label, sensitivity(draws, prior), sensitivity(draws, likelihood)) for label, draws in quantities.items()]
     table = pd.DataFrame(rows, columns=columns).assign(diagnosis="")
@@ -41,7 +41,7 @@ def power_scaling(fit: Fit) -> pd.DataFrame:
     return table
 
 
-def _log_beliefs(model: Model, values: Draws) -> np.ndarray:
+def log_beliefs(model: Model, values: Draws) -> np.ndarray:
     """Also of a chain's first step, and of a single number whose prior reads another, as `Normal(0, sigma)` does."""
     total = np.zeros(count_of(values)) + sum(log_priors(model, values, top_level(model)).values())
     for name in model.fitted:

@@ -23,7 +23,7 @@ from bayesmodels.results.sensitivity.reweight import reweighting
 from bayesmodels.results.summary import ERRORS, ESTIMATES, summarise
 from bayesmodels.results.unlisted import SWEEP
 from bayesmodels.system.files import csv_text, json_text, read_csv, read_json
-from bayesmodels.system.parallel import parallel_map
+from bayesmodels.system.parallel import parallel_map, single_threaded_blas
 
 BASELINE = "baseline"
 COLUMNS = ["variant", "quantity", "mean", "sd", "lower", "upper", "shift", "method", "trustworthy"]
@@ -117,7 +117,9 @@ def sweep(fit: Fit, reweight: bool = True) -> Sweep:
     factors = [
         (v, label, h["log_bf"], h["mcse"]) for v, result in results.items() for label, h in result.hypotheses.items()
     ]
-    evidence, power = pd.DataFrame(factors, columns=["variant", "hypothesis", "log_bf", "mcse"]), power_scaling(fit)
+    evidence = pd.DataFrame(factors, columns=["variant", "hypothesis", "log_bf", "mcse"])
+    with single_threaded_blas():
+        power = power_scaling(fit)
     actions = {label: best_actions(result.decisions) for label, result in results.items() if not result.problems}
     chances = [
         (label, action, worth["p_best"], worth.get("mcse_p_best", np.nan))
