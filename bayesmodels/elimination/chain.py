@@ -111,10 +111,10 @@ class Chain(OverStates):
         return [np.array(sizes, dtype=np.int64), *histories.steps]
 
     def draw(self, conditional: Conditional, count: int, rng: np.random.Generator) -> Draws:
-        histories, shape = self._histories, (count, len(self.timeline.order))
-        tables = [np.broadcast_to(table, (count, *table.shape[1:])) for table in conditional]
-        seeds = rng.integers(2**63, size=count)
-        paths = SAMPLE_PATHS(*tables, *self._layout((count,)), histories.copies, histories.members, seeds, shape=shape)
+        batches = len(conditional[0])
+        copies, members = self._histories.repeated(count // batches)
+        seeds, shape = rng.integers(2**63, size=batches), (count, len(self.timeline.order))
+        paths = SAMPLE_PATHS(*conditional, *self._layout((batches,)), copies, members, seeds, shape=shape)
         return {name: self.joint.values_in((name, 0), paths) for name in self.names}
 
     def left_out(self, conditional: Conditional) -> np.ndarray:

@@ -5,31 +5,33 @@ Under `N[site] ~ Poisson(z[site] * lambda)`, a site without counts has one peak 
 
 import numpy as np
 
-from bayesmodels.catalog.composite import ZeroInflated
+from bayesmodels.catalog.composite import Mixture, ZeroInflated
+from bayesmodels.elimination.over_states import OverStates
 from bayesmodels.elimination.states import States
 from bayesmodels.elimination.step import Step, refinements
-from bayesmodels.elimination.summed import Summed
 from bayesmodels.model.ancestral import draw_from_priors
 from bayesmodels.model.evaluate import Values
+from bayesmodels.model.expr import Law, walk
 from bayesmodels.model.model import Model
 
 
 def past_far_peaks(step: Step, model: Model, free: Values, count: int, rng: np.random.Generator) -> Step:
     """With windows that hold what the priors of such counts give, at `count` draws of the free unknowns."""
-    names = [
-        name
-        for name, states in _windows(step).items()
-        if len(step.eliminated) > 1 or states.reach or isinstance(model.priors[name], ZeroInflated)
-    ]
-    if not names:
+    names = [name for name, states in _states(step).items() if states.is_window]
+    if not names or not _is_mixed(step):
         return step
     drawn = draw_from_priors(model, free, count, rng, names)
     for wider in refinements(step):
-        if all(_windows(wider)[name].covers(np.nan_to_num(drawn[name])) for name in names):
+        if all(_states(wider)[name].covers(np.nan_to_num(drawn[name])) for name in names):
             break
     return wider
 
 
-def _windows(step: Step) -> dict[str, States]:
-    sums = (own for own in step.nested() if isinstance(own, Summed))
-    return {name: states for own in sums for name, states in own.states.items() if states.is_window}
+def _states(step: Step) -> dict[str, States]:
+    return {name: states for own in step.nested() if isinstance(own, OverStates) for name, states in own.states.items()}
+
+
+def _is_mixed(step: Step) -> bool:
+    nodes = walk(*(factor.law for own in step.nested() for factor in own.factors))
+    has_mixture = any(isinstance(node, Law) and issubclass(node.family, Mixture | ZeroInflated) for node in nodes)
+    return has_mixture or any(states.reach or not states.is_window for states in _states(step).values())

@@ -127,6 +127,14 @@ class Histories:
         """Of every group, history by history."""
         return self.timeline.members_of(np.argsort(self.of_group, kind="stable"))
 
+    def repeated(self, times: int) -> tuple[np.ndarray, np.ndarray]:
+        """The copies and members of so many draws, one after another, that share their probabilities."""
+        if times == 1:
+            return self.copies, self.members
+        draws = np.arange(times)[:, None] * len(self.members)
+        by_history = np.split(self.members, np.cumsum(self.copies * self.lengths)[:-1])
+        return times * self.copies, np.concatenate([(draws + own).ravel() for own in by_history])
+
 
 def _mixed(prints: np.ndarray, values: np.ndarray) -> np.ndarray:
     return pd.util.hash_array(prints + pd.util.hash_array(values.view(np.uint64) + 1))

@@ -14,6 +14,7 @@ from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.catalog.positive import LogFlat, LogNormal
 from bayesmodels.catalog.real import Flat, Normal
 from bayesmodels.elimination.discrete import discrete_steps
+from bayesmodels.elimination.far_peaks import past_far_peaks
 from bayesmodels.elimination.gaussian import Gaussian
 from bayesmodels.elimination.joint import JointTransform
 from bayesmodels.elimination.kalman import Kalman
@@ -134,6 +135,10 @@ class Plan:
         """The plan with every approximate step made more accurate; None if one cannot be."""
         steps = [step if step.is_exact else step.refined() for step in self.steps]
         return replace(self, steps=[step for step in steps if step]) if all(steps) else None
+
+    def past_far_peaks(self, points: np.ndarray, rng: np.random.Generator) -> "Plan":
+        free = self.constrain(points)
+        return replace(self, steps=[past_far_peaks(step, self.model, free, len(points), rng) for step in self.steps])
 
     @property
     def is_exact(self) -> bool:

@@ -1,11 +1,8 @@
 """Widens a plan's windows and refines its quadrature, until they are accurate where the posterior lies."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from bayesmodels.backend.compiled import Density
-from bayesmodels.elimination.far_peaks import past_far_peaks
 from bayesmodels.elimination.plan import Plan
 from bayesmodels.elimination.step import refinements
 from bayesmodels.inference import policy
@@ -41,8 +38,6 @@ def is_accurate(density: Density, points: np.ndarray, rng: np.random.Generator) 
     points = points[:: max(1, len(points) // policy.CHECKED_DRAWS)]
     if not (finer := density.plan.refined()) or recover(density, points, rng).left_out.mean() >= policy.MAX_LEFT_OUT:
         return False
-    free = finer.constrain(points)
-    finer = replace(finer, steps=[past_far_peaks(step, finer.model, free, len(points), rng) for step in finer.steps])
-    changes = Density(finer).values(points) - density.values(points)
+    changes = Density(finer.past_far_peaks(points, rng)).values(points) - density.values(points)
     changes = changes[~np.isnan(changes)]
     return bool(len(changes) and np.sqrt(np.mean(changes**2)) < policy.MAX_LOG_ERROR)

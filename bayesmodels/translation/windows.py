@@ -6,7 +6,6 @@ from itertools import islice
 import numpy as np
 
 from bayesmodels.catalog.choices import Exactly
-from bayesmodels.elimination.far_peaks import past_far_peaks
 from bayesmodels.elimination.plan import Plan, make_plan
 from bayesmodels.elimination.step import Step, refinements
 from bayesmodels.inference import exact, policy
@@ -37,7 +36,7 @@ def steps_to_sum(model: Model) -> list[Step]:
     while True:
         point, factor = _mode(plan, point)
         points = point + SPREAD * rng.standard_normal((CHECKED_POINTS, plan.size)) @ factor.T
-        wider = next((own for own in refinements(plan) if _left_out(own, points, rng) < policy.MAX_LEFT_OUT), None)
+        wider = next((own for own in refinements(plan) if _is_wide_enough(own, points, rng)), None)
         if wider is None:
             name = next(step for step in plan.steps if not step.is_exact).names[0]
             what = f"`{name}` can take too many values to be summed out."
@@ -85,15 +84,19 @@ def _mode(plan: Plan, start: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return found.x, axes / np.sqrt(np.maximum(precisions, LEAST_PRECISION))
 
 
+def _is_wide_enough(plan: Plan, points: np.ndarray, rng: np.random.Generator) -> bool:
+    if not _left_out(plan, points, rng) < policy.MAX_LEFT_OUT:
+        return False
+    if (far := plan.past_far_peaks(points, rng)).steps == plan.steps:
+        return True
+    changes = np.concatenate([_log_density(far, block) - _log_density(plan, block) for block in _blocks(far, points)])
+    return not np.any(changes > policy.MAX_LOG_ERROR)
+
+
 def _left_out(plan: Plan, points: np.ndarray, rng: np.random.Generator) -> float:
     shares = []
     for block in _blocks(plan, points):
         values = plan.constrain(block)
         for step in (step for step in plan.steps if not step.is_exact):
-            logs, conditional = step.integrate(values)
-            share = step.recover(conditional, values, len(block), rng)[1]
-            far = past_far_peaks(step, plan.model, values, len(block), rng)
-            if far is not step and share.mean() < policy.MAX_LEFT_OUT:
-                share = share - np.expm1(np.sum(logs - far.integrate(values)[0], axis=-1))
-            shares.append(share)
+            shares.append(step.recover(step.integrate(values)[1], values, len(block), rng)[1])
     return float(np.nanmean(np.concatenate(shares)))

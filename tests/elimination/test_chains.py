@@ -161,6 +161,8 @@ def test_a_step_sums_and_draws_every_path(study):
     logs, conditional = step.integrate(values)
     assert logs.sum(axis=-1) == pytest.approx(log_likelihood(groups), rel=1e-10)
     assert_paths_in_proportion(by_member(plan, step.recover(conditional, values, DRAWS, rng)[0]), groups)
+    shared = [array[:1] for array in conditional]  # as when nothing else is unknown
+    assert_paths_in_proportion(by_member(plan, step.recover(shared, values, DRAWS, rng)[0]), groups)
 
 
 @pytest.mark.parametrize(

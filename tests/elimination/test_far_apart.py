@@ -84,6 +84,17 @@ def test_a_site_without_counts_may_hold_none_or_hundreds(states):
     assert fit.ask("N[C]").mean == pytest.approx(200, abs=10)
 
 
+def test_a_year_without_counts_may_have_had_an_influx():
+    model = [
+        "N[first] ~ Poisson(2)",
+        "N[year] ~ Poisson(where(influx[year], 80, 1) + 0 * N[year - 1])",
+        "influx[year] ~ Bernoulli(0.3)",
+        "count ~ Binomial(N[year], 0.8)",
+    ]
+    fit = bm.fit({"model": model, "data": {"year": [1, 2], "count": [1, None]}})
+    assert fit.ask("N[2]").mean == pytest.approx(0.3 * 80 + 0.7, abs=1.2)
+
+
 def test_the_window_of_an_exported_model_holds_both_peaks():
     (step,) = steps_to_sum(load(with_an_unvisited_site("zero inflation", "rate ~ Gamma(4000, 10)")).model)
     assert step.states["N"].values[-1].min() > 480
