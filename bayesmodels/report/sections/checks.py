@@ -47,7 +47,9 @@ _LOOKS = {
         "histories",
         "detection histories, in the order of the rows, at the sites with the usual number of visits",
     ),
-    "detections": Look(plots.rootogram, "detections in a history", "histories", "the number of detections in each history"),
+    "detections": Look(
+        plots.rootogram, "detections in a history", "histories", "the number of detections in each history"
+    ),
     "survival": Look(plots.survival, "{}", "share above", "the Kaplan–Meier curve, or Turnbull's for intervals"),
 }
 
