@@ -173,9 +173,21 @@ class OnTable(Substitution):
         if self._has(subscript.name):
             return subscript
         name = subscript.name
-        if name == ROW or (self.absent_is_new and can_be_drawn(unknown) and name not in self.table.clocks):
+        may_be_new = self.absent_is_new and can_be_drawn(unknown) and name not in self.table.clocks
+        if name == ROW or (may_be_new and not self._holds_named_groups(name)):
             return e.apply("+", Column(ROW, As.ROW), Const(len(self.names.columns.labels(name))))
         return self(subscript)
+
+    def _holds_named_groups(self, index: str) -> bool:
+        """As a region does, if the rows name fitted sites. Theirs is not a new one."""
+        fitted = self.names.columns
+        return any(
+            fitted.is_constant_within(Use(index, As.LEVEL), (finer,))
+            and len(fitted.labels(finer)) > len(fitted.labels(index))
+            and np.any(self.table.values(Use(finer, As.LEVEL)) < len(fitted.labels(finer)))
+            for finer in self.table.dataset.names
+            if finer in fitted.dataset and self.names.is_index(finer)
+        )
 
     def _has_unseen(self, ref: Ref | e.IndexMap) -> bool:
         fitted, read = self.names.columns, tuple(sorted(use.column for use in ref.uses if self._has(use.column)))

@@ -12,6 +12,7 @@ from bayesmodels.data.dataset import Dataset, departures
 from bayesmodels.data.tables import Table
 from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError
+from bayesmodels.model.clocks import COUNT_THEM, check_counts_steps
 
 MAX_LEVELS = 200_000
 
@@ -109,8 +110,9 @@ class Columns:
             return column.labels.names
         numbers = column.numbers if column.kind in (Kind.NUMBER, Kind.CONDITION) else np.full(self.size, 0.5)
         if len(uneven := np.flatnonzero(np.mod(numbers, 1) > 0)):
-            fix = "Add a column that counts the steps, as 1, 2, 3, or list them in order as `levels` under `columns`."
-            raise column.error("is lagged, so it must hold whole numbers", uneven, fix)
+            raise column.error("is lagged, so it must hold whole numbers", uneven, COUNT_THEM)
+        if self.dataset.strict:
+            check_counts_steps(column, numbers)
         first, last = int(np.nanmin(numbers)), int(np.nanmax(numbers))
         if last - first >= MAX_LEVELS:
             what = f"runs from {first} to {last}, and a clock takes at most {MAX_LEVELS:,} steps"

@@ -36,7 +36,14 @@ def statement_numbers(chain: Unknown, plates: Plates) -> np.ndarray:
 
 def _start_steps(chain: Unknown, plates: Plates, plate: Levels) -> np.ndarray:
     steps = np.stack([Evaluator(plates, plate).at_members(start.step) for start in chain.starts])
+    columns, indices = plate.columns, tuple(index for index in plate.key.indices if index != clock_of(plate))
     for start, own in zip(chain.starts, steps):
+        if varying := sorted(use for use in start.step.uses if not columns.is_constant_within(use, indices)):
+            what = (
+                f"says where `{chain.name}` begins, so it must be constant within each {listing(indices) or 'series'}"
+            )
+            rows = columns.varying_rows(varying[0], indices)
+            raise columns.error(varying[0].column, f"{what}; it differs", rows, "Correct it.")
         if len(lost := np.flatnonzero(np.isnan(own))):
             group = [labels for index, labels in plate.label_columns.items() if index != clock_of(plate)]
             shown = listing(dict.fromkeys(",".join(labels[member] for labels in group) for member in lost))

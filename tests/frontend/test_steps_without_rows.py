@@ -1,11 +1,11 @@
-"""Where a step that lacks a column finds it, and where it must not."""
+"""Which steps a clock has, and where a step that lacks a column finds it."""
 
 import pandas as pd
 import pytest
 from scipy import stats
 
 from bayesmodels.errors import InputError
-from tests.unfitted import load, log_likelihood
+from tests.unfitted import answers, load, log_likelihood
 
 LAGGED = {"model": "y ~ Normal(b * x[site, year - 1], 1) if year > 1", "priors": {"b": "Normal(0, 1)"}}
 IN_TURN = pd.DataFrame({"site": list("AABB"), "year": [1, 2, 3, 4], "y": [0.0] * 4, "x": [5, 6, 7, 8]})
@@ -37,3 +37,59 @@ def test_the_blanks_in_a_column_of_marks_are_not_marks():
     data = pd.DataFrame({"site": list("AAABBB"), "year": [1, 2, 3] * 2, "y": 0.0, "x": [1, None, 1, None, 1, 1]})
     with pytest.raises(InputError, match="`x` is missing, in rows 2, 4"):
         load(LAGGED, data)
+
+
+def walk(steps):
+    model = ["x[first] ~ Normal(0, 1)", "x[t] ~ Normal(x[t - 1], 1)", "y ~ Normal(x[t], 1)"]
+    return load({"model": model}, pd.DataFrame({"t": steps, "y": 0.5}))
+
+
+@pytest.mark.parametrize(
+    ("steps", "message"),
+    [
+        ([202411, 202412, 202501], "a year joined to a month.* row 3"),
+        ([20243, 20244, 20251], "a year joined"),
+        ([2024365, 2024366, 2025001], "a year joined"),
+        ([20240130, 20240131, 20240201], "a year joined"),
+        ([98, 99, 0, 1], "two digits"),
+        ([2009, 2010, 20011], "over 1,000 from the next, in row 3"),
+        ([2009, 201, 2011], "over 1,000 from the next, in row 2"),
+    ],
+)
+def test_codes_that_do_not_go_up_in_ones_are_no_clock(steps, message):
+    with pytest.raises(InputError, match=message):
+        walk(steps)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [[202401, 202402, 202405], [20240103, 20240104, 20240109], [19720, 19721, 19735], [1915, 2008, 2010], range(100)],
+)
+def test_steps_that_do_are_kept(steps):
+    assert walk(steps).model.plate_of("x").size == max(steps) - min(steps) + 1
+
+
+def test_a_chain_begins_at_one_step_in_each_group():
+    model = [
+        "z[bird, marked] = 1",
+        "z[bird, t] ~ Bernoulli(z[bird, t - 1] * 0.7)",
+        "y ~ Bernoulli(z / 2) if t > marked",
+    ]
+    with pytest.raises(InputError, match=r"`marked` says where `z` begins.* row 3"):
+        load({"model": model, "data": {"bird": [1, 1, 1], "t": [1, 2, 3], "marked": [1, 1, 3], "y": [1, 0, 1]}})
+
+
+def test_a_fitted_site_does_not_lie_in_a_new_region(tmp_path):
+    model = ["y ~ Normal(mu, 1)", "mu = a[region] + u[site]", "a[region] ~ Normal(0, s)", "u[site] ~ Normal(0, s)"]
+    data = pd.DataFrame({"region": list("NNSS"), "site": list("ABCD"), "y": [1, 2, 3, 4]})
+
+    def total(**columns):
+        pd.DataFrame(columns).to_csv(tmp_path / "few.csv", index=False)
+        keys = {"model": model, "priors": {"s": "HalfNormal(1)"}, "tables": {"few": str(tmp_path / "few.csv")}}
+        return answers(load(keys, data), "sum(mu, over=few)", a=[10, 20], s=[1e-9])["Q"]
+
+    with pytest.raises(InputError, match="lack `region`"):
+        total(site=["A", "C"])
+    assert total(site=["A", "C"], region=["N", "S"]) == pytest.approx(34)
+    assert total(region=["N", "S"]) == pytest.approx(30)
+    assert total(site=["Y", "Z"]) == pytest.approx(0, abs=1e-6)
