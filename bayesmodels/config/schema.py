@@ -111,6 +111,9 @@ def _read_data(value: Value) -> list[Source] | dict[str, list[str]]:
         what = f"these columns differ in length: {', '.join(f'{name} has {n}' for name, n in lists.items())}."
         raise InputError(what, "Give each the same number of values, with NA for a missing one.", value.where)
     length = max(lists.values(), default=1)
+    for key, item in value.pairs:
+        if isinstance(item, Source) and 1 < length == len(item.text.split(",")):
+            raise InputError(f"`{key.text}` is one value, and not a list.", "Put it in square brackets.", key.locate())
     return {key.text: cells if key.text in lists else cells * length for key, cells in columns}
 
 

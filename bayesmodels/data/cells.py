@@ -94,7 +94,12 @@ class Cells:
         """Which of `texts` are blank, or one of the user's codes. The code -999 is also `-999.0`."""
         found = self.among(frozenset({"", *(code.lower() for code in missing or ())}))
         if numbers := [number for code in missing or () if (number := number_in(code)) is not None]:
-            return found | np.isin(self.read(formats.NUMBER_FORMATS), numbers).any(axis=0)
+            # Only in the style that reads most of the column, or else 9.999 would be the code 9999.
+            readings = np.array(self.read(formats.NUMBER_FORMATS))
+            scores = (~np.isnan(readings)).sum(axis=1)
+            is_code = np.isin(readings, numbers)
+            is_unread = np.isnan(readings[scores.argmax()])
+            return found | is_code[scores == scores.max()].any(axis=0) | (is_unread & is_code.any(axis=0))
         return found
 
     def present(self, missing: tuple[str, ...] | None) -> np.ndarray:

@@ -45,7 +45,8 @@ def read_table(path: Path, wanted: Collection[str], is_matrix: bool = False) -> 
     suffix, text, elsewhere, banners = file.suffix.lower(), None, dict[str, str](), list[int]()
     try:
         if suffix in PARQUET:
-            return read_frame(pd.read_parquet(io.BytesIO(content)), str(path), wanted)
+            # Without nullable types, a gap would turn long IDs into floats, and so merge them.
+            return read_frame(pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable"), str(path), wanted)
         if suffix in SPREADSHEETS:
             grid, elsewhere, banners = read_sheet(content, wanted, file, sheet)
         else:

@@ -153,6 +153,8 @@ class Reading:
         """Which of the cells' texts are not missing."""
         cells, type = self.cells, self.type
         is_label = ~cells.declared(type.missing)
+        if type.missing:  # the level `Na` is not the code `NA`
+            is_label |= cells.texts.isin(set(type.levels) - set(type.missing)).to_numpy()
         if type.missing != () and (type.kind is not Kind.LABEL or type.levels):
             is_label &= ~cells.among(NO_NUMBER - {level.lower() for level in type.levels})
         if self._doubting:

@@ -85,8 +85,8 @@ def header_row(rows: list[list[str]], wanted: Collection[str]) -> tuple[int, int
 
 
 def from_frame(frame: pd.DataFrame, name: str, wanted: Collection[str]) -> Table:
-    if levels := [level for level in frame.index.names if level and level not in frame.columns]:
-        frame = frame.reset_index(levels)
+    if levels := [n for n, level in enumerate(frame.index.names) if level and level not in frame.columns]:
+        frame = frame.reset_index(levels, allow_duplicates=True)
     columns = [_plain(frame.iloc[:, position]) for position in range(frame.shape[1])]
     cells = pd.DataFrame(dict(enumerate(columns)), index=pd.RangeIndex(1, len(frame) + 1))
     return named(cells, [str(title).strip() for title in frame.columns], name, wanted)

@@ -59,8 +59,9 @@ def lengthened(tables: list[Table], wide: Wide) -> list[Table]:
     entries = {name: _entry(sources, sheet) for name, sources in wide.items()}
     _check_steps(entries, wide)
     for name, entry in entries.items():
-        if _is_starred(wide[name]):
+        if len(wide[name]) == 1:
             _check_none_left_out(entry, sheet)
+        if _is_starred(wide[name]):
             _check_joined_visits(entry, [table for table in tables if table is not sheet and VISIT in table.cells])
     keys = np.arange(1.0, len(sheet.cells) + 1)
     levels = sorted(dict.fromkeys(entry.indexes for entry in entries.values()), key=len)
@@ -101,12 +102,22 @@ def _is_starred(sources: list[Source]) -> bool:
 
 
 def _check_none_left_out(entry: _Entry, sheet: Table) -> None:
-    """`y3 (rain)` is a visit that `y*` would miss, unless there is a `y3` too."""
-    numbers, place = {_numbers(header)[-1] for header in entry.headers}, len(_numbers(entry.headers[0])) - 1
-    for name in matching(entry.source.text, sheet.cells.columns, wildcard=r"[._ ]?\d+\D.*"):
-        if (number := _numbers(name)[place]) not in numbers and number > 0 and {number - 1, number + 1} & numbers:
-            what = f"the column `{name}` looks like a visit, but `{entry.source.text}` does not find it."
-            raise InputError(what, "Rename it, or list the columns.", entry.source.locate())
+    """`y3 (rain)` is a visit that `y*` would miss, unless there is a `y3` too. So is the first of `y`, `y.1`, `y.2`."""
+    if not (pattern := re.fullmatch(r"([^*{]+)(\*|(?<=[^\W\d_])\{[^{}]*\})", entry.source.text)):
+        return
+    stem, names = pattern[1], list(sheet.cells.columns)
+    numbers, missed = {_numbers(header)[-1] for header in entry.headers}, []
+    for name in matching(f"{stem}*", names, wildcard=r"[\W_]*[0-9]{1,18}(\D.*)?"):
+        number = _numbers(fold(name).removeprefix(fold(stem)))[0]
+        if number > 0 and number not in numbers and {number - 1, number + 1} & numbers:
+            missed.append(name)
+    before = names[: names.index(entry.headers[0])]
+    is_repeat = min(numbers) == 2 or entry.headers[0].endswith(".1")  # as R and pandas number a repeated title
+    if is_repeat and "x" not in map(fold, before):  # beside `x`, `y` is a coordinate
+        missed += matching(stem.rstrip("._ "), before[-1:])
+    if missed:
+        what = f"the column `{missed[0]}` looks like a visit, but `{entry.source.text}` does not find it."
+        raise InputError(what, "Rename it, or list the columns.", entry.source.locate())
 
 
 def _check_joined_visits(entry: _Entry, others: list[Table]) -> None:

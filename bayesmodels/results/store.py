@@ -1,6 +1,7 @@
 """A fit on disk. `posterior.nc` holds all of it, as arrays, JSON and Parquet, so opening one runs no code."""
 
 import io
+import os
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -133,8 +134,8 @@ def _context(content: dict[str, Any], arrays: netcdf.Arrays) -> Context | None:
 
 
 def load(folder: Path, analysis: Analysis | None) -> Saved:
-    path = folder if folder.suffix == ".nc" and not folder.is_dir() else folder / "posterior.nc"
-    if not path.is_file():
+    path = folder if folder.suffix == ".nc" and not os.path.isdir(folder) else folder / "posterior.nc"
+    if not os.path.isfile(path):
         fix = "Give the folder that `bayesmodels fit --out` wrote; after `by`, one of the folders under its `levels`."
         raise InputError("there is no saved fit here.", fix, Where(str(folder)))
     with netcdf.opened(path) as (tree, content, arrays):

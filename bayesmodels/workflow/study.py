@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -37,7 +38,7 @@ class Receipt:
     status: int = CRASHED
     message: str = "It was stopped before it could finish."
     fit: str = ""
-    """The checksum of `fit.json`, since another command may put another fit in the folder."""
+    """The checksum of `fit.json` and the size of `posterior.nc`, since they may be replaced or cut short."""
 
     @property
     def has_results(self) -> bool:
@@ -147,7 +148,8 @@ class Job:
         return is_whole and (receipt.fingerprint, receipt.fit) == (self.fingerprint(), self.fit_checksum())
 
     def fit_checksum(self) -> str:
-        return _digest(self.folder / "fit.json")
+        saved = self.folder / "posterior.nc"
+        return f"{_digest(self.folder / 'fit.json')} {saved.stat().st_size if saved.is_file() else 0}"
 
 
 def index_file(results: Path) -> Named:
@@ -177,9 +179,9 @@ def find_jobs(paths: Iterable[str | Path], results: Path) -> list[Job]:
 
 
 def _configs_at(path: Path) -> list[Path]:
-    if path.is_file():
+    if os.path.isfile(path):
         return [path]
-    if not path.is_dir():
+    if not os.path.isdir(path):
         fix = suggest(path.name, (file.name for file in path.parent.glob("*")))
         raise InputError("there is no such config or folder.", fix, Where(str(path)))
     found = sorted(file for file in path.glob("[!.]*") if file.suffix.lower() in (".yaml", ".yml") and file.is_file())

@@ -5,8 +5,10 @@ import itertools
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 import unfitted
+from pyarrow import parquet
 
 import bayesmodels as bm
 
@@ -59,6 +61,9 @@ def load(tmp_path):
         (SINGLE, "id,y\nA,1.5\nB,2\nC,5\nD,4\n\n,1.65\n,3.125\n", "row 8 is set apart"),
         (SINGLE, "id,y\nA,1.5\nB,2\nC,5\n\nYear:,2019\n", "row 6 is set apart, and says `Year:`"),
         (SINGLE, "id,y,notes\na,950,wet\nb,1,200,\nc,870,\n", "row 3 has more cells"),
+        (WIDE, "y,y.1,y.2\n1,2,3\n", "`y` looks like a visit"),
+        (BY_SITE | {"wide": {"y": "y{visit}"}}, "y1,y-2,y3\n1,2,3\n", "`y-2` looks like a visit"),
+        (BY_SITE | {"data": {"y": [1, 2], "site": "A, B"}}, "y\n1\n", "one value, and not a list"),
         (BY_SITE, "site,y\n007,1\n008,2\n7,3\n", "leading zeros, as `007`, and without, in row 4"),
         (BY_SITE, "site,y\nS01,1\nS02,2\nS2,3\n", "leading zeros, as `S02`"),
         (BY_SITE, "site,y\n1.1,1\n1.4,2\n1.1,3\n1.11,4\n", r"has no label 1\.10"),
@@ -98,6 +103,8 @@ def test_what_could_be_read_in_two_ways_is_refused(load, config, text, message):
         (BY_SITE, "site,y\n01,1\n02,2\n10,4\n20,5\n", 4),
         (BY_SITE, "site,y\n1.1,1\n1.1,2\n1.25,4\n1.9,5\n", 3),
         (BY_SITE, "site,y\nA,1\nB,2,\nC,4\n\nD,3\n", 4),
+        (WIDE, "x,y,y.1,y.2\n50,60,1,0\n", 1),
+        (BY_SITE | {"columns": {"site": {"levels": ["Na", "K"], "missing": ["NA"]}}}, "site,y\nNa,1\nK,2\nNA,\n", 2),
         (BY_SITE, "site,A,y\np,5.5,1\nq,7.5,2\n", 2),
         (WIDE, "y1,y1_notes,y2,y2019_total\n1,wet,2,3\n", 1),
     ],
@@ -180,6 +187,17 @@ def test_a_wide_sheet_is_not_chosen_for_having_more_visits(tmp_path):
         pd.DataFrame({"y1": [1], "y2": [2], "y3": [3]}).to_excel(book, sheet_name="2020")
     with pytest.raises(bm.InputError, match="2019, 2020 all have"):
         unfitted.load(WIDE, tmp_path / "y.xlsx")
+
+
+@pytest.mark.parametrize("text", ["y,x\n9.999,1\n9999,1\n2.5,1\n", "y;x\n9,999;1\n9999.0;1\n2,5;1\n3,5;1\n"])
+def test_a_value_with_three_decimals_is_no_code(load, text):
+    numbers = load(SINGLE | {"columns": {"y": {"missing": [9999]}}}, text).dataset["y"].numbers
+    np.testing.assert_array_equal(numbers[:3], [9.999, np.nan, 2.5])
+
+
+def test_long_ids_in_parquet_stay_apart_beside_a_gap(tmp_path):
+    parquet.write_table(pa.table({"site": [2**53, 2**53 + 1, None], "y": [1.5, 2, None]}), tmp_path / "y.parquet")
+    assert unfitted.load(BY_SITE, tmp_path / "y.parquet").dataset["site"].labels.names == [f"{2**53}", f"{2**53 + 1}"]
 
 
 def test_a_list_of_sites_may_have_notes_for_some(tmp_path):

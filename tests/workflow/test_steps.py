@@ -38,6 +38,16 @@ def test_a_deleted_table_of_answers_is_made_again(tmp_path):
     assert job.has("answers/New.csv")
 
 
+def test_a_fit_that_is_cut_short_is_made_again(tmp_path):
+    job = Job(tmp_path / "counts.yaml", tmp_path)
+    steps.fit_to(job.folder, bm.load(COUNTS))
+    whole, saved = job.fit_checksum(), job.folder / "posterior.nc"
+    saved.write_bytes(saved.read_bytes()[:5000])
+    assert job.fit_checksum() != whole
+    steps.fit_in(job.folder, bm.load(COUNTS))
+    assert bm.open_fit(job.folder).summary.loc["p", "mean"] == pytest.approx(15 / 42)
+
+
 def test_a_folder_may_be_named_as_a_file_but_not_as_home(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     fit = bm.fit(COUNTS)
