@@ -30,6 +30,13 @@ class Entries:
     pairs: list[tuple[Source, "Value"]] = field(default_factory=list)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Frame(Source):
+    """A DataFrame that stands where a file's name would. Its text is what messages call it."""
+
+    frame: Any = field(compare=False)
+
+
 type Value = Source | Items | Entries
 
 
@@ -203,6 +210,8 @@ def from_plain(value: Any, origin: str, depth: int = 0) -> Value:
     """The same tree, from Python's dicts, lists and scalars."""
     if depth > MAX_DEPTH:
         raise InputError(f"this is nested more than {MAX_DEPTH} deep.", "No key needs that.", Where(origin))
+    if isinstance(value, Frame):
+        return value
     if isinstance(value, Mapping):
         pairs = [(Source.typed(str(key), origin), from_plain(item, origin, depth + 1)) for key, item in value.items()]
         return Entries(Where(origin), pairs)
@@ -212,7 +221,7 @@ def from_plain(value: Any, origin: str, depth: int = 0) -> Value:
     if isinstance(value, list | tuple | range | KeysView | ValuesView | Iterator):
         return Items(Where(origin), [from_plain(item, origin, depth + 1) for item in value])
     if isinstance(value, Iterable) and not isinstance(value, str):
-        fix = "Give a list. A DataFrame goes beside the analysis, as in bm.load(analysis, frame)."
+        fix = "Give a list. A DataFrame may stand only for a file, under `data` or `tables`."
         raise InputError(f"a {type(value).__name__} cannot be a value here.", fix, Where(origin))
     return Source.typed("" if value is None else str(value), origin)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bayesmodels.config import fields
-from bayesmodels.config.document import Entries, Items, Value, from_plain, read_document, to_plain
+from bayesmodels.config.document import Entries, Frame, Items, Value, from_plain, read_document, to_plain
 from bayesmodels.config.fields import SOURCE, TEXT, Field, choice, each, labelled, number, record
 from bayesmodels.errors import InputError, Problems, Source, Where
 from bayesmodels.language.parser import parse_entry, parse_expression, parse_statement, split_statements
@@ -213,7 +213,7 @@ def json_schema() -> dict[str, Any]:
 def read_config(source: Path | Mapping[str, Any]) -> Config:
     is_file = isinstance(source, Path)
     file = str(source) if is_file else "the analysis"
-    document = read_document(source) if isinstance(source, Path) else from_plain(source, file)
+    document = read_document(source) if isinstance(source, Path) else from_plain(_with_frames(source), file)
     problems = Problems()
     values = fields.read_record(KEYS, document, problems)
     lines = [line for block in values.get("model", []) for line in _lines(block)]
@@ -266,6 +266,21 @@ def read_config(source: Path | Mapping[str, Any]) -> Config:
         interval=values.get("interval", Interval()),
         inference=values.get("inference", Inference()),
     )
+
+
+def _with_frames(keys: Mapping[str, Any]) -> dict[str, Any]:
+    """In Python, a DataFrame may stand for any file."""
+
+    def marked(value: Any, name: str = "the data frame") -> Any:
+        is_frame = hasattr(value, "iloc") and value.ndim == 2  # Snakemake loads this module, and pandas is slow to load
+        return Frame(name, Where(name), frame=value) if is_frame else value
+
+    keys = dict(keys)
+    if "data" in keys:
+        keys["data"] = list(map(marked, data)) if isinstance(data := keys["data"], list | tuple) else marked(data)
+    if isinstance(tables := keys.get("tables"), Mapping):
+        keys["tables"] = {name: marked(table, f"the table `{name}`") for name, table in tables.items()}
+    return keys
 
 
 def _column_name(source: Source) -> str:

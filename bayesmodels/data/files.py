@@ -120,7 +120,7 @@ def _under_header(
             check_headings(body[position], has_one_cell & filled[rows, position], banners)
     if text:
         check_commented_rows(body[0], has_one_cell)
-        if text.separator == ",":
+        if text.separator == "," and len(header) - 1 not in used:
             check_long_rows(body.iloc[:, -1], text.widths[rows] > text.widths[row])
         check_short_rows(body, pd.Series(text.widths[rows], body.index), header, wanted)
     table = named(body[titled], [header[position] for position in titled], name, wanted)

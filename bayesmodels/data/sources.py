@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from bayesmodels.config.document import Frame
 from bayesmodels.config.schema import Config
-from bayesmodels.data.files import read_frame, read_table
+from bayesmodels.data.files import ROW_LABELS, read_frame, read_table
 from bayesmodels.data.tables import Table, fold, from_frame
 from bayesmodels.data.wide import VISIT, check_even_steps, check_site_numbers, lengthened, sheet_column
 from bayesmodels.errors import InputError, Problems, Source, suggest
@@ -75,6 +76,10 @@ def _tables_of(family: str, config: Config) -> set[str]:
 
 
 def _read_file(config: Config, source: Source, wanted: set[str], is_matrix: bool = False) -> Table:
+    if isinstance(source, Frame):
+        frame = source.frame
+        has_labels_in_index = is_matrix and len(frame) == len(frame.columns)
+        return read_frame(frame.rename_axis(ROW_LABELS) if has_labels_in_index else frame, source.text, wanted)
     path = config.folder / source.text
     if not os.path.isfile(file := file_and_sheet(path)[0]):
         nearby = glob("*.*", root_dir=file.parent)

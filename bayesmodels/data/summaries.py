@@ -111,7 +111,8 @@ def _footer(body: pd.DataFrame) -> tuple[int, str] | None:
         is_named = label.endswith(":") or label in ("n", "count", "Count", "sd", "SD")
         if is_named and label not in set(body.iloc[:start, 0]):
             return row, f"is set apart, and says `{label}`"
-        if _summarise(body.iloc[[*range(start), row]], np.array([start])):
+        may_be_a_group = bool(label) and body.shape[1] > 1 and len(body) - start > 1
+        if not may_be_a_group and _summarise(body.iloc[[*range(start), row]], np.array([start])):
             return row, "is set apart, and holds the total or the mean of its column"
     return None
 

@@ -105,6 +105,8 @@ def test_what_could_be_read_in_two_ways_is_refused(load, config, text, message):
         (BY_SITE, "site,y\nA,1\nB,2,\nC,4\n\nD,3\n", 4),
         (WIDE, "x,y,y.1,y.2\n50,60,1,0\n", 1),
         (BY_SITE | {"columns": {"site": {"levels": ["Na", "K"], "missing": ["NA"]}}}, "site,y\nNa,1\nK,2\nNA,\n", 2),
+        (BY_SITE, "site,y\nA,1\nA,2\nA,3\n\nB,2\nB,6\n", 2),
+        (BY_SITE, "site,y\nA,1,\nB,\nC,3,\n", 3),
         (BY_SITE, "site,A,y\np,5.5,1\nq,7.5,2\n", 2),
         (WIDE, "y1,y1_notes,y2,y2019_total\n1,wet,2,3\n", 1),
     ],
@@ -147,8 +149,26 @@ def test_inline_columns_from_python_keep_their_values():
     ).dataset
     assert [dataset["y"].numbers.tolist(), dataset["day"].numbers.tolist()] == [[1.5, 2], [1, 4]]
     assert dataset["id"].labels.names == ["p", "q"]
-    with pytest.raises(bm.InputError, match="DataFrame goes beside"):
-        unfitted.load(SINGLE | {"data": pd.DataFrame({"y": range(50)})})
+    with pytest.raises(bm.InputError, match="DataFrame cannot be a value here"):
+        unfitted.load(SINGLE | {"data": {"y": pd.DataFrame({"y": range(50)})}})
+
+
+@pytest.mark.parametrize(
+    ("family", "table", "has_index"),
+    [
+        ("ICAR", pd.DataFrame({"site": ["A", "B"], "next": ["B", "C"]}), False),
+        ("Related", pd.DataFrame([[1, 0.5, 0], [0.5, 1, 0], [0, 0, 2]], [*"CAB"], [*"CAB"]), True),
+    ],
+)
+def test_a_frame_stands_for_any_file(tmp_path, family, table, has_index):
+    data = pd.DataFrame({"site": [*"ABC"], "y": [1.5, 2, 3]})
+    model = {"model": f"y ~ Normal(a[site], 1)\na[site] ~ {family}(t, sd=1)"}
+    table.to_csv(tmp_path / "t.csv", index=has_index)
+    from_file = unfitted.load(model | {"tables": {"t": tmp_path / "t.csv"}}, data).further_tables["t"].cells
+    analysis = unfitted.load(model | {"tables": {"t": table}, "data": data})
+    from_frame = analysis.further_tables["t"].cells
+    assert analysis.rows_used == 3
+    assert from_frame.to_dict("list") == from_file.astype(from_frame.dtypes).to_dict("list")
 
 
 @pytest.mark.parametrize("order", list(itertools.permutations(range(4)))[::5])
