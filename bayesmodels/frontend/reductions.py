@@ -226,7 +226,8 @@ def scaled(scope: Scope, call: Call, by_sd: bool) -> Expr:
     body = scope.number(call.args[0])
     if not (body.is_data and body.uses):
         what = f"`{call.name}` takes a column, with no unknown in it."
-        raise InputError(what, "Apply it to each column.", call.where)
+        fix = "Apply it to each column. Scale an unknown, or an outcome that is yet to be simulated, by fixed numbers."
+        raise InputError(what, fix, call.where)
     if absent := [use.column for use in body.uses if use.column not in scope.names.columns.dataset]:
         raise InputError(f"the fitted data have no `{listing(absent)}` to take a mean and sd from.", "", call.where)
     # A column counts once for each row of its file, even if only a group's prior uses it.

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 from unfitted import answers, load, log_likelihood
 
+import bayesmodels as bm
 from bayesmodels.errors import InputError
 
 DATA = {
@@ -118,6 +119,13 @@ def test_shares_of_numbered_classes_are_not_picked_by_position():
     assert answers(found, "w[0]", **{"w@1": [0.2]})["Q"] == [0.2]
     with pytest.raises(InputError, match="go by their classes"):
         found.question("w[2]")
+
+
+@pytest.mark.parametrize("columns", [{}, {"y": ["NA"] * 3}], ids=["absent", "blank"])
+def test_an_outcome_is_not_scaled_before_it_is_simulated(columns):
+    model = "y ~ Normal(a, 1)\nz ~ Normal(a * standardize(y), 1)\na ~ Normal(0, 1)"
+    with pytest.raises(InputError, match="yet to be simulated"):
+        bm.simulate({"model": model, "data": {"x": [1, 2, 3], **columns}})
 
 
 def under(overrides, model):
