@@ -74,6 +74,8 @@ CLIMBS_FROM_SLICE = 8
 """The highest turning points of a slice from which a mode is sought."""
 MAX_SWAPPED, CLIMBS_FROM_SWAPS = 30, 12
 """The coordinates that are swapped in pairs, and the swaps from which a mode is sought. Four parts have six swaps."""
+MAX_JUMPS = 6
+"""The unknowns in comparisons that are scanned in each climb. More make a score, and are no change points."""
 
 # Profiles and shelves
 MAX_PROFILED = 1100

@@ -23,9 +23,10 @@ def swapped_starts(density: Density, mode: Mode, coordinates: list[int]) -> list
         unknown.law.inner.family for unknown in plan.free for _ in range(plan.model.plate_of(unknown.name).size)
     ]
     for i, j in combinations(coordinates[: policy.MAX_SWAPPED], 2):
-        if families[i] is families[j] and abs(mode.point[i] - mode.point[j]) > NEAR * np.hypot(*mode.sds[[i, j]]):
-            order = np.arange(plan.size)
-            order[[i, j]] = j, i
+        order = np.arange(plan.size)
+        order[[i, j]] = j, i
+        halfway = (mode.point + mode.point[order]) / 2  # if it is about as high, the swap stays on this peak
+        if families[i] is families[j] and density.value(halfway) < mode.log_density - NEAR**2 / 2:
             starts.append((mode.point[order], mode.scales[order]))
     possible = [start for start in starts if density.value(start[0]) > -np.inf]
     return sorted(possible, key=lambda start: -density.value(start[0]))[: policy.CLIMBS_FROM_SWAPS]

@@ -10,6 +10,7 @@ from bayesmodels.backend.compiled import Density
 from bayesmodels.elimination.plan import Plan
 from bayesmodels.errors import listing
 from bayesmodels.inference import policy
+from bayesmodels.inference.jumps import jumping, peak_among_jumps
 from bayesmodels.inference.mode import Mode, find_mode, holding, lbfgs
 from bayesmodels.inference.prior_points import Margin, dispersed_starts
 from bayesmodels.inference.relabelling import relabelled_starts, swapped_starts
@@ -28,6 +29,17 @@ class _Modes:
     def __init__(self, target: Target) -> None:
         self.density, self.found = target.density, list(target.modes)
         self.hits = Counter(map(id, self.found))
+        self._jumps, self._among_jumps = jumping(target.plan, target.margins), list[Mode]()
+
+    def search_from(self, start: np.ndarray, scales: np.ndarray | None = None) -> None:
+        """A climb; and if the likelihood jumps, a search that can cross its steps."""
+        self.climb_from(start, scales)
+        if self._jumps and (new := peak_among_jumps(self.density, start, self._jumps)):
+            near = (old for old in self._among_jumps if max(old.distance(new.point), new.distance(old.point)) < 1)
+            if (mode := next(near, new)) is new:
+                self.found.append(new)
+                self._among_jumps.append(new)
+            self.hits[id(mode)] += 1
 
     def climb_from(self, start: np.ndarray, scales: np.ndarray | None = None) -> None:
         plan = self.density.plan
@@ -55,7 +67,7 @@ def with_other_modes(target: Target, rng: np.random.Generator) -> Target:
         _climb_from_small_scales(target, modes)
         if len(modes.found) > 1 and not _has_plain_likelihood(plan):
             for start, scales in swapped_starts(modes.density, modes.heavy[0], [own.coordinate for own in margins]):
-                modes.climb_from(start, scales)
+                modes.search_from(start, scales)
     if plan.size > policy.MAX_DENSE or _has_plain_likelihood(plan):
         margins = [margin for margin in margins if margin.is_mixed or margin.is_heavy_tailed]
     problems = _climb_from_slices(modes, margins)
@@ -99,7 +111,7 @@ def _climb_from_dispersed_starts(target: Target, modes: _Modes, rng: np.random.G
         is_settled = len(modes.found) == 1 or (number >= 3 * least and modes.hits[id(modes.heavy[0])] >= 4)
         if number >= least and is_settled:
             break
-        modes.climb_from(start)
+        modes.search_from(start)
 
 
 def _climb_from_slices(modes: _Modes, margins: list[Margin]) -> list[str]:

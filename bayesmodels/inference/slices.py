@@ -23,7 +23,7 @@ NEIGHBOURS = 4
 def slice_starts(density: Density, mode: Mode, margin: Margin) -> tuple[list[tuple[np.ndarray, np.ndarray]], float]:
     """Starts, each with a guess at the sds there; and the share of the prior over which the slice is unresolved."""
     coordinate, affordable = margin.coordinate, policy.SLICE_WORK / (density.plan.work + policy.CALL_WORK)
-    along = partial(_along, density, mode.point, coordinate)
+    along = partial(slice_through, density, mode.point, coordinate)
     turns, unresolved = turning_points(along, mode.point[coordinate], margin, affordable)
     places = turns + [(median, (upper - lower) / 2) for lower, median, upper in margin.parts]
     if not places:
@@ -51,7 +51,7 @@ def turning_points(
     return [(nodes[turn], np.diff(nodes[max(turn - 1, 0) : turn + 2]).min()) for turn in turns], unresolved
 
 
-def _along(density: Density, point: np.ndarray, coordinate: int, nodes: np.ndarray) -> np.ndarray:
+def slice_through(density: Density, point: np.ndarray, coordinate: int, nodes: np.ndarray) -> np.ndarray:
     logs, at_once = [], max(1, CELLS_AT_ONCE // len(point))
     for start in range(0, len(nodes), at_once):
         moved = np.tile(point, (len(nodes[start : start + at_once]), 1))

@@ -1,4 +1,4 @@
-"""Thin ridges, cliffs, peaks that differ in their labels, and flat priors that outgrow a peak."""
+"""Thin ridges, cliffs, jumps, peaks that differ in their labels, and flat priors that outgrow a peak."""
 
 from collections import Counter
 
@@ -74,3 +74,23 @@ def test_a_few_draws_that_overflow_leave_the_median():
     for question in ("exp(100 * b)", "exp(min(b, 1)) / z"):
         with pytest.raises(bm.InputError, match="has no value"):
             fit.ask(question)
+
+
+@pytest.mark.slow
+def test_a_continuous_change_point_is_found_across_its_steps():
+    """The data step up and later down, so either step could be the change."""
+    t = np.arange(600.0)
+    y = np.random.default_rng(7).normal(6 * ((t >= 200) & (t < 400)), 1)
+    sds = np.arange(2, 3.5, 0.02)[:, None]
+
+    def part(count, total, squares):  # with its mean integrated out
+        spread = squares - 100 * total**2 / (sds**2 + 100 * count)
+        return -(count * np.log(2 * np.pi * sds**2) + np.log1p(100 * count / sds**2) + spread / sds**2) / 2
+
+    sums = np.cumsum([np.ones(600), y, y**2], axis=1)
+    logs = part(*sums[:, :-1]) + part(*(sums[:, -1:] - sums[:, :-1])) + stats.halfnorm.logpdf(sds, scale=3)
+    model = "y ~ Normal(where(t > tau, m2, m1), s)\ntau ~ Uniform(0, 599)\nm1 ~ Normal(0, 10)\nm2 ~ Normal(0, 10)"
+    fit = bm.fit(load(model + "\ns ~ HalfNormal(3)", {"t": t, "y": y}))
+    assert fit.trustworthy, fit.problems
+    assert fit.log_evidence == pytest.approx(special.logsumexp(logs) + np.log(0.02 / 599), abs=0.05)
+    assert fit.ask("P(tau < 300)").mean == pytest.approx(special.softmax(logs)[:, :300].sum(), abs=0.02)
