@@ -1,7 +1,7 @@
 """Reads YAML into a tree of located text. Values are typed later, by the key that they belong to."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, KeysView, Mapping, ValuesView
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,13 @@ class Items:
 class Entries:
     where: Where
     pairs: list[tuple[Source, "Value"]] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Frame(Source):
+    """A DataFrame that stands where a file's name would. Its text is what messages call it."""
+
+    frame: Any = field(compare=False)
 
 
 type Value = Source | Items | Entries
@@ -203,12 +210,19 @@ def from_plain(value: Any, origin: str, depth: int = 0) -> Value:
     """The same tree, from Python's dicts, lists and scalars."""
     if depth > MAX_DEPTH:
         raise InputError(f"this is nested more than {MAX_DEPTH} deep.", "No key needs that.", Where(origin))
+    if isinstance(value, Frame):
+        return value
     if isinstance(value, Mapping):
         pairs = [(Source.typed(str(key), origin), from_plain(item, origin, depth + 1)) for key, item in value.items()]
         return Entries(Where(origin), pairs)
+    if (dtype := str(getattr(value, "dtype", ""))).endswith("64[ns]"):  # NumPy would list such times as integers
+        value = value.astype(dtype.replace("[ns]", "[us]"))
     value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, list | tuple | range):
+    if isinstance(value, list | tuple | range | KeysView | ValuesView | Iterator):
         return Items(Where(origin), [from_plain(item, origin, depth + 1) for item in value])
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        fix = "Give a list. A DataFrame may stand only for a file, under `data` or `tables`."
+        raise InputError(f"a {type(value).__name__} cannot be a value here.", fix, Where(origin))
     return Source.typed("" if value is None else str(value), origin)
 
 

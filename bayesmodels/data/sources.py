@@ -1,14 +1,17 @@
 """Finds and reads a config's tables."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
+from glob import glob
 from itertools import chain
 from pathlib import Path
 
 import pandas as pd
 
+from bayesmodels.config.document import Frame
 from bayesmodels.config.schema import Config
-from bayesmodels.data.files import read_frame, read_table
+from bayesmodels.data.files import ROW_LABELS, read_frame, read_table
 from bayesmodels.data.tables import Table, fold, from_frame
 from bayesmodels.data.wide import VISIT, check_even_steps, check_site_numbers, lengthened, sheet_column
 from bayesmodels.errors import InputError, Problems, Source, suggest
@@ -73,9 +76,13 @@ def _tables_of(family: str, config: Config) -> set[str]:
 
 
 def _read_file(config: Config, source: Source, wanted: set[str], is_matrix: bool = False) -> Table:
+    if isinstance(source, Frame):
+        frame = source.frame
+        has_labels_in_index = is_matrix and len(frame) == len(frame.columns)
+        return read_frame(frame.rename_axis(ROW_LABELS) if has_labels_in_index else frame, source.text, wanted)
     path = config.folder / source.text
-    if not (file := file_and_sheet(path)[0]).is_file():
-        nearby = [other.name for other in file.parent.glob("*.*")]
+    if not os.path.isfile(file := file_and_sheet(path)[0]):
+        nearby = glob("*.*", root_dir=file.parent)
         fix = suggest(file.name, nearby) or "The path counts from the config's folder."
         raise InputError(f"there is no data file `{file}`.", fix, source.locate())
     return read_table(path, wanted, is_matrix)
@@ -101,6 +108,10 @@ def read_data(source: Data, wanted: set[str]) -> Table:
     return read_table(Path(source), wanted)
 
 
+def _is_lag(node: syntax.Node) -> bool:
+    return isinstance(node, syntax.Index) and any(isinstance(key.expression, syntax.Binary) for key in node.keys)
+
+
 def column_names(config: Config) -> set[str]:
     """The names that may be columns: all that are used and not declared as something else."""
     statements = [*config.model, *config.priors]
@@ -109,7 +120,9 @@ def column_names(config: Config) -> set[str]:
         used.update(node.name for node in syntax.walk(root) if isinstance(node, syntax.Name))
         used.update(node.name for node in syntax.walk(root) if isinstance(node, syntax.Index))
     used.update(source.text for sources in config.indices.values() for source in sources)
-    in_model = {n.name for s in config.model for n in syntax.walk(s.right) if isinstance(n, syntax.Name)}
+    # What another statement reads may be an unknown, which a column `n` must not become by taking the spelling `N`.
+    nodes = (node for statement in statements for node in syntax.walk(statement.right))
+    in_model = {node.name for node in nodes if isinstance(node, syntax.Name | syntax.Index) and not _is_lag(node)}
     declared = {name for statement in [*statements, *config.constants] for name in statement.names}
     outcomes = {name for s in config.model for name in s.names if s.relation == "~" and name not in in_model}
     sheets = {sheet_column(source) for sources in config.wide.values() for source in sources}

@@ -26,7 +26,7 @@ from bayesmodels.model.expr import (
     unwrap,
 )
 from bayesmodels.model.model import Model
-from bayesmodels.model.plate_keys import Of
+from bayesmodels.model.plate_keys import Of, PlateKey
 from bayesmodels.model.processes import Process, Relatedness
 from bayesmodels.model.variables import Outcome, Unknown
 
@@ -40,6 +40,15 @@ _TYPES = {
 }
 
 type Declared = Unknown | Named | Outcome
+
+
+def _declared_plate(found: Declared) -> PlateKey | None:
+    """Effects that an override fixes, or leaves no spread, become definitions whose bodies keep the plate."""
+    if not isinstance(found, Named):
+        return found.key if isinstance(found, Unknown) else None
+    if found.plate is None and isinstance(found.body, Named) and not found.body.name:
+        return found.body.plate
+    return found.plate
 
 
 class Names:
@@ -57,15 +66,13 @@ class Names:
         self.declared, self.entries = dict(declared), dict(entries)
         self.all_names: list[str] = list(declared)
         self.outcomes = {name for name, found in declared.items() if isinstance(found, Outcome)}
-        keys = (
-            found.key if isinstance(found, Unknown) else getattr(found, "plate", None) for found in declared.values()
-        )
-        self.plates = list(dict.fromkeys(key.indices for key in keys if key))
+        self.plates = list(dict.fromkeys(key.indices for key in map(_declared_plate, declared.values()) if key))
         """The indices of each declared plate, in the order in which they were written."""
         self.processes: dict[str, Process] = {}
         self.is_complete = True
         """Whether every statement could be read. If not, a name that seems to be missing may be on a broken line."""
         self._depth = 0
+        self._model: Model | None = None
 
     @contextmanager
     def deeper(self, steps: int, where: Where | None) -> Iterator[None]:
@@ -84,6 +91,7 @@ class Names:
         of_gaps = {name for name, key in model.shown.items() if key.kind is Of.GAPS}  # no statement declares these
         declared = {name: found for name, found in declared.items() if name not in of_gaps}
         names = Names(model.columns, model.plates.tables, declared, model.plates.entries, strict)
+        names._model = model
         names.processes.update(model.processes)
         names.plates += [own.key.indices for own in model.functions.values() if own.key.indices not in names.plates]
         return names
@@ -104,6 +112,13 @@ class Names:
         found = self.lookup(ref.name)
         assert isinstance(found, Unknown)
         return found
+
+    def fixed_value(self, expr: Expr) -> float | None:
+        """Of a constant; or, once the rows are chosen, of a summary of the data."""
+        if not (self._model and expr.is_data) or expr.uses or expr.type is Type.LIST:
+            return expr.constant
+        with np.errstate(all="ignore"):
+            return float(self._model.evaluator().at_members(expr)[0])
 
     def has_index(self, outcome: str) -> bool:
         """Whether an outcome has one value for each level of something, and not for each row."""

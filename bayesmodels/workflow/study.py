@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -14,8 +15,9 @@ from bayesmodels.config.schema import Config, read_config
 from bayesmodels.errors import BAD_INPUT, CRASHED, DONE, UNTRUSTWORTHY, InputError, Where, suggest
 from bayesmodels.results import unlisted
 from bayesmodels.results.folder import DERIVED_FILES, Named
+from bayesmodels.results.unlisted import FIT
 from bayesmodels.system.files import file_and_sheet, json_text, read_json, write_whole
-from bayesmodels.system.output import checksum
+from bayesmodels.system.output import Output, checksum
 from bayesmodels.system.versions import versions
 
 STATES = {CRASHED: "failed", BAD_INPUT: "bad input", UNTRUSTWORTHY: "not to be trusted", DONE: "trustworthy"}
@@ -36,7 +38,7 @@ class Receipt:
     status: int = CRASHED
     message: str = "It was stopped before it could finish."
     fit: str = ""
-    """The checksum of `fit.json`, since another command may put another fit in the folder."""
+    """The checksum of `fit.json` and the size of `posterior.nc`, since they may be replaced or cut short."""
 
     @property
     def has_results(self) -> bool:
@@ -131,7 +133,8 @@ class Job:
 
     @property
     def has_fit(self) -> bool:
-        return self.has("fit.json", "summary.csv", "answers.csv" if self.has_levels else "posterior.nc")
+        listed = [name for name, entry in Output(self.folder, FIT).ledger().items() if entry.kind == FIT]
+        return self.has("fit.json", "summary.csv", "answers.csv" if self.has_levels else "posterior.nc", *listed)
 
     def fingerprint(self) -> str:
         """Any change here redoes the report. Whether it also refits is decided by the finer hashes in `fit.json`."""
@@ -145,7 +148,8 @@ class Job:
         return is_whole and (receipt.fingerprint, receipt.fit) == (self.fingerprint(), self.fit_checksum())
 
     def fit_checksum(self) -> str:
-        return _digest(self.folder / "fit.json")
+        saved = self.folder / "posterior.nc"
+        return f"{_digest(self.folder / 'fit.json')} {saved.stat().st_size if saved.is_file() else 0}"
 
 
 def index_file(results: Path) -> Named:
@@ -175,9 +179,9 @@ def find_jobs(paths: Iterable[str | Path], results: Path) -> list[Job]:
 
 
 def _configs_at(path: Path) -> list[Path]:
-    if path.is_file():
+    if os.path.isfile(path):
         return [path]
-    if not path.is_dir():
+    if not os.path.isdir(path):
         fix = suggest(path.name, (file.name for file in path.parent.glob("*")))
         raise InputError("there is no such config or folder.", fix, Where(str(path)))
     found = sorted(file for file in path.glob("[!.]*") if file.suffix.lower() in (".yaml", ".yml") and file.is_file())

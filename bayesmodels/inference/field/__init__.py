@@ -2,7 +2,8 @@
 
 `partition` finds the hyperparameters and the Gaussian terms, which `precision` makes one sparse matrix. `hessian` adds
 the curvature of the other terms, and `conditional` factorises the sum. `approximation` fits it, `hyperparameters`,
-`dispersion` and `survey` look for what it misses, and `sampling` runs each `chain`.
+`dispersion`, `curved` and `survey` look for what it misses, and `sampling` runs each `chain`. After a fit,
+`neighbours` checks a GP, and `left_out` scores rows for a comparison.
 """
 
 from contextlib import suppress
@@ -14,7 +15,7 @@ from bayesmodels.backend.compiled import Density
 from bayesmodels.config.schema import Inference
 from bayesmodels.elimination.plan import Plan
 from bayesmodels.inference import policy
-from bayesmodels.inference.field.approximation import STARTS, Evidence, approximate, prior_draws
+from bayesmodels.inference.field.approximation import STARTS, Evidence, best_approximation, prior_draws
 from bayesmodels.inference.field.conditional import Field
 from bayesmodels.inference.field.dispersion import heavier_peak
 from bayesmodels.inference.field.hessian import Hessian
@@ -23,7 +24,7 @@ from bayesmodels.inference.field.partition import partitions
 from bayesmodels.inference.field.precision import GaussianTerms
 from bayesmodels.inference.field.refusal import NoGaussian, TwoPeaks
 from bayesmodels.inference.field.sampling import sample
-from bayesmodels.inference.field.survey import check_one_region
+from bayesmodels.inference.field.survey import higher_peak
 from bayesmodels.inference.mode import Mode
 from bayesmodels.inference.posterior import Posterior
 from bayesmodels.inference.prior_points import Margin, margins
@@ -62,18 +63,18 @@ def _surveyed(field: Field, priors: list[Margin], rng: np.random.Generator) -> t
     """The quadratic is fitted again if a much heavier peak turns up."""
     starts = prior_draws(field, priors, STARTS, rng)
     for _ in range(policy.FEW_STARTS):
-        evidence, first = approximate(field, starts, rng)
+        evidence, first = best_approximation(field, starts, rng)
         if (point := heavier_peak(evidence, first, starts, rng)) is not None:
             starts[:2] = point
             continue
         peaks = other_peaks(evidence, first, starts[2:, field.hyper], priors) if len(field.hyper) else [first]
-        if first.log_mass > peaks[0].log_mass - policy.NOTABLE_LOG_MASS:
-            break
-        starts[:2, field.hyper] = peaks[0].point
-    else:
-        raise NoGaussian
-    check_one_region(evidence.conditional, first.point, priors, starts[2:])
-    return evidence, peaks
+        if not first.log_mass > peaks[0].log_mass - policy.NOTABLE_LOG_MASS:
+            starts[:2, field.hyper] = peaks[0].point
+        elif (point := higher_peak(evidence, first, priors, starts[2:], rng)) is not None:
+            starts[:2] = point
+        else:
+            return evidence, peaks
+    raise NoGaussian
 
 
 def _sampled(

@@ -23,7 +23,7 @@ from bayesmodels.results.sensitivity.reweight import reweighting
 from bayesmodels.results.summary import ERRORS, ESTIMATES, summarise
 from bayesmodels.results.unlisted import SWEEP
 from bayesmodels.system.files import csv_text, json_text, read_csv, read_json
-from bayesmodels.system.parallel import parallel_map
+from bayesmodels.system.parallel import parallel_map, single_threaded_blas
 
 BASELINE = "baseline"
 COLUMNS = ["variant", "quantity", "mean", "sd", "lower", "upper", "shift", "method", "trustworthy"]
@@ -68,9 +68,7 @@ def open_sweep(folder: Path, fit_record: dict[str, Any]) -> Sweep | None:
     with suppress(OSError, ValueError, KeyError):
         record = read_json(folder / "sweep.json")
         if record["fit"] == identity(fit_record):
-            table = read_csv(
-                folder / "sweep.csv", [*filter(None, [fit_record.get("by")]), "variant", "quantity", "method"]
-            )
+            table = read_csv(folder / "sweep.csv", ["variant", "quantity", "method"])
             power, evidence, decisions = (pd.DataFrame(record[name]).fillna(np.nan).infer_objects() for name in _TABLES)
             return Sweep(table, power, evidence, record["conclusions"], record["problems"], record["fit"], decisions)
     return None
@@ -117,7 +115,9 @@ def sweep(fit: Fit, reweight: bool = True) -> Sweep:
     factors = [
         (v, label, h["log_bf"], h["mcse"]) for v, result in results.items() for label, h in result.hypotheses.items()
     ]
-    evidence, power = pd.DataFrame(factors, columns=["variant", "hypothesis", "log_bf", "mcse"]), power_scaling(fit)
+    evidence = pd.DataFrame(factors, columns=["variant", "hypothesis", "log_bf", "mcse"])
+    with single_threaded_blas():
+        power = power_scaling(fit)
     actions = {label: best_actions(result.decisions) for label, result in results.items() if not result.problems}
     chances = [
         (label, action, worth["p_best"], worth.get("mcse_p_best", np.nan))
