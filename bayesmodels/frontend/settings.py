@@ -40,7 +40,8 @@ def with_settings(scope: Scope, body: Expr, written: Mapping[str, Node], node: N
     elif plate.kind is not Of.LEVELS:
         setter.group = _group_forecast(setter, body)
     result = setter(body)
-    if setter.pick and setter.pick.may_miss:
+    is_one_answer = scope.in_question and not (scope.in_reduction or scope.table or result.uses)
+    if setter.pick and setter.pick.may_miss and not is_one_answer:
         result = only_where(setter.pick.at, result)
     for name in written:
         if name not in setter.reached and name not in levels:

@@ -157,3 +157,11 @@ def test_a_pinned_coefficient_is_still_one_of_them():
     assert values(under({"b[x]": 5}, model), "sum(b^2)") == [25 + 1 + 4]
     with pytest.raises(InputError, match="fixed as a whole"):
         under({"b[x]": 5, "b": 0}, model)
+
+
+def test_a_definition_of_two_indices_is_one_number_once_its_columns_are_set():
+    data = {"site": list("AABB"), "year": [1, 2, 1, 2], "area": [3, 3, 5, 5], "y": [1, 2, 3, 4]}
+    model = "y ~ Normal(u, 1)\nu[site, year] ~ Normal(m, 1)\nm = a[year] + area\na[year] ~ Normal(0, 1)"
+    found = load({"data": data, "model": model})
+    assert values(found, "m(year=2, area=10)") == [12]
+    assert values(found, "sum(m(year=2, area=10))") == [24]
