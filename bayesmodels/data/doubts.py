@@ -129,10 +129,12 @@ def check_labels(cells: Cells, type: ColumnType, is_label: np.ndarray) -> None:
 def _refuse_lost_padding(cells: Cells) -> None:
     """Beside `007` and `008`, the label `7` has lost its zeros, as it does in a spreadsheet."""
     padded = cells.texts[cells.texts.str.match(r"[^\d.,]*0\d")]
-    padded = padded[padded.str.len().duplicated(keep=False)]
-    if len(twins := padded[(bare := padded.str.replace(r"^(\D*)0+(\d)", r"\1\2", regex=True)).isin(cells.texts)]):
+    if (padded := padded[padded.str.len().duplicated(keep=False)]).empty:
+        return
+    originals = dict(zip(padded.str.replace(r"^(\D*)0+(\d)", r"\1\2", regex=True).tolist(), padded.tolist()))
+    if bare := [text for text in cells.texts.tolist() if text in originals]:
         rows = np.flatnonzero(cells.texts.isin(bare).to_numpy()[cells.codes])
-        what = f"has labels both with leading zeros, as `{twins.iloc[0]}`, and without"
+        what = f"has labels both with leading zeros, as `{originals[bare[0]]}`, and without"
         raise cells.error(what, rows, "If they are the same, spell them alike. If not, list them as `levels`.")
 
 
