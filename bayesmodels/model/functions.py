@@ -152,9 +152,10 @@ def _drawn(evaluate: "Evaluator", node: Smooth, law: GP, group: int, points: np.
     extension: Extension = evaluate.plate.computed[key]
 
     def values_at(places: np.ndarray) -> np.ndarray:
-        values, is_fitted = np.empty((len(fitted), len(places))), places < len(members)
+        if (is_fitted := places < len(members)).all():
+            return np.take(fitted, members[places], axis=1)
+        values = np.take(drawn, np.maximum(places - len(members), 0), axis=1)
         values[:, is_fitted] = fitted[:, members[places[is_fitted]]]
-        values[:, ~is_fitted] = drawn[:, places[~is_fitted] - len(members)]
         return values
 
     if extension.conditionals:
