@@ -174,8 +174,17 @@ class OnTable(Substitution):
             return subscript
         name = subscript.name
         if name == ROW or (self.absent_is_new and can_be_drawn(unknown) and name not in self.table.clocks):
-            return e.apply("+", Column(ROW, As.ROW), Const(len(self.names.columns.labels(name))))
+            return self._level_of_each_row(name)
         return self(subscript)
+
+    def _level_of_each_row(self, name: str) -> Expr:
+        """Past the fitted levels. The columns that share an index get one each, past the table's own labels too."""
+        fitted = self.names.columns
+        level, first = Column(ROW, As.ROW), len(fitted.labels(name))
+        if name not in (columns := fitted.shared.get(fitted.index_of(name), [])):
+            return e.apply("+", level, Const(first))
+        first += len(self.table.labels(name)) + columns.index(name)
+        return e.apply("+", e.apply("*", level, Const(len(columns))), Const(first))
 
     def _has_unseen(self, ref: Ref | e.IndexMap) -> bool:
         fitted, read = self.names.columns, tuple(sorted(use.column for use in ref.uses if self._has(use.column)))

@@ -2,7 +2,6 @@
 
 from collections.abc import Set
 
-from bayesmodels.data.dataset import ROW
 from bayesmodels.frontend.new_rows import OnTable, OutOfReach, can_be_drawn
 from bayesmodels.frontend.scope import Names
 from bayesmodels.model import expr as e
@@ -71,9 +70,9 @@ class ForOtherGroups(OnTable):
 
     def _unseen_level(self, index: str, subscript: Expr) -> Expr:
         """Past the fitted levels. Rows that share a label share the level."""
-        has_labels = all(self._has(use.column) for use in subscript.uses)
-        own = subscript if has_labels else Column(ROW, As.ROW)
-        return e.apply("+", own, Const(len(self.names.columns.labels(index))))
+        if all(self._has(use.column) for use in subscript.uses):
+            return e.apply("+", subscript, Const(len(self.names.columns.labels(index))))
+        return self._level_of_each_row(subscript.name if isinstance(subscript, Column) else index)
 
     def column(self, column: Column) -> Expr:
         if column.way is As.LEVEL and (index := self.names.columns.index_of(column.name)) in self.others:

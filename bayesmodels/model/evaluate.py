@@ -245,14 +245,15 @@ class Evaluator:
         subscripts = np.stack([self.at_members(subscript)[members] for subscript in at.args], axis=1)
         _, first, own = np.unique(subscripts, axis=0, return_index=True, return_inverse=True)
         law: Family = self(node.law).map(lambda array: take(array, members))
-        if may_recur(self, at):
+        picked = [subscript.constant for subscript in at.args if subscript.constant is not None]
+        rng = self.rng(node.ref.name, self.plate.key.owner, *map(float, picked))
+        if may_recur(self, node):
             # Seeded by its levels, so that it keeps its rank in the prior wherever one question mentions it.
             drawn = law.quantile(level_ranks(level_keys(self, at)[members], self.rng(node.ref.name), self.draws))
         elif all(np.array_equal(array, take(array, first[own]), equal_nan=True) for array in law.arrays()):
-            rng = self.rng(node.ref.name, self.plate.key.owner)
             drawn = law.map(lambda array: take(array, first)).sample(rng, (self.draws, len(first)))[:, own]
         else:
-            drawn = law.quantile(self.rng(node.ref.name, self.plate.key.owner).random((self.draws, len(first)))[:, own])
+            drawn = law.quantile(rng.random((self.draws, len(first)))[:, own])
         result = np.array(broadcast(fitted, (self.draws, self.plate.size)), dtype=float)
         result[:, members] = drawn
         return result

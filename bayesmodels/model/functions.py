@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from bayesmodels.arrays import Array, is_known, take
+from bayesmodels.arrays import Array, broadcast, is_known, take
 from bayesmodels.catalog.processes import GP, Basis, Locations
 from bayesmodels.catalog.processes.extension import Extension
 from bayesmodels.catalog.processes.remainder import Remainder
@@ -126,7 +126,7 @@ def _surface(evaluate: "Evaluator", node: Smooth, locations: Locations) -> Array
     fitted = evaluate.values[values_of(node.name)]
     values = take(fitted, np.maximum(members, 0))
     if new:
-        law = _law_at_members(evaluate, node, fitted)
+        law, values = _law_at_members(evaluate, node, fitted), np.array(broadcast(values, groups.shape))
         for own in new:
             of_group = law.map(lambda array: take(array, own[:1]))  # noqa: B023
             values[..., own] = _drawn(evaluate, node, of_group, int(groups[own[0]]), points, own)

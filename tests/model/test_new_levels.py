@@ -50,6 +50,38 @@ def test_a_fitted_group_cannot_take_another_prior(prior, tmp_path):
         Prediction(analysis, Posterior("exact", "", 1, values_of(analysis.model, {})), rows, 0)
 
 
+@pytest.mark.parametrize(
+    ("rows", "new", "variances"),
+    [
+        ({"g": ["yew", "yew", "a"], "rival": ["fir", "yew", "fir"]}, [], [2, 0, 1]),
+        ({"g": ["a", "b"], "rival": ["b", "b"]}, ["team"], [2, 0]),
+        ({"g": ["a", "b"]}, ["team"], [2, 2]),
+    ],
+)
+@pytest.mark.parametrize("prior", ["Normal(0, s)", "GP(x, sd=s, length=2)"])
+def test_two_columns_of_one_index_name_unseen_levels_apart(prior, rows, new, variances):
+    keys = {"model": f"y ~ Normal(f[g] - f[rival], 1)\nf[team] ~ {prior}\ns ~ HalfNormal(1)"}
+    analysis = load(keys | {"indices": {"team": ["g", "rival"]}}, DATA.assign(rival=np.roll(DATA["g"], 1)))
+    posterior = Posterior("exact", "", 1, values_of(analysis.model, {}, 3000))
+    table = Prediction(analysis, posterior, pd.DataFrame(rows).assign(x=4), 0, new=new).table
+    assert list(table["y_expected_sd"] ** 2) == pytest.approx(variances, rel=0.1)
+
+
+@pytest.mark.parametrize("has_column", [True, False])
+def test_a_new_group_has_an_effect_for_each_level_that_is_picked(has_column, tmp_path):
+    pd.DataFrame({"g": ["yew"], "size": 1}).iloc[:, : 1 + has_column].to_csv(tmp_path / "grid.csv", index=False)
+    text = "y ~ Normal(u, 1)\nu[g, size] ~ Normal(0, s)\ns ~ HalfNormal(1)"
+    analysis = load({"model": text, "tables": {"grid": str(tmp_path / "grid.csv")}}, DATA)
+    assert sds(analysis, "sum(u[g, 1] - u[g, 9], over=grid)") == pytest.approx([np.sqrt(2)], rel=0.06)
+    if has_column:
+        assert sds(analysis, "sum(u[g, 1] - u, over=grid)") == [0]
+
+
+def test_a_gp_that_is_fitted_at_one_point_is_drawn_at_others():
+    analysis = load({"model": "y ~ Normal(f(x=3), 1)\nf ~ GP(x, sd=1, length=0.01)"}, DATA)
+    assert sds(analysis, "sum(f)") == pytest.approx([np.sqrt(11)], rel=0.06)
+
+
 def test_a_curve_has_no_value_too_far_out_to_be_placed(tmp_path):
     with np.errstate(all="ignore"):
         assert np.isnan(sds(study("f ~ Spline(x, trend=1, bend=s)", tmp_path), "f(x=1e300)")).all()
