@@ -14,6 +14,7 @@ from bayesmodels.errors import InputError, Source, Where
 MAX_BYTES = 250_000
 MAX_DEPTH = 10
 MAX_VALUES = 100_000
+_PROSE_KEYS = ("title", "description", "label", "unit")
 _ONE_NUMBER = re.compile(r"-?\d+,\d+|-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?|-?[1-9]\d{0,2}(\.\d{3})+,\d+")
 _ROUND_THOUSANDS = re.compile(r"-?[1-9]\d?,0\d\d\b")
 
@@ -202,8 +203,17 @@ def _pairs(children: list[Value], flow_style: bool) -> list[tuple[Source, Value]
         elif isinstance(last, Source) and not last.text and len(last_key.text) < 1000:  # {a, b: Flat()}
             pairs[-1] = replace(last_key, text=f"{last_key.text}, {key.text}"), value
         else:
-            pairs.append((key, value))
+            pairs.append((key, _with_number_signs(value) if key.text in _PROSE_KEYS else value))
     return pairs
+
+
+def _with_number_signs(value: Value) -> Value:
+    """To YAML, `#3` in `title: Plot #3` is a comment. One that is meant so has a space after its sign."""
+    if isinstance(value, Source) and value.text:
+        rest = value.where.text[value.where.column :].removeprefix(value.text)
+        if numbered := re.match(r" #\d.*?(?= +#\D|$)", rest):
+            return replace(value, text=value.text + numbered[0])
+    return value
 
 
 def from_plain(value: Any, origin: str, depth: int = 0) -> Value:

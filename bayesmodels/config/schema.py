@@ -105,7 +105,7 @@ def _read_data(value: Value) -> list[Source] | dict[str, list[str]]:
         if isinstance(item, Source) and (not item.text or re.search(r"\d[, ]+-?\d", item.text)):
             fix = "A column's values go in square brackets, as in `y: [3, 5]`. Decimals are written with a point."
             raise InputError(f"`{key.text}` is not one value or a list.", fix, key.locate())
-        _check_parted(each(SOURCE).read(item))
+        _check_parted(list(filter(_is_unquoted, each(SOURCE).read(item))))
     lists = {key.text: len(item.values) for key, item in value.pairs if isinstance(item, Items)}
     if len(set(lists.values())) > 1:
         what = f"these columns differ in length: {', '.join(f'{name} has {n}' for name, n in lists.items())}."
@@ -115,6 +115,11 @@ def _read_data(value: Value) -> list[Source] | dict[str, list[str]]:
         if isinstance(item, Source) and 1 < length == len(item.text.split(",")):
             raise InputError(f"`{key.text}` is one value, and not a list.", "Put it in square brackets.", key.locate())
     return {key.text: cells if key.text in lists else cells * length for key, cells in columns}
+
+
+def _is_unquoted(value: Source) -> bool:
+    """Text from Python has no line, and was in quotes."""
+    return bool(value.where.line) and not value.where.text[: value.where.column].endswith(("'", '"'))
 
 
 def _check_parted(values: list[Source]) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 from bayesmodels.data.cells import Cells, tidy
 from bayesmodels.data.decide import adapt
 from bayesmodels.data.formats import zones
-from bayesmodels.data.labels import Labels, number_in, positions_among, spelling, value
+from bayesmodels.data.labels import Labels, number_in, padded_pairs, positions_among, spelling, value
 from bayesmodels.data.reading import Reading
 from bayesmodels.data.tables import Table
 from bayesmodels.data.types import DATED, ColumnType, Kind
@@ -62,8 +62,11 @@ class Column:
 
     @property
     def note(self) -> str:
-        """How the column was turned into numbers, if it was and if that could surprise."""
+        """How the column was read, if that could surprise."""
         levels = self.type.levels
+        if "labels" in vars(self) and not levels and (pairs := padded_pairs(self.labels.names)):
+            both = listing(f"`{padded}` and `{bare}`" for padded, bare in pairs)
+            return f"As labels of `{self.name}`, these count as two: {both}. If they are one, spell them alike."
         if "numbers" not in vars(self):
             return ""
         if self.kind in DATED:

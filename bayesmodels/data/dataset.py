@@ -16,7 +16,7 @@ from bayesmodels.data.cells import Cells
 from bayesmodels.data.column import Column
 from bayesmodels.data.decide import adapt, decide
 from bayesmodels.data.format1 import OldReading
-from bayesmodels.data.join import Part, join
+from bayesmodels.data.join import Part, homes_of, join
 from bayesmodels.data.reading import Reading
 from bayesmodels.data.tables import Table
 from bayesmodels.data.types import ColumnType, Kind
@@ -67,7 +67,7 @@ class Dataset:
 
     @cached_property
     def _homes(self) -> dict[str, Part]:
-        homes = {name: part for part in self._parts for name in part.table.cells.columns}
+        homes = homes_of(self._parts, self._key_reading)
         if self.tables and ROW not in homes and SHEET_ROW not in homes:
             finest = self._parts[0]
             numbers = pd.DataFrame({ROW: np.arange(1.0, len(finest.table.cells) + 1)}, index=finest.table.cells.index)

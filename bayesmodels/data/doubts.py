@@ -114,8 +114,6 @@ def check_labels(cells: Cells, type: ColumnType, is_label: np.ndarray) -> None:
     if (rounded := is_label & cells.texts.str.fullmatch(_ROUNDED_ID).to_numpy()).any():
         fix = "Different IDs may have become one. Format the column as text, enter them again, and save."
         raise cells.error("has long IDs that a spreadsheet has rounded", np.flatnonzero(rounded[cells.codes]), fix)
-    if type.kind in (Kind.NUMBER, Kind.LABEL):
-        _refuse_lost_padding(cells)
     if type.kind is Kind.NUMBER:
         _refuse_lost_tenth(cells)
         _refuse_near_twins(cells)
@@ -124,18 +122,6 @@ def check_labels(cells: Cells, type: ColumnType, is_label: np.ndarray) -> None:
     if type.kind is Kind.NUMBER and type.missing is None and cells.texts.str.startswith("-").any():
         numbers = cells.read(type.formats[:1] or (POINT,))[0][cells.codes]
         _refuse_codes(cells, numbers, [code for code in suspicious_codes(numbers) if code < 0])  # 999 may be an ID
-
-
-def _refuse_lost_padding(cells: Cells) -> None:
-    """Beside `007` and `008`, the label `7` has lost its zeros, as it does in a spreadsheet."""
-    padded = cells.texts[cells.texts.str.match(r"[^\d.,]*0\d")]
-    if (padded := padded[padded.str.len().duplicated(keep=False)]).empty:
-        return
-    originals = dict(zip(padded.str.replace(r"^(\D*)0+(\d)", r"\1\2", regex=True).tolist(), padded.tolist()))
-    if bare := [text for text in cells.texts.tolist() if text in originals]:
-        rows = np.flatnonzero(cells.texts.isin(bare).to_numpy()[cells.codes])
-        what = f"has labels both with leading zeros, as `{originals[bare[0]]}`, and without"
-        raise cells.error(what, rows, "If they are the same, spell them alike. If not, list them as `levels`.")
 
 
 def _refuse_near_twins(cells: Cells) -> None:

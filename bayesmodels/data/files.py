@@ -117,7 +117,7 @@ def _under_header(
     # A list of sites may have notes for only some.
     if len(used) > 1 or 3 * has_one_cell.sum() < len(rows):
         for position in used:
-            check_headings(body[position], has_one_cell & filled[rows, position], banners)
+            check_headings(body[position], has_one_cell & filled[rows, position], banners, len(titled))
     if text:
         check_commented_rows(body[0], has_one_cell)
         if text.separator == "," and len(header) - 1 not in used:

@@ -1,14 +1,14 @@
 """Joins tables into one set of rows. A site without visits keeps a row, in which the visit's columns are missing."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from bayesmodels.data.column import Column
 from bayesmodels.data.reading import Reading
-from bayesmodels.data.tables import Table
+from bayesmodels.data.tables import Table, cell_text
 from bayesmodels.errors import InputError, Where, listing, suggest
 
 type Read = Callable[[Table, str], Reading]
@@ -30,7 +30,7 @@ def join(tables: list[Table], read: Read) -> list[Part]:
     parts = [Part(finest, (), np.arange(len(finest.cells)))]
     waiting = sorted((table for table in tables if table is not finest), key=lambda table: -len(table.cells))
     while waiting:
-        homes = {name: part for part in parts for name in part.table.cells}
+        homes = homes_of(parts, read)
         table = max(waiting, key=lambda table: _readiness(table, homes)) if len(waiting) > 1 else waiting[0]
         waiting = [other for other in waiting if other is not table]
         if not (key := tuple(name for name in table.cells if name in homes)):
@@ -47,12 +47,42 @@ def join(tables: list[Table], read: Read) -> list[Part]:
     return parts
 
 
-def _fineness(table: Table, tables: list[Table]) -> tuple[bool, bool, int, int]:
+def homes_of(parts: list[Part], read: Read) -> dict[str, Part]:
+    """Where each column is read. A key is spelled as in the last table that has it."""
+    homes: dict[str, Part] = {}
+    for part in parts:
+        for name in part.table.cells:
+            homes[name] = _with_labels_of(homes[name], part, name, read) if name in homes else part
+    return homes
+
+
+def _with_labels_of(earlier: Part, part: Part, name: str, read: Read) -> Part:
+    """A site without visits has no year, and so no row in a table of regions and years. It still has its region."""
+    if not len(rows := np.flatnonzero((part.positions < 0) & (earlier.positions >= 0))):
+        return part
+    own, other = Column(read(part.table, name)), Column(read(earlier.table, name), earlier.positions[rows])
+    found = zip(other.labels.names, other.positions_in(own))
+    texts = [label if position < 0 else own.labels.names[position] for label, position in found]
+    added = pd.Series(np.array([*texts, ""])[other.labels.codes], earlier.table.cells.index[earlier.positions[rows]])
+    cells = pd.concat([part.table.cells[name].map(cell_text), added]).astype(str).to_frame(name)
+    positions = part.positions.copy()
+    positions[rows] = len(part.table.cells) + np.arange(len(rows))
+    return Part(replace(part.table, cells=cells), part.key, positions)
+
+
+def _fineness(table: Table, tables: list[Table]) -> tuple[bool, bool, bool, int, int]:
     """A table whose rows no shared columns tell apart is the finest. Failing that, a wide sheet's visits are."""
-    shared = [tuple(name for name in table.cells if name in other.cells) for other in tables if other is not table]
-    whole = tuple(name for name in table.cells if any(name in key for key in shared))
-    repeats = {key: _repeats(table, key) for key in {*shared, whole}}
-    return repeats[whole] > 0, bool(table.stacked), sum(repeats[key] for key in shared), -len(table.cells)
+    shared = {other: tuple(name for name in table.cells if name in other.cells) for other in tables}
+    shared = {other: key for other, key in shared.items() if key and other is not table}
+    whole = tuple(name for name in table.cells if any(name in key for key in shared.values()))
+    repeats = {key: _repeats(table, key) for key in {*shared.values(), whole}}
+    # Of two tables with a row for each site, the shorter has the sites that were visited.
+    serves_another = any(
+        not repeats[key] and (len(other.cells) < len(table.cells) or _repeats(other, key))
+        for other, key in shared.items()
+    )
+    repeated = sum(repeats[key] for key in shared.values())
+    return repeats[whole] > 0, bool(table.stacked), not serves_another, repeated, -len(table.cells)
 
 
 def _readiness(table: Table, homes: dict[str, Part]) -> tuple[bool, int]:

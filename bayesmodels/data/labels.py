@@ -12,6 +12,7 @@ from bayesmodels.data.formats import NUMBER
 from bayesmodels.data.tables import fold
 
 _NUMBER = re.compile(NUMBER)
+_PADDING = re.compile(r"^([^\d.,]*)0+(?=\d)")
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,13 @@ def spelling(label: str) -> str:
         return fold(label)
     sign, whole, decimals = parts.groups()
     return f"{sign}{whole}.{decimals or ''}"
+
+
+def padded_pairs(labels: list[str]) -> list[tuple[str, str]]:
+    """Such as `007` and `7`, or `S01` and `S1`. A spreadsheet may have dropped the zeros."""
+    bare = {label: _PADDING.sub(r"\1", label) for label in filter(_PADDING.match, labels)}
+    known = set(labels) if bare else set()
+    return [(label, short) for label, short in bare.items() if short in known]
 
 
 def value(label: str) -> str | Decimal:

@@ -30,7 +30,8 @@ def check_rows_above(top: list[list[str]], row: int, is_wanted: Callable[[str], 
             what = f"rows {above + 1} and {row + 1} both look like a header, each with rows under it."
             raise InputError(what, "Put all the rows under one header, or remove the table that is not the data.")
     numeric = set().union(*numbers[row + 1 :])
-    if all(own and own <= numeric for own in numbers[:row]):
+    # One number may be the year in a title.
+    if all(own and own <= numeric for own in numbers[:row]) and sum(map(len, numbers[:row])) > 1:
         for column in ([fold(cell) for cell in column] for column in zip(*filter(any, top))):
             if all(column) and column == sorted(column):
                 what = f"the header is in row {row + 1}, as if it had been sorted along with the data."
@@ -62,7 +63,7 @@ def rules(grid: pd.DataFrame, first: int) -> np.ndarray:
     return rows.index[(rows.map(lambda cell: not cell or bool(re.fullmatch(_RULE, cell)))).all(axis=1)].to_numpy() - 1
 
 
-def check_headings(cells: pd.Series, is_alone: np.ndarray, banners: list[int]) -> None:
+def check_headings(cells: pd.Series, is_alone: np.ndarray, banners: list[int], width: int) -> None:
     """A label alone in its row is a group with no data, unless it is written or placed as a heading or footer is."""
     is_data = ~is_alone & (cells != "").to_numpy()
     if not (is_alone.any() and is_data.any()):
@@ -73,16 +74,27 @@ def check_headings(cells: pd.Series, is_alone: np.ndarray, banners: list[int]) -
     is_new = is_alone & ~(shapes.isin(shapes[is_data].unique()) | cells.str.lower().isin(NO_NUMBER)).to_numpy()
     # A word among numbered labels, or a year among words.
     is_odd = ~np.isin(has_digit, has_digit[is_data]) & (~has_digit | (shapes == "0").to_numpy())
+    if width == 2 and not (is_new[0] and is_new[1:-1].any()):  # `Control` before or after `T1` and `T2`, with no value
+        is_odd[[0, -1]] &= has_digit[[0, -1]]
     is_unlike = is_odd | cells.str.fullmatch(_NO_LABEL).to_numpy(dtype=bool)
     follows_gap = np.diff(cells.index, prepend=cells.index[0]) > 1
-    is_set_apart = (follows_gap & ~follows_gap[is_data].any()) | cells.index.isin(banners)
-    # Sections start at the top, and each has rows of its own.
-    are_sections = is_new[0] and is_new.sum() > 1 and not ((is_new[1:] & is_new[:-1]).any() or is_alone[-1])
-    are_sections = are_sections and not cells.str.lower().is_monotonic_increasing  # as a list of names is
-    if len(found := cells[is_new & (is_unlike | is_set_apart | are_sections)]):
+    gaps_mark_them = not (follows_gap[is_data].any() or (is_alone & ~follows_gap)[1:].any())
+    is_set_apart = (follows_gap & gaps_mark_them) | cells.index.isin(banners)
+    if len(found := cells[is_new & (is_unlike | is_set_apart | _start_sections(cells, is_new, is_data))]):
         what = f"row {found.index[0]} holds only `{found.iloc[0][:60]}`, which looks like a heading or a note."
         fix = "Remove it, or give headings a column of their own. If it is data, write NA in another of its cells."
         raise InputError(what, fix)
+
+
+def _start_sections(cells: pd.Series, is_new: np.ndarray, is_data: np.ndarray) -> bool:
+    """Sections start at the top, and each has rows of its own: in order, numbered, or with labels that repeat."""
+    if not (is_new[0] and is_new.sum() > 1 and is_data[-1]) or (is_new[1:] & is_new[:-1]).any():
+        return False
+    labels = cells.str.lower().to_numpy()
+    goes_back = labels[1:] < labels[:-1]
+    is_in_order = not (goes_back & is_data[1:] & is_data[:-1]).any()
+    own = cells[is_data]
+    return bool(goes_back.any() and (is_in_order or own.str.contains(r"\d").any() or own.duplicated().any()))
 
 
 def check_further_headers(body: pd.DataFrame, header: list[str]) -> None:
@@ -105,8 +117,9 @@ def check_commented_rows(cells: pd.Series, is_alone: np.ndarray) -> None:
     """R and NumPy pass over a line that starts with `#`. If most do, it is part of their labels."""
     marked = cells[cells.str.startswith("#") & ~is_alone]
     marked = marked[~marked.str.fullmatch(BROKEN_FORMULA) & (marked != "#N/A")]
-    if len(marked) and not cells.str.match(r"\d").any():  # then `#2` is no row of a label 2
-        marked = marked[~marked.str.match(r"#\d")]
+    # `#2` and `#102b` are labels, unless the first stands among plain numbers.
+    if len(marked):
+        marked = marked[~marked.str.match(r"#\d.*[A-Za-z]" if cells.str.match(r"\d").any() else r"#\d")]
     if 0 < len(marked) < (cells != "").sum() / 2:
         what = f"row {marked.index[0]} starts with `#`, so it could be data or be meant to be left out."
         raise InputError(what, "Remove the row, or the `#`.")

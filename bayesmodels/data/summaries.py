@@ -28,6 +28,8 @@ _LABEL_COLUMNS = 3
 """A summary's name is looked for this far from the left."""
 _OF_ALL = 2
 """After the rows above, and those below."""
+_BY_CHANCE = 2
+"""A count with no name of a total must pass all the others by more than this."""
 _FINE_ROUNDING = 0.05
 """In sds. A mean that is rounded more coarsely is often met by chance."""
 
@@ -95,7 +97,8 @@ def _unlabelled_summary(body: pd.DataFrame) -> tuple[int, str] | None:
     for place in body.columns[:_LABEL_COLUMNS]:
         labels = body[place]
         if last >= 3 and _is_no_label(labels) and (labels.notna() & (labels != "")).iloc[:last].all():
-            if _summarise(body, np.array([last])):
+            is_measured = place > 0 and not np.isnan(_numbers(labels.head(1))[0])  # then its blank is a missing value
+            if not is_measured and _summarise(body, np.array([last]), _BY_CHANCE):
                 return last, "has no label, and holds the total or the mean of its column"
     return None
 
@@ -111,8 +114,9 @@ def _footer(body: pd.DataFrame) -> tuple[int, str] | None:
         is_named = label.endswith(":") or label in ("n", "count", "Count", "sd", "SD")
         if is_named and label not in set(body.iloc[:start, 0]):
             return row, f"is set apart, and says `{label}`"
-        may_be_a_group = bool(label) and body.shape[1] > 1 and len(body) - start > 1
-        if not may_be_a_group and _summarise(body.iloc[[*range(start), row]], np.array([start])):
+        # Under the gap may stand another group or, in a single column, whatever follows a missing value.
+        may_be_data = bool(label) and (row > start or (body.shape[1] > 1 and len(body) - start > 1))
+        if not may_be_data and _summarise(body.iloc[[*range(start), row]], np.array([start]), _BY_CHANCE):
             return row, "is set apart, and holds the total or the mean of its column"
     return None
 
@@ -123,7 +127,7 @@ def _is_no_label(labels: pd.Series) -> bool:
     return not last or (len(last) >= len(labels) - 1 and last == "".join(map(cell_text, labels.iloc[:-1])))
 
 
-def _summarise(body: pd.DataFrame, rows: np.ndarray) -> bool:
+def _summarise(body: pd.DataFrame, rows: np.ndarray, margin: int = 0) -> bool:
     """Whether these rows hold totals in some column, or means in all: of the rows above each, below it, or of all."""
     is_summary = np.isin(np.arange(len(body)), rows)
     blocks, is_at_an_end = np.cumsum(is_summary), (rows < len(rows)) | (rows >= len(body) - len(rows))
@@ -140,7 +144,9 @@ def _summarise(body: pd.DataFrame, rows: np.ndarray) -> bool:
         sums, counts = totals(numbers), totals(~np.isnan(numbers))
         is_total = np.isclose(stated, sums, rtol=1e-9)
         # Among small counts, one is often the sum of a few others by chance. A total also stands out.
-        stands_out = np.abs(stated) > np.abs(np.nan_to_num(numbers[~is_summary])).max()
+        others = np.nan_to_num(numbers[~is_summary])
+        are_counts = not (others % 1).any()
+        stands_out = np.abs(stated) > np.abs(others).max() + (margin if are_counts else 0)
         if is_total.any(axis=0).all() and stands_out.any():
             return True
         decimals = np.array([len(re.sub(r"^[^.,]*[.,]?", "", cell_text(cell))) for cell in cells.iloc[rows].tolist()])
@@ -149,6 +155,8 @@ def _summarise(body: pd.DataFrame, rows: np.ndarray) -> bool:
         errors[_OF_ALL, ~is_at_an_end] = np.nan  # on a scale from poor to good, `average` is the mean of the others
         are_means &= np.isnan(stated) | (errors <= rounding + 1e-9 * np.abs(stated))
         is_close = errors < np.where(rounding < _FINE_ROUNDING * sd, np.inf, 1e-9 * sd)
+        if margin and are_counts:  # so too is one of them often the mean
+            is_close &= ~np.isin(stated, others)
         is_telling |= bool(is_close.any(axis=0).all() and len(set(stated)) > len(rows) / 2)
     return is_telling and bool(are_means.any(axis=0).all())
 

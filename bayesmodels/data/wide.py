@@ -74,7 +74,16 @@ def lengthened(tables: list[Table], wide: Wide) -> list[Table]:
     if not any("site" in table.cells for table in tables) and "site" not in levels[-1]:
         rest["site"] = keys
     stacked = [_stacked(sheet, {n: e for n, e in entries.items() if e.indexes == level}, keys) for level in levels]
-    return [*(replace(table, cells=rest) if table is sheet else table for table in tables), *stacked]
+    kept = [replace(sheet, cells=rest) if table is sheet else _without_namesakes(table, rest, wide) for table in tables]
+    return [*kept, *stacked]
+
+
+def _without_namesakes(table: Table, sites: pd.DataFrame, wide: Wide) -> Table:
+    """In a table of sites, as in the sheet, a coordinate `y` gives way to the new `y`. Elsewhere it is a key."""
+    key, namesakes = [name for name in table.cells if name in sites], [name for name in table.cells if name in wide]
+    if namesakes and key and not (table.cells.duplicated(key).any() or sites.duplicated(key).any()):
+        return replace(table, cells=table.cells.drop(columns=namesakes))
+    return table
 
 
 def check_site_numbers(sheet: Table) -> None:

@@ -64,8 +64,9 @@ def load(tmp_path):
         (WIDE, "y,y.1,y.2\n1,2,3\n", "`y` looks like a visit"),
         (BY_SITE | {"wide": {"y": "y{visit}"}}, "y1,y-2,y3\n1,2,3\n", "`y-2` looks like a visit"),
         (BY_SITE | {"data": {"y": [1, 2], "site": "A, B"}}, "y\n1\n", "one value, and not a list"),
-        (BY_SITE, "site,y\n007,1\n008,2\n7,3\n", "leading zeros, as `007`, and without, in row 4"),
-        (BY_SITE, "site,y\nS01,1\nS02,2\nS2,3\n", "leading zeros, as `S02`"),
+        (BY_SITE, "site,y\nBlock 1,\nA9,1\nA10,2\nBlock 2,\nB1,3\n", "row 2 holds only `Block 1`"),
+        (BY_SITE, "site,y\nNorth,\nOak,1\nAsh,2\nSouth,\nOak,3\n", "row 2 holds only `North`"),
+        (BY_SITE, "site,y\nA,1\nB,0\nC,2\nD,2\n,5\n", "row 6 has no label"),
         (BY_SITE, "site,y\n1.1,1\n1.4,2\n1.1,3\n1.11,4\n", r"has no label 1\.10"),
         (WIDE, "y1,y2,y3 (rain),y4\n1,2,3,4\n", r"`y3 \(rain\)` looks like a visit"),
         (SINGLE | {"columns": {"y": {"missing": [99]}}}, "y\n1\n2\n3\n999\n", r"missing: \[99, 999\]"),
@@ -108,11 +109,37 @@ def test_what_could_be_read_in_two_ways_is_refused(load, config, text, message):
         (BY_SITE, "site,y\nA,1\nA,2\nA,3\n\nB,2\nB,6\n", 2),
         (BY_SITE, "site,y\nA,1,\nB,\nC,3,\n", 3),
         (BY_SITE, "site,A,y\np,5.5,1\nq,7.5,2\n", 2),
+        (BY_SITE, "site,y\n101,1\n#102b,2\n103,3\n", 3),
+        (BY_SITE, "site,y\nControl,\nT1,2\nT2,3\n", 3),
+        (BY_SITE, "site,y\n10,2\n20,3\nControl,\n", 3),
+        (BY_SITE, "site,y\nOak,\nElm,2\nAsh,3\nYew,\nFir,2\n", 5),
+        (BY_SITE, "site,y\nAsh,1\nAsh,2\n\nCwm,\nCwm,\n", 2),
+        (BY_SITE, "site,y\nA,3\nB,5\nC,4\n\nD,4\n", 4),
+        (BY_SITE, "site,y\nA,1\nB,0\nC,2\n\nD,3\n", 4),
+        (BY_SITE, "site,x,y\nA,5,1.2\nB,10,2.3\nC,15,2.9\nD,30,\n", 4),
+        (BY_SITE, "Counts, 2019\nsite,y\nTor,1\nWen,2\n", 2),
         (WIDE, "y1,y1_notes,y2,y2019_total\n1,wet,2,3\n", 1),
     ],
 )
 def test_gaps_and_unvisited_sites_are_read(load, config, text, sites):
     assert load(config, text).model.plate_of("a").size == sites
+
+
+def test_labels_that_differ_in_their_zeros_are_two_with_a_note(load):
+    analysis = load(BY_SITE, "site,y\n007,01\n008,1\n7,3\nS01,2\nS1,2\nS10,2\n")
+    assert analysis.model.plate_of("a").size == 6
+    (note,) = analysis.notes
+    assert "`site`, these count as two: `007` and `7`, `S01` and `S1`." in note
+
+
+def test_quoted_inline_labels_and_a_number_in_a_title(tmp_path):
+    keys = "title: Plot #3, north  # a comment\ndescription: Oaks # 3\ninference:\n  seed: 1 #2\n"
+    keys += "data: {y: [1, 2], site: ['1 2', '1 3']}\nmodel: y ~ Normal(a[site], 1)\npriors:\n  a[site]: Normal(0, 1)"
+    (tmp_path / "y.yaml").write_text(keys)
+    analysis = unfitted.load(tmp_path / "y.yaml")
+    config = analysis.config
+    assert (config.title, config.description, config.inference.seed) == ("Plot #3, north", "Oaks", 1)
+    assert analysis.dataset["site"].labels.names == ["1 2", "1 3"]
 
 
 def test_a_row_with_the_answer_y_is_not_the_header(load):
@@ -182,6 +209,41 @@ def test_unvisited_sites_keep_their_labels_among_several_files(order):
     dataset = unfitted.load(BY_SITE, [frames[n] for n in order]).dataset
     assert dataset["site"].labels.names == list("ABCDEFGHIJ")
     assert [dataset["wind"].numbers[:4].tolist(), dataset["rain"].numbers[:4].tolist()] == [[3, 3, 4, 5], [7, 7, 7, 8]]
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_one_row_for_each_visited_site_joins_sites_and_regions(order):
+    frames = [
+        pd.DataFrame({"site": list("AB"), "y": 1.5}),
+        pd.DataFrame({"site": list("ABC"), "region": list("nns")}),
+        pd.DataFrame({"region": list("ns"), "rain": [7, 8]}),
+    ]
+    dataset = unfitted.load(BY_SITE, [frames[n] for n in order]).dataset
+    assert (dataset["site"].labels.names, dataset["rain"].numbers.tolist()) == (list("ABC"), [7, 7, 8])
+
+
+def test_a_site_without_visits_keeps_its_region_beside_a_table_of_regions_and_years():
+    visits = pd.DataFrame({"site": list("AAAB"), "year": [1, 1, 2, 1], "y": 1.5})
+    sites = pd.DataFrame({"site": list("ABCD"), "region": ["n", "s", "s", "w"]})
+    weather = pd.DataFrame({"region": list("NNS"), "year": [1, 2, 1], "rain": [7, 8, 9]})
+    nested = {"model": "y ~ Normal(a[site] + rain, 1)\na[site] ~ Normal(c[region], 1)\nc[region] ~ Normal(0, 9)"}
+    analysis = unfitted.load(nested, [visits, sites, weather])
+    regions = analysis.dataset["region"].labels
+    assert [regions.names[code] for code in regions.codes] == list("NNNSSw")
+    assert analysis.model.plate_of("a").size == 4
+
+
+def test_crossed_keys_lose_no_site():
+    visits = pd.DataFrame({"site": list("AAB"), "year": 1, "observer": list("ppq"), "y": 1.5})
+    years = pd.DataFrame({"site": list("ABC"), "year": 1, "rain": [7, 8, 9]})
+    observers = pd.DataFrame({"site": list("ABD"), "observer": list("pqq"), "skill": [1, 2, 3]})
+    assert unfitted.load(BY_SITE, [visits, years, observers]).dataset["site"].labels.names == list("ABCD")
+
+
+def test_a_coordinate_in_a_file_of_sites_is_no_key_to_a_wide_column():
+    sheet = pd.DataFrame({"site": ["A", "B"], "y1": [1, 3], "y2": [2, 4]})
+    sites = pd.DataFrame({"site": ["A", "B"], "x": [5, 6], "y": [50, 60]})
+    assert unfitted.load(WIDE, [sheet, sites]).dataset["y"].numbers.tolist() == [1, 2, 3, 4]
 
 
 def test_a_wide_sheet_is_joined_to_a_long_file_of_its_visits():
