@@ -33,6 +33,8 @@ MAX_BYTES = 2_000_000_000
 ROW_LABELS = "(row labels)"
 _DECORATION = ["", "-", "--", "---", "```", "\x1a"]
 """The last ends a file from DOS."""
+_PACKED = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b"
+"""How zip archives, old workbooks and gzip files start."""
 
 
 def read_table(path: Path, wanted: Collection[str], is_matrix: bool = False) -> Table:
@@ -49,6 +51,8 @@ def read_table(path: Path, wanted: Collection[str], is_matrix: bool = False) -> 
             return read_frame(pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable"), str(path), wanted)
         if suffix in SPREADSHEETS:
             grid, elsewhere, banners = read_sheet(content, wanted, file, sheet)
+        elif content.startswith(_PACKED):
+            raise ValueError("it is not text.")
         else:
             text = split_cells(decode(content), wanted)
             grid = text.grid

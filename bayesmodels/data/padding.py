@@ -1,4 +1,4 @@
-"""Excel stores the labels `1.1` and `1.10` as one number. Only their formats, which Calamine drops, tell them apart."""
+"""Excel stores the label `1.10` as 1.1, and the history `0110` as 110. Calamine drops the formats with the zeros."""
 
 import re
 from collections import defaultdict
@@ -14,28 +14,37 @@ _RELATION = "{http://schemas.openxmlformats.org/officeDocument/2006/relationship
 
 
 def restore_zeros(cells: np.ndarray, book: ZipFile, title: str) -> None:
-    """Where a column shows one number in two ways, its cells get the zeros that the sheet shows."""
-    if not (decimals := _decimals_of_styles(book)):
+    """Cells get the zeros that the sheet shows, in the columns whose meaning depends on them."""
+    if not (codes := _padding_styles(book)):
         return
-    padded = defaultdict(list)
+    trailing, leading = defaultdict(list), defaultdict(list)
     for row, column, style in _styled_cells(book, title):
-        if style in decimals and row < cells.shape[0] and column < cells.shape[1]:
-            if (short := re.fullmatch(r"\d+\.(\d+)", cells[row, column])) and len(short[1]) < decimals[style]:
-                padded[column].append((row, cells[row, column] + "0" * (decimals[style] - len(short[1]))))
-    for column, found in padded.items():
+        if style in codes and row < cells.shape[0] and column < cells.shape[1]:
+            text, (digits, _, decimals) = cells[row, column], codes[style].partition(".")
+            if (short := re.fullmatch(r"\d+\.(\d+)", text)) and len(short[1]) < len(decimals):
+                trailing[column].append((row, text + "0" * (len(decimals) - len(short[1]))))
+            elif text.isdecimal() and len(text) < len(digits):
+                leading[column].append((row, text.zfill(len(digits))))
+    for column, found in trailing.items():
         rows, texts = map(list, zip(*found))
-        if set(cells[rows, column]) & set(np.delete(cells[:, column], rows)):
+        if set(cells[rows, column]) & set(np.delete(cells[:, column], rows)):  # one number is shown in two ways
+            cells[rows, column] = texts
+    for column, found in leading.items():
+        rows, texts = map(list, zip(*found))
+        others = set(np.delete(cells[:, column], rows))
+        are_histories = all(re.fullmatch("[01]+", text) for text in {*texts, *filter(str.isdecimal, others)})
+        if (are_histories or others & set(texts)) and not others & set(cells[rows, column]):
             cells[rows, column] = texts
 
 
-def _decimals_of_styles(book: ZipFile) -> dict[str, int]:
-    """For the styles that show a fixed number of decimals, and more than one."""
+def _padding_styles(book: ZipFile) -> dict[str, str]:
+    """The styles that show several decimals or several digits, with their codes, such as `0.00` and `000`."""
     if _STYLES not in book.namelist():
         return {}
     styles = ElementTree.fromstring(book.read(_STYLES))
     own = {form.get("numFmtId", ""): form.get("formatCode", "") for form in styles.iterfind("{*}numFmts/*")}
     codes = [(_BUILT_IN | own).get(style.get("numFmtId", ""), "") for style in styles.iterfind("{*}cellXfs/*")]
-    return {str(n): len(code) - len("0.") for n, code in enumerate(codes) if re.fullmatch(r"0\.00+", code)}
+    return {str(n): code for n, code in enumerate(codes) if re.fullmatch(r"(0\.)?00+", code)}
 
 
 def _styled_cells(book: ZipFile, title: str) -> Iterator[tuple[int, int, str]]:

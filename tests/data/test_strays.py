@@ -331,6 +331,21 @@ def test_a_workbooks_formats_tell_labels_apart(tmp_path, formats, labels):
     assert unfitted.load(BY_SITE, tmp_path / "y.xlsx").dataset["site"].labels.names == labels
 
 
+@pytest.mark.parametrize(
+    ("values", "texts"), [([110, 11], ["0110", "0011"]), ([7, "0007"], ["0007", "0007"]), ([7, 10], ["7", "10"])]
+)
+def test_a_workbooks_leading_zeros_are_kept_where_they_matter(tmp_path, values, texts):
+    book = openpyxl.Workbook()
+    book.active.append(["y", "site"])
+    for row, value in enumerate(values, start=2):
+        book.active.append([row, value])
+        book.active.cell(row, 2).number_format = "0000"
+    book.save(tmp_path / "y.xlsx")
+    assert unfitted.load(BY_SITE, tmp_path / "y.xlsx").dataset["site"].reading.cells.raw.tolist() == texts
+    with pytest.raises(bm.InputError, match="it is not text"):
+        unfitted.load(BY_SITE, (tmp_path / "y.xlsx").rename(tmp_path / "y.csv"))
+
+
 @pytest.mark.parametrize("plots", [10, 12])
 def test_a_tenth_label_that_became_the_first_is_refused(plots):
     frame = pd.DataFrame({"site": [f"3.{n + 1}" for n in range(plots)], "y": 1.5})
