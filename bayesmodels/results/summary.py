@@ -11,7 +11,7 @@ from bayesmodels.model.model import Model
 from bayesmodels.model.plates import Plate
 from bayesmodels.results.closed_forms import marginal_of
 from bayesmodels.results.draws import evaluate, gathered, plate_blocks
-from bayesmodels.results.tails import is_heavy_tailed, lacks_mean
+from bayesmodels.results.tails import has_heavy_ends, lacks_mean
 from bayesmodels.system.parallel import parallel_map
 
 ESTIMATES = ["mean", "sd", "median", "lower", "upper"]
@@ -143,7 +143,7 @@ def _estimates(ordered: np.ndarray, mean: np.ndarray, sd: np.ndarray, interval: 
     reach = np.maximum(ordered[:, -1] - mean, mean - ordered[:, 0])
     is_probability = (ordered[:, 0] >= 0) & (ordered[:, -1] <= 1)
     for row in np.flatnonzero(((reach > FAR_OUT * sd) | np.isinf(sd)) & ~is_probability):
-        if is_heavy_tailed(ordered[row].astype(float)):
+        if has_heavy_ends(ordered[row].astype(float)):
             mean[row] = sd[row] = np.nan
     each = np.arange(len(ordered))
     return np.transpose([mean, sd, median, *(ordered[each, end] for end in _limits(ordered, interval))])

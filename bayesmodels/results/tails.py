@@ -1,5 +1,6 @@
 """Which quantities have no mean. The average of their draws is noise, so they are given by their medians."""
 
+import math
 from functools import cache
 from operator import attrgetter, methodcaller
 
@@ -27,12 +28,17 @@ NEAR_OVERFLOW = 1e100
 
 def is_heavy_tailed(draws: np.ndarray) -> bool:
     """Whether a few far draws of one quantity decide its average."""
-    if draws.min() >= 0 and draws.max() <= 1:  # a probability has a mean, however skewed it is
+    return has_heavy_ends(np.sort(draws))
+
+
+def has_heavy_ends(ordered: np.ndarray) -> bool:
+    """The same for sorted draws."""
+    if ordered[0] >= 0 and ordered[-1] <= 1:  # a probability has a mean, however skewed it is
         return False
-    distances = np.sort(np.abs(draws - np.median(draws)))
-    far = distances[int((1 - FAR_DRAWS) * len(draws)) :]
+    distances, count = np.abs(ordered - ordered[len(ordered) // 2]), math.ceil(FAR_DRAWS * len(ordered))
+    far = np.maximum(distances[:count], distances[-count:])  # the furthest of the two ends together
     # An infinite k comes of ties, as among counts that are mostly 0.
-    return bool(far.sum() > FAR_SHARE * distances.sum() and HEAVY_K < pareto_k(distances) < np.inf)
+    return bool(far.sum() > FAR_SHARE * distances.sum() and HEAVY_K < pareto_k(np.sort(distances)) < np.inf)
 
 
 def without_overflow(draws: np.ndarray, interval: Interval) -> tuple[np.ndarray, np.ndarray]:
