@@ -11,6 +11,7 @@ from bayesmodels.backend.compiled import Density
 from bayesmodels.config.schema import Inference
 from bayesmodels.elimination.kalman import Kalman
 from bayesmodels.elimination.plan import EVERY_INTEGRATOR, Plan, make_plan
+from bayesmodels.elimination.structure import is_linear, normal_parts
 from bayesmodels.errors import ImpossibleData, InputError, listing
 from bayesmodels.inference import exact, grid, integrals, laplace, nuts, policy, proposal
 from bayesmodels.inference.mode import dense_limit
@@ -96,12 +97,23 @@ def _numerical(model: Model, settings: Inference, rng: np.random.Generator) -> P
 
 
 def _suits_a_field(plan: Plan) -> bool:
-    """Whether too many effects are left for a fitted proposal, or quadrature over them is dear."""
+    """Whether too many effects are left for a fitted proposal or for the rows, or quadrature over them is dear."""
     if any(step.is_parameter for step in plan.steps) or any(parts_of(plan.model.priors[u.name]) for u in plan.free):
         return False  # the posterior is a mixture
     if plan.has_optional_step and plan.work > policy.FIELD_FROM_WORK:
         return True
-    return "proposal" not in _route(plan, "auto") or bool(plan.model.processes)
+    return "proposal" not in _route(plan, "auto") or bool(plan.model.processes) or _is_saturated(plan)
+
+
+def _is_saturated(plan: Plan) -> bool:
+    """Whether a Normal outcome's linear mean could pass through every row. Climbs then end on a spike at no noise."""
+    model, free = plan.model, plan.slices.keys()
+    for name, outcome in model.outcomes.items():
+        if (parts := normal_parts(outcome.law)) and parts[1].unknowns and is_linear(parts[0], free):
+            coefficients = sum(model.plate_of(own).size for own in parts[0].unknowns & free)
+            if coefficients >= model.plate_of(name).size > 1:
+                return True
+    return False
 
 
 def _as_field(plan: Plan, settings: Inference, rng: np.random.Generator) -> tuple[Posterior | None, "TwoPeaks | None"]:

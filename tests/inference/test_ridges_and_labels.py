@@ -94,3 +94,17 @@ def test_a_continuous_change_point_is_found_across_its_steps():
     assert fit.trustworthy, fit.problems
     assert fit.log_evidence == pytest.approx(special.logsumexp(logs) + np.log(0.02 / 599), abs=0.05)
     assert fit.ask("P(tau < 300)").mean == pytest.approx(special.softmax(logs)[:, :300].sum(), abs=0.02)
+
+
+@pytest.mark.slow
+def test_more_coefficients_than_rows_are_not_improper():
+    rng = np.random.default_rng(3)
+    design = rng.normal(size=(5, 6))
+    y, sds = rng.normal(design.sum(axis=1)), np.arange(0.01, 12, 0.02)
+    laws = (stats.multivariate_normal(cov=design @ design.T + sd**2 * np.eye(5)) for sd in sds)
+    logs = [law.logpdf(y) for law in laws] + stats.halfnorm.logpdf(sds, scale=3)
+    columns = {f"x{number}": column for number, column in enumerate(design.T)}
+    fit = bm.fit(load('y ~ Normal(dot(b, "x*"), s)\nb ~ Normal(0, 1)\ns ~ HalfNormal(3)', columns | {"y": y}))
+    assert fit.trustworthy, fit.problems
+    assert fit.summary.at["s", "mean"] == pytest.approx(special.softmax(logs) @ sds, abs=0.1)
+    assert fit.log_evidence == pytest.approx(special.logsumexp(logs) + np.log(0.02), abs=0.05)
