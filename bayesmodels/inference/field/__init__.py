@@ -1,8 +1,8 @@
 """Samples all of a model's Gaussian effects as one sparse field, in the scores of a Gaussian that is fitted to them.
 
 `partition` finds the hyperparameters and the Gaussian terms, which `precision` makes one sparse matrix. `hessian` adds
-the curvature of the other terms, and `conditional` factorises the sum. `approximation` fits it, `hyperparameters`,
-`dispersion`, `curved` and `survey` look for what it misses, and `sampling` runs each `chain`.
+the curvature of the other terms, and `conditional` factorises the sum. `approximation` fits it; `sizes`,
+`hyperparameters`, `dispersion`, `curved` and `survey` look for what it misses; and `sampling` runs each `chain`.
 """
 
 from contextlib import suppress
@@ -14,7 +14,7 @@ from bayesmodels.backend.compiled import Density
 from bayesmodels.config.schema import Inference
 from bayesmodels.elimination.plan import Plan
 from bayesmodels.inference import policy
-from bayesmodels.inference.field.approximation import STARTS, Evidence, best_approximation, prior_draws
+from bayesmodels.inference.field.approximation import STARTS, Evidence, prior_draws
 from bayesmodels.inference.field.conditional import Field
 from bayesmodels.inference.field.dispersion import heavier_peak
 from bayesmodels.inference.field.hessian import Hessian
@@ -23,6 +23,7 @@ from bayesmodels.inference.field.partition import partitions
 from bayesmodels.inference.field.precision import GaussianTerms
 from bayesmodels.inference.field.refusal import NoGaussian, TwoPeaks
 from bayesmodels.inference.field.sampling import sample
+from bayesmodels.inference.field.sizes import best_approximation
 from bayesmodels.inference.field.survey import higher_peak
 from bayesmodels.inference.mode import Mode
 from bayesmodels.inference.posterior import Posterior

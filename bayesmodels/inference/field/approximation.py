@@ -1,13 +1,10 @@
 """Fits the quadratic that stands in for the likelihood, and finds the hyperparameters that it favours."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayesmodels.catalog.composite import Mixture, ZeroInflated
 from bayesmodels.inference.field.conditional import Conditional, Field, Quadratic
-from bayesmodels.inference.field.precision import Precision
 from bayesmodels.inference.field.refusal import NoGaussian
 from bayesmodels.inference.mode import Mode, curvature, lbfgs
 from bayesmodels.inference.prior_points import COMPUTABLE, Margin
@@ -27,8 +24,6 @@ FIRST_SCALE = 0.1
 """A guess at the sd of a hyperparameter's coordinate, which is mostly a log."""
 DIFFERENCE_STEP = 1e-2
 """In sds of a hyperparameter."""
-SMALL_EFFECTS = 1.5
-"""How far a log sd starts below both 0 and its prior's median."""
 FAR_LIGHTER = 8
 """In log mass. Each peak's is a bound that may be out by a few, and a peak that is lighter by 5 holds under 1%."""
 
@@ -120,34 +115,6 @@ def approximate(field: Field, starts: np.ndarray, rng: np.random.Generator) -> t
     if normal.log_density == -np.inf:
         raise NoGaussian
     return evidence, normal
-
-
-def best_approximation(field: Field, starts: np.ndarray, rng: np.random.Generator) -> tuple[Evidence, Mode]:
-    """Where a zero can come from a hidden state or from an effect, a fit from large effects never finds the state."""
-    if not len(field.hyper) or not (field.rest.plan.steps or field.families & {ZeroInflated, Mixture}):
-        return approximate(field, starts, rng)
-    found = []
-    for own in (starts, _with_small_effects(field, starts)):
-        with suppress(NoGaussian):
-            found.append(approximate(field, own, rng))
-    if not found:
-        raise NoGaussian
-    return max(found, key=lambda fit: fit[1].log_mass)
-
-
-def _with_small_effects(field: Field, starts: np.ndarray) -> np.ndarray:
-    """Each hyperparameter goes the way that makes effects of 0 likelier: down for an sd, and up for a precision."""
-    precision, starts = Precision(field.terms), starts.copy()
-
-    def height(point: np.ndarray) -> float:
-        precision.move_to(point)
-        return precision.gradient(point)[0]
-
-    for coordinate in field.hyper:
-        step = 1.0 * (np.arange(field.length) == coordinate)
-        if abs(rise := height(starts[1] + step) - height(starts[1] - step)) > 1:
-            starts[:2, coordinate] = np.sign(rise) * (max(np.sign(rise) * starts[1, coordinate], 0) + SMALL_EFFECTS)
-    return starts
 
 
 def settled(field: Field, starts: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:

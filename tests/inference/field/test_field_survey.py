@@ -86,6 +86,17 @@ def test_empty_sites_are_not_put_down_to_detection_under_a_wide_prior_on_its_sd(
 
 
 @pytest.mark.slow
+def test_sparse_counts_can_outweigh_a_prior_that_holds_their_effects_small():
+    """By quadrature, the prior's own peak near a precision of 60,000 is lighter by a factor of millions."""
+    rng, g = np.random.default_rng(2), np.arange(3000) % 600
+    data = {"g": g, "k": rng.poisson(np.exp(rng.normal(0, 1, 600)[g] - 3))}
+    model = "k ~ Poisson(exp(m + u[g]))\nu[g] ~ Normal(0, precision=tau)"
+    fit = bm.fit(load(model, data, priors={"m": "Normal(0, 3)", "tau": "Gamma(3, 0.00005)"}), "field")
+    assert fit.trustworthy, fit.problems
+    assert fit.result.values["tau"].max() < 5
+
+
+@pytest.mark.slow
 def test_it_gives_way_to_a_shelf_in_the_last_of_many_levels():
     """By quadrature, a third of the last species' posterior lies where its occupancy is all but 1."""
     species, site = np.indices((120, 40)).reshape(2, -1)
