@@ -45,7 +45,8 @@ def read_table(path: Path, wanted: Collection[str], is_matrix: bool = False) -> 
     suffix, text, elsewhere, banners = file.suffix.lower(), None, dict[str, str](), list[int]()
     try:
         if suffix in PARQUET:
-            return read_frame(pd.read_parquet(io.BytesIO(content)), str(path), wanted)
+            # Without nullable types, a gap would turn long IDs into floats, and so merge them.
+            return read_frame(pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable"), str(path), wanted)
         if suffix in SPREADSHEETS:
             grid, elsewhere, banners = read_sheet(content, wanted, file, sheet)
         else:
@@ -119,7 +120,7 @@ def _under_header(
             check_headings(body[position], has_one_cell & filled[rows, position], banners)
     if text:
         check_commented_rows(body[0], has_one_cell)
-        if text.separator == ",":
+        if text.separator == "," and len(header) - 1 not in used:
             check_long_rows(body.iloc[:, -1], text.widths[rows] > text.widths[row])
         check_short_rows(body, pd.Series(text.widths[rows], body.index), header, wanted)
     table = named(body[titled], [header[position] for position in titled], name, wanted)

@@ -122,7 +122,7 @@ def _given_plate(scope: Scope, node: Node) -> PlateKey:
 
 def _plate(scope: Scope, function: str, body: Expr, call: Call) -> PlateKey:
     found = placement(body, scope.names)
-    if function == "sd" and body.unknowns and not (body.uses or body.is_random):
+    if function == "sd" and found.plate == ROWS_USED and body.unknowns and not (body.uses or body.is_random):
         what = f"`{to_text(call.args[0])}` is one number, so there is nothing to reduce."
         scope.names.doubt(what, "Ask for it alone: the answer has its sd.", call.where)
     if found.plate.is_single:
@@ -226,7 +226,8 @@ def scaled(scope: Scope, call: Call, by_sd: bool) -> Expr:
     body = scope.number(call.args[0])
     if not (body.is_data and body.uses):
         what = f"`{call.name}` takes a column, with no unknown in it."
-        raise InputError(what, "Apply it to each column.", call.where)
+        fix = "Apply it to each column. Scale an unknown, or an outcome that is yet to be simulated, by fixed numbers."
+        raise InputError(what, fix, call.where)
     if absent := [use.column for use in body.uses if use.column not in scope.names.columns.dataset]:
         raise InputError(f"the fitted data have no `{listing(absent)}` to take a mean and sd from.", "", call.where)
     # A column counts once for each row of its file, even if only a group's prior uses it.
