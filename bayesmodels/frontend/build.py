@@ -112,6 +112,10 @@ def _parents_first(unknowns: dict[str, Unknown], resolver: Resolver, has_gaps: b
         if unknown.name in path and unknown.name not in resolver.statements:
             what = "this column's missing values cannot be estimated, since its distribution rests in turn on them."
             raise InputError(what, "Let one of the statements do without the other's column.", unknown.where)
+        if path[-1:] == [unknown.name] and unknown.starts:
+            clock = next(index for index in unknown.key.indices if index in resolver.columns.clocks)
+            what = f"a statement of the chain `{unknown.name}` reads it without a lag."
+            raise InputError(what, f"Name an earlier step by its distance, as in [{clock} - 1].", unknown.where)
         if unknown.name in path:
             raise circle([*path[path.index(unknown.name) :], unknown.name], resolver.statements[unknown.name])
         if unknown.name not in ordered:

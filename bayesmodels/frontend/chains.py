@@ -22,9 +22,16 @@ def is_chain(name: str, declarations: Declarations) -> bool:
 
 
 def chain_key(name: str, declarations: Declarations) -> PlateKey:
-    """One that has no statement for the first step has a plate of its own, which begins where it does."""
-    has_every_step = any(FIRST in start.index for start in declarations.starts.get(name, []))
-    return PlateKey(Of.LEVELS, declarations.statements[name].index, "" if has_every_step else name)
+    """One that has no statement for the first step has a plate that begins where it does. Chains alike share it."""
+
+    def written(chain: str) -> set[tuple[str, ...]]:
+        return {statement.index for statement in declarations.of(chain)}
+
+    indices = declarations.statements[name].index
+    if any(FIRST in start.index for start in declarations.starts.get(name, [])):
+        return PlateKey(Of.LEVELS, indices)
+    alike = (other for other in declarations.starts if written(other) == written(name))
+    return PlateKey(Of.LEVELS, indices, next(alike, name))
 
 
 def resolve_starts(name: str, declarations: Declarations, scope: Expressions) -> tuple[Start, ...]:

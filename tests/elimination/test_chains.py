@@ -131,6 +131,35 @@ def survival_from_capture_histories():
     return planned(text, data, wide={"seen": "digits(history)"}), birds
 
 
+def survival_with_spells_away():
+    text = """
+        alive[bird, marked] = 1
+        alive[bird, visit] ~ Bernoulli(alive[bird, visit - 1] * phi)
+        here[bird, marked] = 1
+        here[bird, visit] ~ Bernoulli(where(here[bird, visit - 1], stay, 0.3))
+        seen ~ Bernoulli(alive * here * 0.6) if visit > marked
+        phi, stay ~ Beta(2, 2)
+    """
+    histories = {"a": [1, 0, 1], "b": [0, 1, 0]}
+
+    def birds(phi, stay):
+        for bird, seen in histories.items():
+            marked = seen.index(1)
+            alive, here = np.split(every_path(2 * (3 - marked)), 2, axis=1)
+            moves = bernoulli(alive[:, 1:], alive[:, :-1] * phi) * bernoulli(
+                here[:, 1:], np.where(here[:, :-1], stay, 0.3)
+            )
+            joint = (
+                alive[:, 0]
+                * here[:, 0]
+                * (moves * bernoulli(seen[marked + 1 :], (alive * here)[:, 1:] * 0.6)).prod(axis=1)
+            )
+            yield [f"{name}[{bird},{visit}]" for name in ("alive", "here") for visit in range(marked, 3)], joint
+
+    rows = [(bird, visit, own, seen.index(1)) for bird, seen in histories.items() for visit, own in enumerate(seen)]
+    return planned(text, pd.DataFrame(rows, columns=["bird", "visit", "seen", "marked"])), birds
+
+
 def three_levels_of_nesting():
     text = """
         z[pond] ~ Bernoulli(psi)
@@ -152,7 +181,8 @@ def three_levels_of_nesting():
 
 
 @pytest.mark.parametrize(
-    "study", [occupancy_with_a_missed_year, survival_from_capture_histories, three_levels_of_nesting]
+    "study",
+    [occupancy_with_a_missed_year, survival_from_capture_histories, survival_with_spells_away, three_levels_of_nesting],
 )
 def test_a_step_sums_and_draws_every_path(study):
     (plan, oracle), rng = study(), np.random.default_rng(1)
