@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 from unfitted import answers, load, log_likelihood
 
+import bayesmodels as bm
 from bayesmodels.errors import InputError
 
 DATA = {
@@ -120,6 +121,13 @@ def test_shares_of_numbered_classes_are_not_picked_by_position():
         found.question("w[2]")
 
 
+@pytest.mark.parametrize("columns", [{}, {"y": ["NA"] * 3}], ids=["absent", "blank"])
+def test_an_outcome_is_not_scaled_before_it_is_simulated(columns):
+    model = "y ~ Normal(a, 1)\nz ~ Normal(a * standardize(y), 1)\na ~ Normal(0, 1)"
+    with pytest.raises(InputError, match="yet to be simulated"):
+        bm.simulate({"model": model, "data": {"x": [1, 2, 3], **columns}})
+
+
 def under(overrides, model):
     found = analysis(model, hypotheses={"other": overrides})
     return found.varied(found.config.hypotheses["other"])
@@ -129,6 +137,7 @@ def under(overrides, model):
     ("overrides", "expected"),
     [
         ({"p[A]": "p[B]", "p[B]": "p[C]"}, [3, 3, 3]),
+        ({"p[A]": "p[b]", "p[B]": "p[C]"}, [3, 3, 3]),
         ({"p[B]": "2 * p[A]", "p[A]": 0.25}, [0.25, 0.5, 3]),
         ({"p[B]": "p[A]", "p": "Normal(0, 5)"}, [1, 1, 3]),
     ],
@@ -138,8 +147,21 @@ def test_pins_hold_in_any_order(overrides, expected):
         assert values(under(ordered, "y ~ Normal(p[g], 1); p[g] ~ Normal(0, 1)"), "p(g=each)") == expected
 
 
+def test_a_new_group_has_the_mean_when_groups_do_not_differ():
+    model = "y ~ Normal(a, 1); a[g] ~ Normal(7 * m, tau); m, tau ~ Gamma(1, 1)"
+    assert values(under({"tau": 0}, model), "a[new]") == [7]
+
+
 def test_a_pinned_coefficient_is_still_one_of_them():
     model = "y ~ Normal(dot(b, x, k, c), 1); b ~ Normal(0, 1)"
     assert values(under({"b[x]": 5}, model), "sum(b^2)") == [25 + 1 + 4]
     with pytest.raises(InputError, match="fixed as a whole"):
         under({"b[x]": 5, "b": 0}, model)
+
+
+def test_a_definition_of_two_indices_is_one_number_once_its_columns_are_set():
+    data = {"site": list("AABB"), "year": [1, 2, 1, 2], "area": [3, 3, 5, 5], "y": [1, 2, 3, 4]}
+    model = "y ~ Normal(u, 1)\nu[site, year] ~ Normal(m, 1)\nm = a[year] + area\na[year] ~ Normal(0, 1)"
+    found = load({"data": data, "model": model})
+    assert values(found, "m(year=2, area=10)") == [12]
+    assert values(found, "sum(m(year=2, area=10))") == [24]
