@@ -124,6 +124,16 @@ class Poisson(Family):
     def log_sf(self, x: Array) -> Array:
         return numerics.log_gamma_lower(x + 1.0, self.mean)
 
+    def quantile(self, q: Array) -> Array:
+        """SciPy's search is slow, so it gets only the few for which the Cornish-Fisher expansion is out."""
+        q, mean = np.broadcast_arrays(q, self.mean)
+        z = special.ndtri(q)
+        with np.errstate(invalid="ignore"):
+            x = np.array(np.maximum(np.rint(mean + np.sqrt(mean) * z + (z * z - 1) / 6), 0))
+        is_out = ~((np.where(x > 0, special.pdtr(x - 1, mean), 0) < q) & (q <= special.pdtr(x, mean)))
+        x[is_out] = Poisson(mean=mean[is_out])._frozen().ppf(q[is_out])
+        return x
+
     def draw(self, rng: Rng, size: Size) -> Array:
         return rng.poisson(np.minimum(self.mean, LARGEST_MEAN), size)
 

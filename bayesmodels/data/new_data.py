@@ -9,7 +9,7 @@ import pandas as pd
 from bayesmodels.data.dataset import Dataset
 from bayesmodels.data.sources import Data, read_data
 from bayesmodels.data.tables import Table, cell_text, from_frame
-from bayesmodels.data.wide import SHEET_ROW, Wide, entries_in, lengthened, sheet_column
+from bayesmodels.data.wide import SHEET_ROW, VISIT, Wide, check_visits_as_fitted, entries_in, lengthened, sheet_column
 from bayesmodels.errors import InputError, Where, listing
 
 
@@ -31,7 +31,10 @@ def read_new_data(data: Data, fitted: Dataset, wide: Wide, outcomes: Collection[
         raise InputError("there are no rows to predict.", "", Where(table.name))
     if not (entries := entries_in(table, {name: wide[name] for name in wide if name not in table.cells})):
         return NewData(table)
-    long, notes = _joined(*lengthened([table], entries)), []
+    tables = lengthened([table], entries)
+    if VISIT in fitted.columns_read():
+        check_visits_as_fitted(tables, fitted.tables, entries)
+    long, notes = _joined(*tables), []
     if predictors := [name for name in long.stacked if name not in outcomes and name in fitted.columns_read()]:
         dataset = fitted.alike(long)
         is_missed = np.all([dataset[name].labels.codes < 0 for name in predictors], axis=0)
@@ -39,6 +42,9 @@ def read_new_data(data: Data, fitted: Dataset, wide: Wide, outcomes: Collection[
             long = replace(long, cells=long.cells[~is_missed], stacked={})
             blank = listing(f"`{name}`" for name in predictors)
             notes.append(f"Visits with no {blank} are left out: {is_missed.sum():,} in all.")
+            if lost := len(table.cells) - long.cells.index.nunique():
+                fix = f"To predict for those too, give a table without {blank}."
+                notes.append(f"So are the sheet's rows that have no other visit: {lost:,} in all. {fix}")
     return NewData(long, True, "site" in long.cells and "site" not in table.cells and not _has_sites(entries), notes)
 
 

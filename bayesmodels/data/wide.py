@@ -97,6 +97,18 @@ def check_even_steps(tables: list[Table], wide: Wide) -> None:
                 raise InputError(what, fix, source.locate())
 
 
+def check_visits_as_fitted(new: list[Table], fitted: list[Table], wide: Wide) -> None:
+    """For a model that reads `visit`, which counts the columns. Of `y2` and `y3`, the first would pass for visit 1."""
+    of_fit = {name: headers for table in fitted for name, headers in table.stacked.items()}
+    for table in new:
+        for name in filter(lambda name: _is_starred(wide[name]), table.stacked):
+            for visit, (header, known) in enumerate(zip(table.stacked[name], of_fit.get(name, ())), start=1):
+                if _numbers(header)[-1] != _numbers(known)[-1]:
+                    what = f"the column `{header}` would be taken for visit {visit}, which in the fit is `{known}`."
+                    fix = f"Add `{known}` and leave it blank, or give a row for each visit, with a column `{VISIT}`."
+                    raise InputError(what, fix, Where(table.name))
+
+
 def _is_starred(sources: list[Source]) -> bool:
     return len(sources) == 1 and sources[0].text.endswith("*")
 

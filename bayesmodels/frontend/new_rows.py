@@ -1,5 +1,7 @@
 """An expression on the rows of another table, for `predict` and `over=`."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayesmodels.catalog.counts import Bernoulli
@@ -12,7 +14,7 @@ from bayesmodels.frontend.substitute import Substitution
 from bayesmodels.model import expr as e
 from bayesmodels.model.columns import As, Columns, Use
 from bayesmodels.model.expr import Column, Const, Expr, Ref
-from bayesmodels.model.plate_keys import SINGLE, PlateKey
+from bayesmodels.model.plate_keys import SINGLE, PlateKey, levels_of
 from bayesmodels.model.variables import Unknown
 
 
@@ -73,28 +75,52 @@ class OnTable(Substitution):
 
     def rewrite(self, expr: Expr) -> Expr:
         if isinstance(expr, e.Lookup) and isinstance(expr.body, Column) and expr.at.is_lag:
-            return self._lagged(expr, expr.body)
+            return self._of_another_row(expr, expr.body)
+        if isinstance(expr, e.Lookup) and isinstance(expr.body, Column | Const) and not expr.at.is_lag:
+            slots = zip(expr.at.plate.indices, expr.at.args)
+            picked = {index: at for index, at in slots if not (isinstance(at, Column) and at.name == index)}
+            if 0 < len(picked) < len(expr.at.args):
+                return self._partly_picked(expr, picked)
         if isinstance(expr, e.Smooth):
             if expr.at.args and self._names_levels(expr.at.plate, expr.at.args):
                 self._by_label[expr.name] = Unknown(expr.name, expr.law, expr.at.plate, None)
             if expr.law.unknowns and self._has_unseen(expr.at):
                 return self._of_new_group(expr, expr.map(self))
+        if type(expr) is e.Unseen and self.absent_is_new:  # a setting has already given it its prior
+            return replace(expr, ref=self._at_rows(expr.ref), law=expr.law.map(self))
         if not isinstance(expr, Ref) or not expr.at.plate.indices:
             return super().rewrite(expr)
-        unknown = self.names.unknown(expr)
-        subscripts = tuple(self._subscript(subscript, unknown) for subscript in expr.at.args)
-        if self._names_levels(unknown.key, subscripts):
-            self._by_label[unknown.name] = unknown
-        changed = expr.map(lambda at: e.IndexMap(subscripts, expr.at.plate, origin=expr.at.origin))
-        is_new = any(use.way is As.ROW for use in changed.uses)
+        unknown, changed = self.names.unknown(expr), self._at_rows(expr)
         if unknown.starts and self._is_past_the_end(changed):
             self._check_steady(unknown)
             return self._drawn(expr, changed)
-        if is_new and not unknown.starts:
+        if self._is_new_in_each_row(expr) and not unknown.starts:
             return self._drawn(expr, changed)
         if can_be_drawn(unknown) and (self._has_unseen(expr) or self._is_past_the_end(changed)):
             return self._drawn(expr, changed)
         return changed
+
+    def _at_rows(self, ref: Ref) -> Ref:
+        unknown = self.names.unknown(ref)
+        subscripts = tuple(self._subscript(subscript, unknown) for subscript in ref.at.args)
+        if self._names_levels(unknown.key, subscripts):
+            self._by_label[unknown.name] = unknown
+        return ref.map(lambda at: e.IndexMap(subscripts, ref.at.plate, origin=ref.at.origin))
+
+    def draws_from_prior(self, ref: Ref) -> bool:
+        """Whether some row may lead to a level that the fit does not have, and that its prior alone speaks for."""
+        unknown = self.names.unknown(ref)
+        if unknown.starts or unknown.name in self.names.processes:
+            return False
+        return self._is_new_in_each_row(ref) or (can_be_drawn(unknown) and self._has_unseen(ref))
+
+    def names_fitted_level(self, ref: Ref) -> bool:
+        fitted, read = self.names.columns, [use.column for use in ref.uses if self._has(use.column)]
+        are_known = [self.table.values(Use(name, As.LEVEL)) < len(fitted.labels(name)) for name in read]
+        return not self._is_new_in_each_row(ref) and bool(np.all(are_known, axis=0).any())
+
+    def _is_new_in_each_row(self, ref: Ref) -> bool:
+        return any(use.way is As.ROW for use in self._at_rows(ref).uses)
 
     def _names_levels(self, key: PlateKey, subscripts: tuple[Expr, ...]) -> bool:
         pairs = zip(key.indices, subscripts)
@@ -143,13 +169,26 @@ class OnTable(Substitution):
                     uses |= self._read_at_each_step(parent)
         return uses
 
-    def _lagged(self, lookup: e.Lookup, column: Column) -> Expr:
-        """A lagged column has the table's own value, or else the fitted one."""
+    def _partly_picked(self, lookup: e.Lookup, picked: dict[str, Expr]) -> Expr:
+        """As in `psi(year=2020)`, where each row is still the table's site, with the table's columns."""
+        if not isinstance(column := lookup.body, Column):  # it would pass over the rows that the fit does not have
+            return column
+        fitted, use = self.names.columns, Use(column.name, column.way)
+        own = tuple(index for index in lookup.at.plate.indices if index not in picked)
+        is_own = fitted.is_constant_within(use, own)
+        if not is_own and fitted.is_constant_within(use, tuple(picked)):  # as the year's rain is
+            lookup = replace(lookup, at=e.IndexMap(tuple(picked.values()), levels_of(*picked)))
+        elif self._has(column.name) and (is_own or not any(map(self._has, picked))):
+            return self(column)
+        return self._of_another_row(lookup, column)
+
+    def _of_another_row(self, lookup: e.Lookup, column: Column) -> Expr:
+        """A column that is lagged or picked has the table's own value, or else the fitted one."""
         fitted, indices, use = super().rewrite(lookup), lookup.at.plate.indices, Use(column.name, column.way)
         if not all(map(self._has, (column.name, *indices))):
             return fitted
         if len(rows := self.table.varying_rows(use, indices)):
-            what = f"is lagged, so it must have one value for each {listing(indices)}"
+            what = f"is lagged or picked, so it must have one value for each {listing(indices)}"
             raise self.table.error(column.name, what, rows, "Give each scenario a table of its own.")
         self._check_labels(column)
         values = self.table.values(use)
@@ -225,10 +264,15 @@ class OnTable(Substitution):
 
 
 def can_be_drawn(unknown: Unknown) -> bool:
-    """A level's prior says what a new one is like only if it was learnt from the others, or if it is a hidden state."""
+    """A level's prior says what a new one is like only if it is not fixed, or if it is a hidden state."""
     if issubclass(unknown.law.family, JointNormal):  # its table says which can
         return True
-    return not unknown.starts and (bool(unknown.parents) or unknown.law.family is Bernoulli)
+    return not unknown.starts and (not has_fixed_prior(unknown) or unknown.law.family is Bernoulli)
+
+
+def has_fixed_prior(unknown: Unknown) -> bool:
+    """One that is neither learnt from the other levels, nor given by a level's own columns."""
+    return not unknown.parents and all(use.column in unknown.key.indices for use in unknown.law.uses)
 
 
 def unseen_label(table: Columns, name: str, rows: np.ndarray, known: list[str]) -> InputError:

@@ -2,7 +2,8 @@
 
 from collections.abc import Set
 
-from bayesmodels.frontend.new_rows import OnTable, OutOfReach, can_be_drawn
+from bayesmodels.catalog.real import Cauchy, StudentT
+from bayesmodels.frontend.new_rows import OnTable, OutOfReach, can_be_drawn, has_fixed_prior
 from bayesmodels.frontend.scope import Names
 from bayesmodels.model import expr as e
 from bayesmodels.model.columns import As, Columns
@@ -61,9 +62,12 @@ class ForOtherGroups(OnTable):
         return [index for index, at in zip(ref.at.plate.indices, ref.at.args) if index in self.others and at.uses]
 
     def _mean(self, ref: Ref, unknown: Unknown) -> Expr:
-        """That of a learnt prior. A fixed one says nothing of the groups, so then that of the fitted levels."""
-        if unknown.parents:
-            return e.Expected(self._from_law(ref, ref).law, origin=ref.origin)
+        """That of its prior. A fixed one says nothing of the groups, so then that of the fitted levels."""
+        if not has_fixed_prior(unknown):
+            law = self._from_law(ref, ref).law
+            if law.family in (Cauchy, StudentT) and "loc" in law.arguments:  # these have a centre even with no mean
+                return law.arguments["loc"]
+            return e.Expected(law, origin=ref.origin)
         kept = {index: at for index, at in zip(ref.at.plate.indices, ref.at.args) if index not in self.average}
         mean = e.Reduce("mean", unknown.ref, unknown.key, e.own_map(levels_of(*kept)), origin=ref.origin)
         return self(e.Lookup(e.IndexMap(tuple(kept.values()), levels_of(*kept)), mean, origin=ref.origin))

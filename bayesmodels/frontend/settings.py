@@ -8,6 +8,7 @@ from bayesmodels.catalog import FUNCTIONS
 from bayesmodels.errors import InputError, listing, suggest
 from bayesmodels.frontend.given import Given, given_to
 from bayesmodels.frontend.literals import label_text
+from bayesmodels.frontend.new_rows import OnTable
 from bayesmodels.frontend.placement import placement
 from bayesmodels.frontend.scope import Names, Scope, origin_of
 from bayesmodels.frontend.substitute import Pick, Substitution, only_where
@@ -28,6 +29,8 @@ def with_settings(scope: Scope, body: Expr, written: Mapping[str, Node], node: N
     names, plate = scope.names, _plate_of(body, scope.names)
     definitions, columns = _settings(scope, written)
     setter = _Setter(names, definitions, columns, numbered={name for name in columns if Use(name) in body.uses})
+    if scope.table:
+        setter.on_table = OnTable(names, names.tables[scope.table], absent_is_new=True)
     levels = {index: setter.level(index) for index in plate.indices if index in columns}
     levels = {index: level for index, level in levels.items() if level.constant is not None}
     if levels and plate.kind is Of.LEVELS and not any(_is_unseen(level, names) for level in levels.values()):
@@ -152,6 +155,8 @@ class _Setter(Substitution):
         self.pick: Pick | None = None
         self.group: IndexMap | None = None
         """In a forecast, the group that it is for, which keeps its own columns."""
+        self.on_table: OnTable | None = None
+        """Inside `over=`, where rows may be unseen groups."""
         self.reached: set[str] = set()
         self._in_reductions: _Setter | None = None
         """A single number that is set is set inside reductions too. A column keeps its observed values there."""
@@ -187,6 +192,9 @@ class _Setter(Substitution):
             self.reached.add(expr.name)
             return self.definitions[expr.name]
         changed = super().rewrite(_rewritten_elsewhere(expr, self._in_reductions) if self._in_reductions else expr)
+        if self.on_table and isinstance(changed, Ref) and self.on_table.draws_from_prior(changed):
+            assert isinstance(expr, Ref)
+            return self._with_prior_set(expr, changed, self.on_table)
         if changed is expr:
             return expr
         if isinstance(changed, IndexMap) and self.pick and self.pick.may_miss:
@@ -194,6 +202,13 @@ class _Setter(Substitution):
         if isinstance(changed, e.Apply):
             self._check_types(changed, expr)
         return changed
+
+    def _with_prior_set(self, original: Ref, changed: Ref, on_table: OnTable) -> Expr:
+        """A setting reaches the prior of a table's unseen groups, as it does that of `new`."""
+        reached, drawn = set(self.reached), self._from_law(original, changed)
+        if on_table.names_fitted_level(changed):  # on which it has no effect
+            self.reached &= reached
+        return drawn
 
     def _check_types(self, changed: e.Apply, original: Expr) -> None:
         for new, old in zip(changed.args[: CONDITIONS_TAKEN.get(changed.function, 0)], original.inline):

@@ -21,7 +21,7 @@ from bayesmodels.model.expr import Expr, Law
 from bayesmodels.model.functions import function_values
 from bayesmodels.model.integral import Integral, Variable
 from bayesmodels.model.integration import integrate
-from bayesmodels.model.new_levels import level_keys, level_ranks, may_recur
+from bayesmodels.model.new_levels import level_keys, level_ranks
 from bayesmodels.model.plate_set import Plates
 from bayesmodels.model.plates import Plate
 from bayesmodels.model.selection import Selection, select
@@ -41,6 +41,8 @@ class Evaluator:
     seed: tuple[int, ...] = (0,)
     """For new observations and unseen levels."""
     draws: int = 1
+    read_in_one_way: frozenset[str] = frozenset()
+    """Unknowns whose unseen levels can be drawn directly, which is faster than by their ranks."""
     _memos: dict[Plate, dict[Expr, Any]] = field(default_factory=dict, repr=False)
     surfaces: dict[tuple[str, int, bytes], Any] = field(default_factory=dict, repr=False)
     """For each GP and group: the new points so far and their draws, on which further ones are conditioned."""
@@ -245,9 +247,8 @@ class Evaluator:
         subscripts = np.stack([self.at_members(subscript)[members] for subscript in at.args], axis=1)
         _, first, own = np.unique(subscripts, axis=0, return_index=True, return_inverse=True)
         law: Family = self(node.law).map(lambda array: take(array, members))
-        picked = [subscript.constant for subscript in at.args if subscript.constant is not None]
-        rng = self.rng(node.ref.name, self.plate.key.owner, *map(float, picked))
-        if may_recur(self, node):
+        rng = self.rng(node.ref.name, self.plate.key.owner)
+        if node.ref.name not in self.read_in_one_way:
             # Seeded by its levels, so that it keeps its rank in the prior wherever one question mentions it.
             drawn = law.quantile(level_ranks(level_keys(self, at)[members], self.rng(node.ref.name), self.draws))
         elif all(np.array_equal(array, take(array, first[own]), equal_nan=True) for array in law.arrays()):

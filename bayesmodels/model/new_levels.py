@@ -1,16 +1,19 @@
 """What makes a level that the fit does not have the same one, wherever a question mentions it."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from bayesmodels.catalog.processes.remainder import mixed
-from bayesmodels.catalog.real import Normal
-from bayesmodels.data.dataset import ROW
 from bayesmodels.model.columns import As
-from bayesmodels.model.expr import Column, Expr, IndexMap, Unseen
-from bayesmodels.model.plate_keys import NEW_DATA, Of
+from bayesmodels.model.expr import Column, Expr, IndexMap, Lookup, Reduce, Unseen, walk
+from bayesmodels.model.likeness import are_alike
+from bayesmodels.model.plate_keys import Of
+from bayesmodels.model.plate_set import Plates
+from bayesmodels.model.plates import Plate
+from bayesmodels.model.variables import Quantity
 
 if TYPE_CHECKING:
     from bayesmodels.model.evaluate import Evaluator
@@ -40,23 +43,23 @@ def level_ranks(keys: np.ndarray, rng: np.random.Generator, draws: int) -> np.nd
     return (bits + 0.5) / 2**52
 
 
-def may_recur(evaluate: "Evaluator", node: Unseen) -> bool:
-    """Whether another reference may lead to the same levels. If not, they can be drawn faster than by their ranks."""
-    at, key, plates = node.ref.at, evaluate.plate.key, evaluate.plates
-    if key.kind is not Of.TABLE or plates.columns.clocks.intersection(at.plate.indices):
-        return True
-    if len(at.args) > 1 and node.law.family is Normal:  # as in u[site, crop] - u[site, wheat]
-        return True
-    for index, subscript in zip(at.plate.indices, at.args):
-        if (picked := subscript.constant) is None:
-            is_only_way = {use.column for use in subscript.uses} in ({index}, {ROW})
-        else:
-            is_only_way = picked < len(plates.columns.labels(index))
-        if index in plates.columns.shared or not is_only_way:
-            return True
-    others = [table.dataset for name, table in plates.tables.items() if name != key.owner]
-    names = [_labelled(evaluate, subscript) for subscript in at.args]
-    return key.owner != NEW_DATA and any(name in table for name in filter(None, names) for table in others)
+def read_in_one_way(plates: Plates, quantities: Sequence[Quantity]) -> frozenset[str]:
+    """The unknowns whose unseen levels are all drawn on one table, by the same subscripts and from the same prior."""
+    placed = [(quantity.expr, quantity.plate) for quantity in quantities]
+    for node in walk(*(quantity.expr for quantity in quantities)):
+        if isinstance(node, Lookup | Reduce) and node.is_random:
+            plate = plates[node.plate if isinstance(node, Reduce) else node.at.plate]
+            placed += [(part, plate) for part in node.elsewhere]
+    first: dict[str, tuple[Unseen, Plate]] = {}
+    recurring = set()
+    for expr, plate in placed:
+        for node in walk(expr, inline_only=True) if expr.is_random else ():
+            if isinstance(node, Unseen) and (name := node.ref.name) not in recurring:
+                if plate.key.kind is not Of.TABLE or not are_alike(
+                    first.setdefault(name, (node, plate)), (node, plate)
+                ):
+                    recurring.add(name)
+    return frozenset(first.keys() - recurring)
 
 
 def _labelled(evaluate: "Evaluator", subscript: Expr) -> str | None:

@@ -9,6 +9,7 @@ from bayesmodels.arrays import Array, broadcast
 from bayesmodels.model.evaluate import Evaluator
 from bayesmodels.model.expr import Expr, Lookup, Reduce, walk
 from bayesmodels.model.model import Model
+from bayesmodels.model.new_levels import read_in_one_way
 from bayesmodels.model.plates import Plate
 from bayesmodels.model.variables import Quantity
 from bayesmodels.system.parallel import parallel_map
@@ -61,11 +62,11 @@ def evaluate_together(
     keys = [node.plate for node in nodes if isinstance(node, Reduce)]
     keys += [node.at.plate for node in nodes if isinstance(node, Lookup)]
     width = max(size, sum(model.plates[key].size for key in keys))
-    blocks = few_at_a_time(values, width)
+    blocks, one_way = few_at_a_time(values, width), read_in_one_way(model.plates, quantities)
 
     def block(number: int) -> np.ndarray:
         few, start = blocks[number], number * count_of(blocks[0])
-        evaluator = Evaluator(model.plates, model.single, few, (seed, start), count_of(few))
+        evaluator = Evaluator(model.plates, model.single, few, (seed, start), count_of(few), one_way)
         parts = [
             broadcast(np.asarray(then(evaluator.on(q.plate)(q.expr))), (evaluator.draws, q.plate.size))
             for q in quantities

@@ -6,6 +6,7 @@ import pytest
 
 import bayesmodels as bm
 from bayesmodels.inference.posterior import Posterior
+from bayesmodels.results.draws import evaluate
 from bayesmodels.results.predict import Prediction
 from tests.unfitted import answers, load, values_of
 
@@ -75,6 +76,19 @@ def test_a_new_group_has_an_effect_for_each_level_that_is_picked(has_column, tmp
     assert sds(analysis, "sum(u[g, 1] - u[g, 9], over=grid)") == pytest.approx([np.sqrt(2)], rel=0.06)
     if has_column:
         assert sds(analysis, "sum(u[g, 1] - u, over=grid)") == [0]
+
+
+@pytest.mark.parametrize("prior", ["Poisson(s * area)", "Gamma(shape=s * area, rate=1)"])
+def test_an_unseen_level_is_drawn_once_however_it_is_reached(prior, tmp_path):
+    grid = pd.DataFrame({"g": ["yew", "fir", "elm"], "size": 1, "area": [2, 3, 4], "cut": [0, 3, 4]})
+    grid.to_csv(tmp_path / "grid.csv", index=False)
+    text = f"y ~ Normal(m, 1)\nm = 1 * u\nu[g, size] ~ {prior}\ns ~ HalfNormal(1)"
+    analysis = load({"model": text, "tables": {"grid": str(tmp_path / "grid.csv")}}, DATA.assign(area=DATA["size"]))
+    variances = {"u": 9, "u - u[g, 1]": 0, "u - u[g, 9]": 18, "m - m(area=where(cut > 0, area, 1e-9))": 2}
+    for term, variance in variances.items():
+        (part,) = analysis.question(f"sum({term}, over=grid)").parts
+        draws = evaluate(analysis.model, values_of(analysis.model, {}, 3000), part.expr)
+        assert draws.var() == pytest.approx(variance, rel=0.15)
 
 
 def test_a_gp_that_is_fitted_at_one_point_is_drawn_at_others():

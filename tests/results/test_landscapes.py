@@ -13,6 +13,7 @@ from unfitted import values_of
 import bayesmodels as bm
 from bayesmodels.cli import main
 from bayesmodels.inference.posterior import Posterior
+from bayesmodels.results.draws import evaluate
 from bayesmodels.results.places import places_of
 from bayesmodels.results.predict import Prediction
 
@@ -145,6 +146,31 @@ def test_a_wide_sheet_is_predicted_visit_by_visit_and_its_rows_are_not_the_fitte
     assert named["seen_expected_mean"].tolist() == pytest.approx([0, 0, 0, expit(1), expit(1)])
 
 
+def test_a_wide_sheets_visits_cannot_pass_for_others():
+    sheet, wide = (
+        {"wind1": [1, 3], "wind2": [2, 4], "seen1": [0, 0], "seen2": [1, 0]},
+        {"seen": "seen*", "wind": "wind*"},
+    )
+    analysis = load("seen ~ Normal(b * visit + wind, 1)\nb ~ Normal(0, 1)", sheet, wide=wide)
+    with pytest.raises(bm.InputError, match="`wind2` would be taken for visit 1, which in the fit is `wind1`"):
+        predicted(analysis, {"wind2": [5]})
+    table = predicted(
+        analysis, {"wind.1": [None, None], "wind.2": [5, None], "wind.3": [7, None], "id": 1}, b=[10]
+    ).table
+    assert table["seen_expected_mean"].tolist() == [25, 37]
+    assert "rows that have no other visit: 1 in all" in table.attrs["notes"][1]
+    unnumbered = load("seen ~ Normal(b * wind, 1)\nb ~ Normal(0, 1)", sheet, wide=wide)
+    assert predicted(unnumbered, {"wind2": [5]}).table["seen_expected_mean"].tolist() == [5]
+
+
+@pytest.mark.parametrize("prior", ["Normal(3 * forest, 1)", "Cauchy(3 * forest, s)", "StudentT(s / 2, 3 * forest, 1)"])
+def test_the_average_group_is_at_the_centre_of_its_own_rows_prior(prior):
+    analysis = load(f"seen ~ Normal(u, s)\nu[site] ~ {prior}\ns ~ HalfNormal(1)", VISITS)
+    assert predicted(analysis, {"forest": [1, 50]}, average="site").table["seen_expected_mean"].tolist() == [3, 150]
+    table = predicted(analysis, {"forest": [1, 50]}, new="site").table
+    assert table["seen_expected_median"].tolist() == pytest.approx([3, 150], abs=0.2)
+
+
 def test_a_map_shows_only_what_has_one_value_at_each_place():
     rows = {"East": [1, 1, 2], "north": 0, "forest": [0, 0, 1], "wind": [1, 2, 3]}
     places = places_of(predicted(load(OWLS, VISITS), rows), ["east", "north"])
@@ -181,3 +207,44 @@ def test_a_forecast_names_the_column_that_it_lacks(definition, named):
     data = {"year": [1, 2], "wind": [3, 5], "soil": ["wet", "dry"], "y": [1, 2]}
     with pytest.raises(bm.InputError, match=f"`{named}` lies past the last step"):
         load(model + "\nb ~ Normal(0, 1)", data).question("x(year=5)")
+
+
+def total_over(tmp_path, model, data, rows, term, **given):
+    pd.DataFrame(rows).to_csv(tmp_path / "grid.csv", index=False)
+    analysis = load(model, data, tables={"grid": str(tmp_path / "grid.csv")})
+    (part,) = analysis.question(f"sum({term}, over=grid)").parts
+    return evaluate(analysis.model, values_of(analysis.model, given, 4000), part.expr)
+
+
+@pytest.mark.parametrize("labels", [{}, {"site": range(10, 30)}])
+def test_a_setting_reaches_the_prior_of_a_tables_unseen_groups(labels, tmp_path):
+    rows = {"forest": [0] * 20, "wind": 12} | labels
+    for term, chance in {"seen(forest=2)": expit(2), "z(forest=2) - z": expit(2) - 0.5, "z(psi=0.1)": 0.1}.items():
+        draws = total_over(tmp_path, OWLS.replace("b * wind", "wind + forest"), VISITS, rows, term, b=[1])
+        assert [draws.mean(), draws.var()] == pytest.approx([20 * chance, 20 * chance * (1 - chance)], rel=0.07)
+    with pytest.raises(bm.InputError, match="a fitted group keeps its value"):
+        total_over(tmp_path, OWLS, VISITS, {"forest": 0, "site": [1, 10]}, "z(forest=2)")
+
+
+SEASONS = {"site": [1, 1, 2, 2], "year": [1, 2, 1, 2], "forest": [0, 0, 2, 2], "rain": [5, 7, 5, 7]}
+SEASONS |= {"mown": [1, 2, 3, 5], "seen": [0, 1, 0, 0]}
+YEARLY = """z[site, year] ~ Bernoulli(invlogit(m))
+m[site, year] = b * forest + rain + mown
+seen ~ Bernoulli(z / 2)
+b ~ Normal(0, 1)"""
+
+
+@pytest.mark.parametrize("term", ["m(year=2)", "m[site, 2]"])
+@pytest.mark.parametrize(
+    ("rows", "total"),
+    [
+        ({"forest": [100, 200], "mown": 10, "rain": 6}, 334),
+        ({"forest": [100, 200], "mown": 10, "site": [1, 9]}, 334),
+        ({"forest": [100, 200], "site": [1, 2]}, 321),
+        ({"forest": 100, "site": 1, "year": [1, 2], "mown": [10, 20], "rain": [30, 40]}, 320),
+    ],
+)
+def test_picking_a_year_leaves_each_row_of_a_table_its_own_columns(term, rows, total, tmp_path):
+    assert np.unique(total_over(tmp_path, YEARLY, SEASONS, rows, term, b=[1])).tolist() == [total]
+    analysis = load(f"{YEARLY}\nlater = {term}", SEASONS)
+    assert predicted(analysis, rows, b=[1]).table["later_mean"].sum() == total
