@@ -13,13 +13,12 @@ from scipy.linalg import lapack
 
 from bayesmodels.backend.compiled import Density
 from bayesmodels.catalog import Family
-from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.catalog.numerics import LOG_2PI
 from bayesmodels.catalog.processes.gp import GP
 from bayesmodels.inference import policy
 from bayesmodels.inference.field.cholesky import Cholesky, Elimination, Layout, Stretch
 from bayesmodels.inference.field.hessian import Hessian
-from bayesmodels.inference.field.partition import Partition
+from bayesmodels.inference.field.partition import Partition, sums_to_zero
 from bayesmodels.inference.field.precision import GaussianTerms, Precision, Symmetric
 from bayesmodels.inference.mode import Mode, lbfgs
 from bayesmodels.model.expr import Law, walk
@@ -119,8 +118,7 @@ class Field:
         """Orthonormal rows, each of which gives 0 at every point: an ICAR's effects add up to 0 in each part."""
         rows, plan = [], self.partition.whole
         for name in self.partition.field:
-            prior = plan.model.priors[name]
-            if isinstance(prior, JointNormal) and (parts := prior.sums_to_zero) is not None:
+            if (parts := sums_to_zero(plan, name)) is not None:
                 for part in np.unique(parts[parts >= 0]):
                     rows.append(np.zeros(self.length))
                     rows[-1][plan.slices[name]] = (parts == part) / np.sqrt(np.sum(parts == part))

@@ -61,6 +61,20 @@ def partitions(plan: Plan) -> list[Partition]:
     """Those that the sampler can use, the better first: with Normal outcomes among the Gaussian terms, and without."""
     plan = replace(plan, centrings={})
     normal = {unknown.name for unknown in plan.free if _has_normal_prior(plan, unknown)}
+    found = _partitions(plan, normal)
+    # Only the field is constrained. A hyperparameter that adds up to 0 must be read through its own transform.
+    if centred := {name for own in found for name in own.hyper if sums_to_zero(plan, name) is not None}:
+        return _partitions(plan, normal - centred)
+    return found
+
+
+def sums_to_zero(plan: Plan, name: str) -> np.ndarray | None:
+    prior = plan.model.priors[name]
+    return prior.sums_to_zero if isinstance(prior, JointNormal) else None
+
+
+def _partitions(plan: Plan, normal: set[str]) -> list[Partition]:
+    """The priors of the unknowns in `normal` may become Gaussian terms."""
     leaves = {unknown.name: Symbol("coordinates", (), plan.model.plate_of(unknown.name).shape) for unknown in plan.free}
     flat, values = replace(plan, without_prior=frozenset(normal)), dict[str, Array]()
     for unknown in plan.free:

@@ -7,8 +7,11 @@ from models import load
 from scipy import linalg, special, stats
 
 import bayesmodels as bm
+from bayesmodels.elimination.plan import make_plan
 from bayesmodels.inference import policy
 from bayesmodels.inference.field.conditional import Conditional
+from bayesmodels.inference.field.partition import partitions
+from bayesmodels.inference.field.precision import GaussianTerms, Precision
 from bayesmodels.system.parallel import single_threaded_blas
 
 CROSSED = """y ~ Normal(a + u[g] + v[h], 0.7)
@@ -218,6 +221,19 @@ def test_areas_with_a_fixed_sd_add_up_to_0(tmp_path):
     data = {"g": np.arange(20), "y": 10 + np.sin(np.arange(20))}
     fit = bm.fit(load(model, data, tables={"pairs": str(tmp_path / "pairs.csv")}), "field")
     assert np.abs(fit.result.values["u"].sum(axis=1)).max() < 1e-9
+
+
+def test_areas_that_set_an_sd_add_up_to_0_there_too(tmp_path):
+    pd.DataFrame({"one": range(4), "other": range(1, 5)}).to_csv(tmp_path / "pairs.csv", index=False)
+    model = "y ~ Normal(u[g], 0.5)\nu[g] ~ Normal(0, exp(v[area]))\nv[area] ~ ICAR(pairs, sd=1)"
+    data, rng = crossed().assign(area=lambda own: own.g % 5), np.random.default_rng(0)
+    partition = partitions(make_plan(load(model, data, tables={"pairs": str(tmp_path / "pairs.csv")}).model))[0]
+    precision, point = Precision(GaussianTerms.of(partition, np.inf)), np.append(rng.normal(1, 1, 55), 1)
+    precision.move_to(point)
+    u, v = (point[partition.whole.slices[name]] for name in "uv")
+    expected = stats.norm.logpdf(data.y, u[data.g], 0.5).sum()
+    expected += stats.norm.logpdf(u, 0, np.exp(v - v.mean())[np.arange(50) % 5]).sum()
+    assert precision.gradient(point)[0] == pytest.approx(expected)
 
 
 def test_a_model_with_no_effects_is_refused():
