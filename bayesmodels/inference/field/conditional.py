@@ -13,8 +13,10 @@ from scipy.linalg import lapack
 
 from bayesmodels.backend.compiled import Density
 from bayesmodels.catalog import Family
+from bayesmodels.catalog.composite import Mixture
 from bayesmodels.catalog.numerics import LOG_2PI
 from bayesmodels.catalog.processes.gp import GP
+from bayesmodels.catalog.real import Cauchy, StudentT
 from bayesmodels.inference import policy
 from bayesmodels.inference.field.cholesky import Cholesky, Elimination, Layout, Stretch
 from bayesmodels.inference.field.hessian import Hessian
@@ -62,6 +64,10 @@ class Field:
         """Those of the outcomes, and of their parts."""
         laws = walk(*(outcome.law for outcome in self.rest.plan.model.outcomes.values()))
         return {law.family for law in laws if isinstance(law, Law)}
+
+    @property
+    def allows_outliers(self) -> bool:
+        return not self.families.isdisjoint({StudentT, Cauchy, Mixture})
 
     def about(self, point: np.ndarray) -> "Field":
         terms = GaussianTerms.of(self.partition, np.inf, self.offsets(point))

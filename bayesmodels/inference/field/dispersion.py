@@ -13,6 +13,7 @@ from bayesmodels.inference.field.approximation import FAR_LIGHTER, Evidence, set
 from bayesmodels.inference.field.conditional import Field
 from bayesmodels.inference.field.partition import Partition
 from bayesmodels.inference.field.refusal import NoGaussian, TwoPeaks
+from bayesmodels.inference.field.sizes import ways_to_small_effects
 from bayesmodels.inference.mode import Mode
 from bayesmodels.model.expr import Apply, Expr, Law, unwrap, walk
 from bayesmodels.model.model import Model
@@ -23,6 +24,8 @@ type Job = tuple[tuple[list[int], float], np.random.Generator]
 
 HELD_AT, PROFILE_STEP = 4, 0.5
 """How far a dispersion's log is held to either side while all else settles, and the steps of a profile up to there."""
+LOOSENED = 2
+"""How far the log of an sd is raised, or that of a length lowered, so that effects can follow the rows."""
 APART = 4
 """In sds of the dispersion: two climbs that end further apart have found two peaks."""
 LOCATIONS = ("mean", "meanlog", "loc", "dist")
@@ -42,9 +45,11 @@ def heavier_peak(evidence: Evidence, first: Mode, starts: np.ndarray, rng: np.ra
             continue
         if log_mass > first.log_mass + FAR_LIGHTER:
             return point
-        if log_mass < first.log_mass - FAR_LIGHTER:
+        has_run_off = log_mass == -np.inf or np.any(sign * (point - here)[own] > HELD_AT)
+        if has_run_off and log_mass < first.log_mass - FAR_LIGHTER:
             # If the effects can pass through every row, the climb ends on a spike at no noise, past any peak.
-            moves = [sign * move for move in np.arange(HELD_AT, APART * sds.max(), -PROFILE_STEP)]
+            past_own_tail = APART * sds.max() + PROFILE_STEP
+            moves = [sign * move for move in np.arange(HELD_AT, past_own_tail, -PROFILE_STEP)]
             jobs = [((own, move), stream) for move, stream in zip(moves, rng.spawn(len(moves)))]
             nodes = [(here, -np.inf), *parallel_map(partial(_held, field, here, starts), jobs)]
             point, log_height = max(nodes, key=lambda node: node[1])
@@ -97,7 +102,10 @@ def _held(field: Field, here: np.ndarray, starts: np.ndarray, job: Job) -> tuple
     ((own, move), rng), starts = job, starts.copy()
     starts[:2] = here
     starts[:2, own] += move
-    return settled(field.holding(own), starts, rng)
+    ends = [settled(field.holding(own), starts, rng)]
+    if field.allows_outliers:  # wiggles that the effects do not already follow would only be taken for outliers
+        ends.append(settled(field.holding(own), starts[:2] - LOOSENED * ways_to_small_effects(field, here), rng))
+    return max(ends, key=lambda end: end[1])
 
 
 def _released(field: Field, here: np.ndarray, starts: np.ndarray, job: Job) -> tuple[np.ndarray, float]:

@@ -32,7 +32,7 @@ def best_approximation(field: Field, starts: np.ndarray, rng: np.random.Generato
 def _other_starts(field: Field, starts: np.ndarray) -> Iterator[tuple[np.ndarray, float]]:
     if not field.hessian.gradients:
         return
-    ways = _ways_to_small_effects(field, starts[1])
+    ways = ways_to_small_effects(field, starts[1])
     smallness = ways * starts[1]
     # Where a zero can come from a hidden state or from an effect, a fit from large effects never finds the state.
     if ways.any() and (field.rest.plan.steps or field.families & {ZeroInflated, Mixture}):
@@ -42,9 +42,10 @@ def _other_starts(field: Field, starts: np.ndarray) -> Iterator[tuple[np.ndarray
         yield np.where(smallness > SMALL, 0, starts), FOR_LARGE_EFFECTS
 
 
-def _ways_to_small_effects(field: Field, point: np.ndarray) -> np.ndarray:
+def ways_to_small_effects(field: Field, point: np.ndarray) -> np.ndarray:
     """For each coordinate, the way that makes effects of 0 likelier: -1 for an sd, 1 for a precision, and else 0."""
-    precision, ways = Precision(field.terms), np.zeros(field.length)
+    precision, ways, point = Precision(field.terms), np.zeros(field.length), point.copy()
+    point[field.coordinates] = 0
 
     def height(moved: np.ndarray) -> float:
         precision.move_to(moved)

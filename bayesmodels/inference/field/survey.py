@@ -5,10 +5,8 @@ from itertools import islice
 
 import numpy as np
 
-from bayesmodels.catalog.composite import Mixture
 from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.catalog.numerics import LOG_2PI
-from bayesmodels.catalog.real import Cauchy, StudentT
 from bayesmodels.inference import policy
 from bayesmodels.inference.field.approximation import FAR_LIGHTER, Evidence, peak, settled
 from bayesmodels.inference.field.conditional import Conditional, Field
@@ -157,7 +155,7 @@ def _with_peaks_of_their_own(field: Field) -> list[str]:
     plan = field.rest.plan
     is_curved = plan.is_nonlinear and not plan.steps  # a state times a chance counts as nonlinear, and is harmless
     names = field.partition.field
-    if field.families.isdisjoint({StudentT, Cauchy, Mixture}) and not is_curved:
+    if not (field.allows_outliers or is_curved):
         names = [name for name in curved_unknowns(plan) if name in names]
     effects = (plan.model.unknowns[name] for name in names)
     return [u.name for u in effects if u.key.indices and not u.starts and not issubclass(u.law.family, JointNormal)]

@@ -97,6 +97,19 @@ def test_sparse_counts_can_outweigh_a_prior_that_holds_their_effects_small():
 
 
 @pytest.mark.slow
+def test_a_fast_wave_is_not_taken_for_robust_noise():
+    """By quadrature, the peak at a length near 19 is lighter by 46 in log mass."""
+    x = np.arange(60)
+    y = np.sin(x / 12) + 0.5 * np.sin(2 * np.pi * x / 8) + 0.06 * np.random.default_rng(2).normal(size=60)
+    model = "y ~ StudentT(30, m + f, k)\nf ~ GP(x, sd=1, length=s, kernel=squared_exponential)"
+    priors = {"m": "Normal(0, 3)", "s": "LogNormal(2.5, 1)", "k": "HalfNormal(1)"}
+    try:
+        assert bm.fit(load(model, {"x": x, "y": y}, priors=priors), "field").result.values["s"].max() < 5
+    except bm.InputError as refusal:  # the climb may pass that peak, on its way to the spike at no noise
+        assert "several peaks" in str(refusal)
+
+
+@pytest.mark.slow
 def test_it_gives_way_to_a_shelf_in_the_last_of_many_levels():
     """By quadrature, a third of the last species' posterior lies where its occupancy is all but 1."""
     species, site = np.indices((120, 40)).reshape(2, -1)
