@@ -16,9 +16,11 @@ from bayesmodels.inference.diagnostics import Mixing, Weights, mixing_by_name
 from bayesmodels.inference.mixture import Component, Mixture
 from bayesmodels.inference.mode import Mode, curvature
 from bayesmodels.inference.posterior import Posterior, counted_unknowns
+from bayesmodels.inference.prior_points import Margin
 from bayesmodels.inference.recover import Recovery, recover_packed
 from bayesmodels.inference.shelves import with_ridges
 from bayesmodels.inference.target import Target, independent_groups
+from bayesmodels.model.expr import Apply, walk
 
 
 class _Sample:
@@ -147,8 +149,8 @@ def _fitted_sample(target: Target, kept: int, rng: np.random.Generator) -> _Samp
     # Refitting cannot find the end of a thin, curved ridge, since nothing is proposed there.
     weights = sample.weights
     is_uneven = weights.efficiency < policy.TRACE_BELOW_EFFICIENCY or weights.largest > policy.TRACE_WEIGHT
-    if size <= policy.MAX_TRACED and (is_uneven or target.patches):
-        sample = chosen = _pilot(target := with_ridges(target), kept, rng)
+    if (is_uneven or target.patches) and (margins := _traced(target)):
+        sample = chosen = _pilot(target := with_ridges(target, margins), kept, rng)
     for attempt in range(5):
         efficiency = sample.weights.efficiency
         if (
@@ -163,6 +165,22 @@ def _fitted_sample(target: Target, kept: int, rng: np.random.Generator) -> _Samp
             break
         chosen = max(chosen, sample, key=lambda sample: sample.weights.efficiency)
     return chosen
+
+
+def _traced(target: Target) -> list[Margin]:
+    """All of a few unknowns. Among more, the scales that multiply effects, as in `s * u[site]`, and so make funnels."""
+    plan = target.plan
+    if plan.size <= policy.MAX_TRACED:
+        return target.margins
+    if plan.size > policy.MAX_PROPOSED_WITH_GROUPS:
+        return []
+    nodes = walk(*(outcome.law for outcome in plan.model.outcomes.values()))
+    products = [node.args for node in nodes if isinstance(node, Apply) and node.function == "*"]
+    effects = {u.name for u in plan.free if not u.key.is_single}
+    pairs = (pair for a, b in products for pair in ((a, b), (b, a)))
+    names = {name for scale, other in pairs if other.unknowns & effects for name in scale.unknowns - effects}
+    starts = {place.start for name, place in plan.slices.items() if name in names}
+    return [margin for margin in target.margins if margin.coordinate in starts][: policy.MAX_TRACED]
 
 
 def _mixture_at(modes: list[Mode], best: Mode) -> Mixture:

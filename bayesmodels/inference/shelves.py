@@ -14,6 +14,7 @@ from bayesmodels.backend.compiled import Density
 from bayesmodels.errors import listing
 from bayesmodels.inference import policy
 from bayesmodels.inference.mode import Mode
+from bayesmodels.inference.prior_points import Margin
 from bayesmodels.inference.profiles import Profile, Walker
 from bayesmodels.inference.refine import accurate_at
 from bayesmodels.inference.target import Patch, Target
@@ -109,11 +110,11 @@ def with_shelves(target: Target, rng: np.random.Generator) -> Target:
     return replace(target, patches=patches, problems=problems)
 
 
-def with_ridges(target: Target) -> Target:
-    """Patches along every profile, near the modes too, for a posterior that no few Normals describe."""
+def with_ridges(target: Target, margins: list[Margin]) -> Target:
+    """Patches along the profiles of `margins`, near the modes too, for a posterior that no few Normals describe."""
     cover = _Cover(target)
     modes = [mode for mode in target.modes if cover.holds(mode, policy.MAX_MISSED)]
-    for mode, margin, sign in product(modes[: policy.MANY_PEAKS], target.margins, (1, -1)):
+    for mode, margin, sign in product(modes[: policy.MANY_PEAKS], margins, (1, -1)):
         cover.add(cover.new_among(cover.walker.patches(Profile(Patch(mode, {}), margin, sign), cover.log_total)))
     return cover.target
 

@@ -108,3 +108,14 @@ def test_more_coefficients_than_rows_are_not_improper():
     assert fit.trustworthy, fit.problems
     assert fit.summary.at["s", "mean"] == pytest.approx(special.softmax(logs) @ sds, abs=0.1)
     assert fit.log_evidence == pytest.approx(special.logsumexp(logs) + np.log(0.02), abs=0.05)
+
+
+@pytest.mark.slow
+def test_a_proposal_follows_the_funnel_of_a_scale_that_multiplies_effects():
+    y, scales = np.random.default_rng(1).normal(0, 2, 12), np.arange(0.005, 10, 0.01)
+    logs = stats.norm.logpdf(y, 0, np.hypot(1, scales)[:, None]).sum(axis=1) + stats.halfnorm.logpdf(scales, scale=2)
+    model = "y ~ Normal(s * u[g], 1)\nu[g] ~ Normal(0, 1)\ns ~ HalfNormal(2)"
+    fit = bm.fit(load(model, {"g": np.arange(12), "y": y}), method="proposal")
+    assert fit.trustworthy, fit.problems
+    assert fit.ask("P(s < 0.3)").mean == pytest.approx(special.softmax(logs)[:30].sum(), abs=0.025)
+    assert fit.log_evidence == pytest.approx(special.logsumexp(logs) + np.log(0.01), abs=0.04)
