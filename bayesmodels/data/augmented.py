@@ -27,12 +27,15 @@ class Augmented(Dataset):
         detections: Collection[str],
         indices: Collection[str],
         predictors: Collection[str],
+        outcomes: Collection[str],
     ) -> None:
         """`detections` are 0 in the added rows. The other `indices` and the `predictors` tell occasions apart."""
         self.given, self.index, self.count, self.detections = given, index, count, detections
         self._parts, self._homes = given._parts, given._homes
         super().__init__(given.tables, given.settings, strict=given.strict)
         self._levels = given[index].labels.codes
+        self._traits = set(outcomes).difference(self._of_occasions(outcomes))
+        """These are the level's own, even if all that were seen agree in them."""
         indices, predictors = self._of_occasions(indices), self._of_occasions(predictors)
         self._occasions = self._numbered([*indices, *predictors])
         self._check_occasions(indices, predictors)
@@ -69,9 +72,15 @@ class Augmented(Dataset):
             fix = "Give every level the same rows, with a blank outcome where it was not looked for."
             raise InputError(f"{what}, so the rows of an added level are not known.", fix)
         # A list of what was found leaves out the zeros, which would be taken for occasions that never were.
-        if not any(np.any(self.given[name].numbers == 0) for name in self.detections):
+        if any(map(self._lists_only_finds, [self._occasions, *(_codes(self.given[name]) for name in indices)])):
             fix = "Give it a row with a 0 wherever it was looked for and not found, as the added levels have."
             raise index.error("has a level with fewer rows than there are occasions", short, fix)
+
+    def _lists_only_finds(self, places: np.ndarray) -> bool:
+        """Whether the levels lack some of these places, such as sites, and were found at all that they have."""
+        counts = pd.DataFrame({name: self.given[name].numbers for name in self.detections})[self._levels >= 0]
+        most = counts.groupby([self._levels[counts.index], places[counts.index]]).max()
+        return len(most) < np.prod(most.index.levshape) and not np.any(most.max(axis=1) == 0)
 
     def _check_one_survey(self) -> None:
         """An added level is looked for at every occasion, which no animal is if each belongs to one plot or session."""
@@ -111,7 +120,7 @@ class Augmented(Dataset):
         """Whether an added level has a value in this column, as it has for a site's and not for a species' own."""
         if name in self.detections or self._new_codes(name) is not None:
             return True
-        return is_constant_within(_codes(self.given.peek(name)), self._occasions)
+        return name not in self._traits and is_constant_within(_codes(self.given.peek(name)), self._occasions)
 
     def _new_codes(self, name: str) -> np.ndarray | None:
         """For an index that gains levels, each added row's: the index itself, and those that only number rows."""

@@ -53,7 +53,7 @@ def augmented(config: Config, dataset: Dataset, clocks: Collection[str]) -> Data
     indices = {name for name in indices - {index} if name in dataset.names}
     predictors = mentioned(*statements).intersection(dataset.names) - declared - indices - {index}
     try:
-        return Augmented(dataset, index, count, detections, sorted(indices), sorted(predictors))
+        return Augmented(dataset, index, count, detections, sorted(indices), sorted(predictors), outcomes)
     except InputError as error:
         raise error.at(source.locate()) from None
 

@@ -100,7 +100,12 @@ class Walker:
         points, conditionals = [profile.base.normal.point], list[Mode]()
         step, scales = FIRST_STEP * profile.ridge, profile.base.normal.scales.copy()
         floor, at_most = log_total - policy.NEGLIGIBLE_LOG_MASS, np.inf
-        while len(points) < MAX_NODES and (node := self._node(profile, points[-1], step, scales, floor)):
+        while len(points) < MAX_NODES:
+            if not (node := self._node(profile, points[-1], step, scales, floor)):
+                if abs(step[profile.coordinate]) < 2 * profile.sd:
+                    break
+                step /= 2  # the mass may end within the windows' reach
+                continue
             point, others = node
             step = (policy.PROFILE_RATIO - 1) * (point - points[-1])
             step *= min(profile.distance(point) / abs(point - points[-1])[profile.coordinate], policy.PROFILE_RATIO / 2)

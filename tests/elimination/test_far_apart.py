@@ -8,6 +8,8 @@ from scipy import special, stats
 import bayesmodels as bm
 from bayesmodels.elimination.chain import _as_weights
 from bayesmodels.elimination.plan import make_plan
+from bayesmodels.inference.refine import prepare
+from bayesmodels.inference.survey import survey
 from bayesmodels.kernels import FORWARD
 from bayesmodels.translation.windows import steps_to_sum
 from tests.unfitted import load
@@ -105,3 +107,17 @@ def test_both_peaks_are_summed_when_the_rate_is_fitted():
     fit = bm.fit(with_an_unvisited_site("a state of the region", "rate ~ Gamma(4000, 10)"))
     assert fit.trustworthy
     assert fit.ask("P(z[S] == 1)").mean == pytest.approx(0.5, abs=0.03)
+
+
+@pytest.mark.slow
+@np.errstate(all="ignore")
+def test_a_ridge_that_ends_within_the_widest_window_is_followed_to_its_end():
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=100)
+    animals = rng.poisson(np.exp(1.5 + 0.7 * x)) * (rng.random(100) < 0.7)
+    data = {"site": np.repeat(range(100), 3), "x": np.repeat(x, 3), "y": rng.binomial(np.repeat(animals, 3), 0.4)}
+    keys = {
+        "model": ["z[site] ~ Bernoulli(psi)", "N[site] ~ Poisson(z * exp(a + b * x))", "y ~ Binomial(N, p)"],
+        "priors": {"psi, p": "Beta(1, 1)", "a, b": "Normal(1, 1)"},
+    }
+    assert not survey(prepare(make_plan(load(keys, pd.DataFrame(data)).model), rng), rng).problems

@@ -145,3 +145,18 @@ def test_a_hidden_class_may_change_the_chance_of_capture():
 def test_a_trait_of_the_animal_counts_once_however_many_visits_there_are():
     analysis = trapped("caught ~ Bernoulli(z * inv_logit(mass / 50))", "mass[animal] ~ Normal(25, 10)")
     assert answers(analysis, "sum(z * mass)", z=[1, 1, 1, 1, 1, 0, 0], mass_missing=[7, 8, 9])["Q"] == 107
+
+
+def test_a_trait_that_all_seen_animals_share_is_still_estimated_for_the_others():
+    model = ["z[animal] ~ Bernoulli(0.5)", "caught ~ Bernoulli(z / size)", "size[animal] ~ Poisson(2, lower=1)"]
+    analysis = load({"augment": {"animal": 3}, "model": model}, TRAPPED.assign(size=2))
+    assert analysis.model.plates[analysis.model.shown["size_missing"]].size == 3
+
+
+def test_species_need_rows_at_the_sites_where_they_were_never_found():
+    model = ["w[sp] ~ Bernoulli(0.5)", "z[sp, site] ~ Bernoulli(w / 2)", "seen ~ Bernoulli(z / 2)"]
+    finds = pd.DataFrame({"sp": list("aaaabb"), "site": [1, 1, 2, 2, 1, 1], "seen": [1, 0, 0, 1, 0, 1]})
+    with pytest.raises(InputError, match="fewer rows than there are occasions"):
+        load({"augment": {"sp": 2}, "model": model}, finds)
+    one_missed_visit = pd.concat([finds, pd.DataFrame({"sp": ["b"], "site": 2, "seen": 0})])
+    assert load({"augment": {"sp": 2}, "model": model}, one_missed_visit).model.plate_of("seen").size == 15
