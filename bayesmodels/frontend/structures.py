@@ -72,6 +72,9 @@ def _readings(model: Model) -> Iterator[Reading]:
         else:
             for factor in model.prior_factors(name):
                 yield from _read_in(factor.law, factor.evaluator({}))
+            if unknown.starts:  # `Model.priors` takes a chain's general law at every step, and a GP must be known there
+                at_every_step = _read_in(unknown.law, model.evaluator(model.plate_of(name)))
+                yield from (own for own in at_every_step if model.functions[own[0].name].law.family is GP)
     for name, outcome in model.outcomes.items():
         yield from _read_in(outcome.law, model.evaluator(model.plate_of(name)))
 

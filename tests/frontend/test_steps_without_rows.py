@@ -93,3 +93,11 @@ def test_a_fitted_site_does_not_lie_in_a_new_region(tmp_path):
     assert total(site=["A", "C"], region=["N", "S"]) == pytest.approx(34)
     assert total(region=["N", "S"]) == pytest.approx(30)
     assert total(site=["Y", "Z"]) == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize(("column", "later"), [("t", "x(t=5) - g(t=5)"), ("rain", "x(t=5, rain=8) - g(rain=8)")])
+def test_a_chain_may_read_a_gp_that_its_first_step_does_not(column, later):
+    model = ["x[first] ~ Normal(0, 1)", "x[t] ~ Normal(x[t - 1] + g, 1e-6)", f"g ~ GP({column}, sd=1, length=2)"]
+    data = {"t": [1, 2, 3, 4], "rain": [None, 5, 7, 6], "y": [0, 1, 2, 3]}
+    analysis = load({"model": [*model, "y ~ Normal(x, 1)"], "data": data})
+    assert answers(analysis, f"{later} - x[4]", draws=5)["Q"] == pytest.approx(0, abs=1e-4)
