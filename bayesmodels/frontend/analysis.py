@@ -15,6 +15,7 @@ from bayesmodels.frontend.augment import augmented
 from bayesmodels.frontend.build import build_model, check_unused, resolved
 from bayesmodels.frontend.checks import check_counted_once
 from bayesmodels.frontend.declarations import Declarations, find_clocks
+from bayesmodels.frontend.dot import check_references
 from bayesmodels.frontend.laws import with_named_arguments
 from bayesmodels.frontend.questions import Questions
 from bayesmodels.frontend.slips import check_values
@@ -146,6 +147,7 @@ def resolve(
     problems.raise_any()
     if strict:
         check_counted_once(analysis.model)
+        check_references(analysis.model)
         check_values(analysis.model)
     analysis.tables, analysis.further_tables  # noqa: B018  (fixed now, before a later question reads another column)
     return analysis

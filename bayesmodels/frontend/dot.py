@@ -1,4 +1,4 @@
-"""Resolves `dot(b, x1, x2, ...)`."""
+"""Resolves `dot(b, x1, x2, ...)`, and checks its reference levels."""
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from bayesmodels.language import syntax
 from bayesmodels.language.syntax import Call, Node
 from bayesmodels.language.text import to_text
 from bayesmodels.model.columns import As, Use
-from bayesmodels.model.expr import Const, Dot, Expr, Items, Ref, Type, apply, combined, unwrap
+from bayesmodels.model.expr import Const, Dot, Expr, Items, Ref, Type, apply, columns_in, combined, unwrap, walk
+from bayesmodels.model.model import Model
 
 MAX_DOT_TERMS = 2000
 
@@ -81,3 +82,21 @@ def _terms_of(scope: Scope, node: Node) -> list[tuple[str, Expr]]:
         (f"{title}={labels[position]}", apply("==", term, Const(position), origin=origin_of(node)))
         for position in positions[1 : MAX_DOT_TERMS + 2].tolist()
     ]
+
+
+def check_references(model: Model) -> None:
+    """A reference level that only blank or dropped rows have would leave every contrast to the priors."""
+    for node in (node for node in walk(*(factor.law for factor in model.factors)) if isinstance(node, Dot)):
+        entries, dataset = set(model.plate_of(node.name).labels), model.columns.dataset
+        outcomes = [name for name, own in model.outcomes.items() if node.name in model.ancestors(own.law.unknowns)]
+        for column in sorted(columns_in(node) & {entry.rpartition("=")[0] for entry in entries}):
+            if not outcomes or dataset[column].type.levels:  # a listed order is the user's own choice
+                continue
+            codes = np.concatenate([model.plate_of(name).values(Use(column, As.LEVEL)) for name in outcomes])
+            fitted = np.array(model.columns.labels(column))[np.unique(codes[codes >= 0]).astype(int)]
+            if entries.issuperset(f"{column}={label}" for label in fitted):
+                what = (
+                    f"`{dataset[column].labels.names[0]}` is the reference level of `{column}`, but has no fitted row."
+                )
+                fix = f"Remove its rows, or list the `levels` of {column} under `columns` with another one first."
+                raise node.error(what, fix)

@@ -13,6 +13,9 @@ from bayesmodels.inference import policy
 from bayesmodels.inference.diagnostics import Mixing
 from bayesmodels.inference.recover import Recovery
 
+CHAINS = ("proposal", "field", "nuts")
+"""The methods whose draws depend on the ones before them."""
+
 
 @dataclass
 class Posterior:
@@ -59,7 +62,7 @@ class Posterior:
     @property
     def is_chain(self) -> bool:
         """Whether draws depend on the ones before them."""
-        return self.method in ("proposal", "field", "nuts")
+        return self.method in CHAINS
 
 
 def counted_unknowns(count: int) -> str:

@@ -109,16 +109,24 @@ def typeset(node: Node) -> Math:
             return _row(_word(name), _fenced(_listed([*map(typeset, args), *named])))
         case syntax.Vector(items):
             return _fenced(_listed(map(typeset, items)), "[]")
+        case syntax.Unary("not", operand) if is_condition(operand):  # ¬ binds tighter than `not` does
+            return _row(_sign("not"), _fenced(typeset(operand)))
         case syntax.Unary(op, operand):
             return _row(_sign("not" if op == "not" else "-"), _operand(node, operand))
         case syntax.Binary("^", left, right):
             base = _operand(node, left, True)
-            is_scientific = isinstance(left, syntax.Number) and "e" in number_text(left.value)
             is_integral = isinstance(left, syntax.Call) and left.name == "integral"
-            return _script(_fenced(base) if is_scientific or is_integral else base, "^", typeset(right))
+            return _script(_fenced(base) if _is_scientific(left) or is_integral else base, "^", typeset(right))
+        case syntax.Binary("/", left, right) if _is_scientific(right):
+            return _row(_operand(node, left, True), _sign("/"), _fenced(typeset(right)))
         case syntax.Binary(op, left, right):
             return _row(_operand(node, left, True), _sign(op), _operand(node, right))
     raise TypeError(node)
+
+
+def _is_scientific(node: Node) -> bool:
+    """Whether it is a number that is set as a product."""
+    return isinstance(node, syntax.Number) and "e" in number_text(node.value)
 
 
 def _integral(body: Node, variable: Math, lower: Math, upper: Math) -> Math:

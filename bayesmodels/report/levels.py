@@ -1,10 +1,13 @@
 """The one page that compares the levels of `by`."""
 
 import math
+import re
+from collections import Counter
 from functools import partial
 
 import pandas as pd
 
+from bayesmodels.inference.posterior import CHAINS
 from bayesmodels.plots import posterior as plots
 from bayesmodels.report import prose
 from bayesmodels.report.blocks import Block, Bullets, Copyable, Figure, Folded, Panel, Paragraph, Status, Table
@@ -161,12 +164,35 @@ def _sensitivity(levels: Levels, sweep: Sweep) -> list[Block]:
     )
 
 
+def _rows_left_out(levels: Levels) -> list[str]:
+    """The levels' notes that count rows, each with its total."""
+    totals = Counter[tuple[str, str]]()
+    for note in (note for record in levels.records.values() for note in record["notes"]):
+        if found := re.fullmatch(r"(`.*` is missing in |)([\d,]+) rows?\b(.*)", note):
+            totals[found[1], found[3]] += int(found[2].replace(",", ""))
+    return [prose.plain(f"In all, {start}{counted(count, 'row')}{end}") for (start, end), count in totals.items()]
+
+
+def _mixing(levels: Levels) -> list[str]:
+    """Over the levels that chains drew."""
+    model, summary = levels.analysis.model, levels.summary
+    chained = [label for label, record in levels.records.items() if record["method"] in CHAINS]
+    names = [name for name, unknown in model.unknowns.items() if not (unknown.hidden or model.priors[name].discrete)]
+    is_checked = summary["parameter"].isin(names) | summary["parameter"].str.startswith(tuple(f"{n}[" for n in names))
+    checked = summary[is_checked & summary.iloc[:, 0].isin(chained)].dropna(subset="r_hat")
+    counts = [
+        own["divergences"] for record in levels.records.values() if "divergences" in (own := record["diagnostics"])
+    ]
+    return [methods.mixing(checked, sum(counts) if counts else None)] if len(checked) else []
+
+
 def _methods(levels: Levels, checks: Goodness) -> Copyable:
     analysis, total = levels.analysis, len(levels.analysis.levels)
     data = f"each of {counted(total, 'level')} of {levels.column} separately"
     ways = joined([HOW[method] for method in dict.fromkeys(record["method"] for record in levels.records.values())])
     good = sum(record["trustworthy"] for record in levels.records.values())
     computed = f"The posteriors were computed {ways}; {good:,} of the {total:,} passed the computational checks."
+    computed = " ".join([*_rows_left_out(levels), computed, *_mixing(levels)])
     if checks.fits is not None:
         missed, checked = goodness.level_counts(checks)
         computed += (

@@ -11,16 +11,17 @@ import pandas as pd
 from bayesmodels.catalog.composite import Between
 from bayesmodels.catalog.domains import BINARY
 from bayesmodels.config.schema import Interval
-from bayesmodels.data.types import DATED
+from bayesmodels.data.formats import zones
+from bayesmodels.data.types import DATED, Kind
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.frontend.laws import is_law
 from bayesmodels.language.syntax import Call, Statement, walk
 from bayesmodels.language.text import to_text
-from bayesmodels.model.expr import Expr, Named, Replicate, unwrap
+from bayesmodels.model.expr import Expr, Lookup, Named, Reduce, Replicate, unwrap
 from bayesmodels.model.plates import Plate
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.questions import Answer
-from bayesmodels.results.rounding import as_date, brief, limit_errors, minus, probability, supported
+from bayesmodels.results.rounding import as_date, as_time, brief, limit_errors, minus, probability, supported
 
 MOST_ITEMS = 12
 HOW = {
@@ -181,7 +182,7 @@ def level_counts(analysis: Analysis) -> list[str]:
 def _level_count(plate: Plate) -> str:
     added = int((~plate.is_given).sum())
     given = f"{counted(plate.size - added, 'level')} of {' by '.join(plate.key.indices)}"
-    return f"{given} with {added:,} more added" if added else given
+    return f"{given} (augmented with {added:,} more that had no detections)" if added else given
 
 
 def is_yes_no(analysis: Analysis, name: str) -> bool:
@@ -217,19 +218,35 @@ def unit_of(analysis: Analysis, expr: Expr) -> str:
 
 def is_date(analysis: Analysis, subject: str | Expr) -> bool:
     """Whether it is a column of dates, or a new value or the mean of such an outcome."""
-    name = subject if isinstance(subject, str) else _outcome_of(analysis, subject, ("mean", "loc"))
+    name = _column_of(analysis, subject)
     return name in analysis.dataset.names and analysis.dataset[name].kind in DATED
 
 
 def writer(analysis: Analysis, subject: str | Expr, digits: int = 3) -> Callable[[float], str]:
     """How its values are written."""
-    return as_date if is_date(analysis, subject) else partial(brief, digits=digits)
+    if not is_date(analysis, subject):
+        return partial(brief, digits=digits)
+    column = analysis.dataset[_column_of(analysis, subject)]
+    if column.kind is Kind.DATE:
+        return as_date
+    return partial(as_time, zone=" UTC" if zones(column.reading.cells.texts)[0].any() else "")
+
+
+def as_dates(write: Callable[[float], str], row: Row) -> tuple[str, str]:
+    """The mean or else the median, and the interval."""
+    middle = write(centre(row))
+    return middle if math.isfinite(row["mean"]) else f"median {middle}", span(write(row["lower"]), write(row["upper"]))
+
+
+def _column_of(analysis: Analysis, subject: str | Expr) -> str:
+    return subject if isinstance(subject, str) else _outcome_of(analysis, subject, ("mean", "loc"))
 
 
 def _bare(expr: Expr) -> Expr:
-    """Without the settings around it."""
-    while isinstance(expr, Named) and not expr.name:
-        expr = expr.body
+    """Without the settings around it, or an average, which keeps its unit."""
+    match expr:
+        case Named(body, "") | Lookup(_, body) | Reduce("mean", body):
+            return _bare(body)
     return expr
 
 

@@ -1,7 +1,7 @@
 """Numbers as text, with no more digits than they can support."""
 
 import math
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 LAST_DIGIT_ERROR = 2
 """A digit is shown if the error is at most this many units of it. Otherwise rounding would cost more than it hides."""
@@ -70,6 +70,14 @@ def as_date(days: float) -> str:
     """Of days since 1970, as a column of dates counts them. Beyond the calendar, it stays a number."""
     try:
         return (date(1970, 1, 1) + timedelta(round(days))).isoformat()
+    except (OverflowError, ValueError):
+        return brief(days)
+
+
+def as_time(days: float, zone: str = "") -> str:
+    """Likewise, to the minute."""
+    try:
+        return (datetime(1970, 1, 1) + timedelta(minutes=round(days * 24 * 60))).isoformat(" ", "minutes") + zone
     except (OverflowError, ValueError):
         return brief(days)
 

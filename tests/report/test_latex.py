@@ -90,3 +90,11 @@ def test_the_examples_and_awkward_names_compile_and_fit_the_page(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace", timeout=60)
     assert done.returncode == 0, done.stdout
     assert "Overfull" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("right", "latex"),
+    [("x / 2e-5", r"x / (2 \times 10^{- 5})"), ("not x == 0", r"\lnot (x = 0)"), ("not x", r"\lnot x")],
+)
+def test_what_is_set_in_several_pieces_keeps_its_brackets(right, latex):
+    assert typeset(parse_statement(Source.typed(f"m = {right}", "test"))[0].right).latex == latex

@@ -1,17 +1,23 @@
 """What the report and the sweep say, held against the model and the data. All data are simulated or made up."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from models import load
 from scipy import stats
 
 import bayesmodels as bm
+from bayesmodels.elimination.plan import make_plan
+from bayesmodels.report.levels import _mixing, _rows_left_out
 from bayesmodels.report.prose import described
 from bayesmodels.report.sections.model import priors
-from bayesmodels.report.wording import outcome_name
+from bayesmodels.report.wording import outcome_name, writer
 from bayesmodels.results.decisions import best_actions
 from bayesmodels.results.description.columns import column_table
+from bayesmodels.results.description.curves import fitted_curves
 from bayesmodels.results.description.levels import sample_sizes
+from bayesmodels.results.description.likelihood import _scale
 from bayesmodels.results.description.peaks import hill_around
 from bayesmodels.results.sensitivity.power import log_beliefs
 
@@ -128,3 +134,54 @@ def test_a_direction_does_not_move_by_a_whole_turn_and_has_no_averaged_curve():
     model, variants = "y ~ VonMises(mu + x, 4)\nmu ~ VonMises(3, 5)", {"v": {"mu": "VonMises(-3, 5)"}}
     fit = bm.fit(load(model, data, sensitivity=variants))
     assert bm.sweep(fit).table["shift"].abs().max() < 0.5 and not bm.fitted_curves(fit)
+
+
+def test_with_by_the_methods_count_the_rows_left_out_and_give_the_worst_r_hat():
+    data = {"s": list("aaabbb"), "y": [1.0, None, 2, None, None, 3]}
+    levels = bm.fit(load(MEAN, data, by="s"))
+    assert _rows_left_out(levels) == ["In all, y is missing in 3 rows, left out of the likelihood."]
+    assert not _mixing(levels)
+    levels.records["b"]["method"] = "proposal"
+    levels.summary[["r_hat", "ess_bulk", "ess_tail"]] = [[1.5, 1, 1], [1.004, 900, 800]]
+    assert "R-hat was 1.004, and the smallest bulk and tail effective sample sizes were 900" in _mixing(levels)[0]
+
+
+@pytest.mark.parametrize(
+    ("cell", "shown"),
+    [
+        ("2024-05-01", "2024-05-01"),
+        ("2024-05-01 19:30", "2024-05-01 19:30"),
+        ("2024-05-01 19:30+02:00", "2024-05-01 17:30 UTC"),
+    ],
+)
+def test_an_evening_is_not_rounded_to_the_next_day(cell, shown):
+    analysis = load(MEAN, {"y": [cell, cell]})
+    assert writer(analysis, analysis.question("mean(y())").parts[0].expr)(analysis.dataset["y"].numbers[0]) == shown
+
+
+def at(analysis, **values):
+    """A stand-in for a fit with one draw."""
+    draws = {name: np.array([value], float) for name, value in values.items()}
+    result, settings = SimpleNamespace(values=draws), SimpleNamespace(seed=1)
+    return SimpleNamespace(analysis=analysis, model=analysis.model, result=result, settings=settings)
+
+
+def test_no_curve_has_a_negative_expected_count():
+    data = {"near": [0, 25, 50], "far": [25, 50, 100], "x": [1.0, 2, 3], "y": [3, 4, 5]}
+    fit = at(load("y ~ Poisson(d * x * (far - near))\nd ~ Gamma(1, 1)", data), d=[0.1])
+    assert [curve.predictor for curve in fitted_curves(fit)] == ["x"]
+
+
+def test_a_chance_that_only_one_hidden_state_reads_gets_its_interval_on_the_logit_scale():
+    model = "z[first] ~ Bernoulli(0.5)\nz[t] ~ Bernoulli(where(z[t - 1], 0.8, gain))\ny ~ Poisson(m + d * z[t])"
+    analysis = load(f"{model}\ngain ~ Beta(1, 1)\nm ~ Gamma(1, 1)\nd ~ Normal(0, 1)", {"t": [1, 2, 3], "y": [1, 4, 5]})
+    plan = make_plan(analysis.model)
+    scale = _scale(plan, at(analysis, z=[0, 1, 1], gain=[0.3], m=[1], d=[3]).result.values)
+    found = dict(zip(plan.coordinates, zip(scale.positive, scale.share)))
+    assert found == {"gain": (True, True), "m": (True, False), "d": (False, False)}
+
+
+@pytest.mark.parametrize(("zeros", "are_checked"), [(1, False), (3, True)])
+def test_one_rounded_zero_is_no_excess_of_zeros(zeros, are_checked):
+    table = bm.goodness_of_fit(bm.fit(load(MEAN, {"y": [0.0] * zeros + [1, 2, 1.5, 2.5, 1, 2, 3]}))).table
+    assert ("share of zeros" in set(table["statistic"])) == are_checked

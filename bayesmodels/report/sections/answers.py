@@ -1,7 +1,5 @@
 """The answers, and whether to trust them."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import pandas as pd
 
@@ -16,23 +14,24 @@ from bayesmodels.report.sections import goodness, tables
 from bayesmodels.report.wording import (
     HOW,
     MOST_ITEMS,
+    Row,
     answer_parts,
     answer_text,
-    centre,
+    as_dates,
     decision_rows,
     first_few,
     is_date,
     is_yes_no,
     joined,
-    span,
     summarised,
     unit_of,
     what_is_simulated,
+    writer,
 )
 from bayesmodels.results.decisions import best_actions
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.questions import of_quantities
-from bayesmodels.results.rounding import as_date, bayes_factor, probability
+from bayesmodels.results.rounding import bayes_factor, probability
 
 MOST_CARDS = 6
 
@@ -96,8 +95,7 @@ def _questions(fit: Fit) -> list[tuple[str, str, str, str]]:
             continue
         value, interval = answer_parts(found)
         if interval:
-            ends = float(found), found.lower, found.upper
-            value, detail = _measured(analysis, question.parts[0].expr, ends, value, interval)
+            value, detail = _measured(analysis, question.parts[0].expr, found.row)
         else:
             detail = (
                 f"{'posterior' if analysis.model.outcomes else 'prior'} probability" if found.is_probability else ""
@@ -115,20 +113,17 @@ def _parameters(fit: Fit) -> list[tuple[str, str, str, str]]:
         if is_yes_no(analysis, name):
             value, detail = probability(row["mean"], np.nan_to_num(row["mcse_mean"])), "probability of being 1"
         else:
-            mean, _, interval = summarised(row)
-            value, detail = _measured(analysis, expr, (centre(row), row["lower"], row["upper"]), mean, interval)
+            value, detail = _measured(analysis, expr, row)
         called = plain_name(analysis, name)
         cards.append((called, value, detail, "" if called == name else name))
     return cards
 
 
-def _measured(analysis: Analysis, expr: Expr, numbers: Iterable[float], mean: str, interval: str) -> tuple[str, str]:
-    """A card's two lines, with their unit or as dates. `numbers` are the mean and the interval's ends."""
-    unit = unit_of(analysis, expr)
+def _measured(analysis: Analysis, expr: Expr, row: Row) -> tuple[str, str]:
+    """A card's two lines, with their unit or as dates."""
+    (mean, _, interval), unit = summarised(row), unit_of(analysis, expr)
     if is_date(analysis, expr):
-        middle, lower, upper = map(as_date, numbers)
-        mean = f"median {middle}" if mean.startswith("median") else middle
-        interval, unit = span(lower, upper), ""
+        (mean, interval), unit = as_dates(writer(analysis, expr), row), ""
     return f"{mean} {unit}".strip(), f"{analysis.config.interval} {interval} {unit}".strip()
 
 

@@ -53,7 +53,12 @@ def _curves(fit: Fit, name: str) -> Figure:
 
 def _maps(fit: Fit, name: str) -> Figure:
     analysis, surfaces, panels = fit.analysis, function_surfaces(fit, name), []
-    x, y = (axis_name(analysis, column) for column in columns_of(fit, name))
+    across, up = columns_of(fit, name)
+    x, y, dates = (
+        axis_name(analysis, across),
+        axis_name(analysis, up),
+        (is_date(analysis, across), is_date(analysis, up)),
+    )
     for level, surface in surfaces.items():
         title = axis_name(analysis, f"{name}[{level_name(_index(fit, name), level)}]" if level else name)
         for part, colours in (("mean", maps.ESTIMATE_COLOURS), ("sd", maps.SPREAD_COLOURS)):
@@ -61,7 +66,7 @@ def _maps(fit: Fit, name: str) -> Figure:
             alt = f"A map of the {part} of {title} over {x} and {y}: {brief(values.min())} to {brief(values.max())}."
             cells = surface.table[["x", "y", part]].to_numpy()
             draw = partial(maps.surface, cells=cells, places=surface.places, labels=labels, colours=colours)
-            panels.append(Panel(f"map-{name}-{part}", alt, draw))
+            panels.append(Panel(f"map-{name}-{part}", alt, draw, dates))
     caption = f"The function `{name}` by itself: its posterior mean and sd. The dots show where the data lie."
     caption += " Its overall height trades off with any intercept, so each draw is centred on its mean over the map."
     return Figure(panels, caption + _left_out(fit, name, len(surfaces)))

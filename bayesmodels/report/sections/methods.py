@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
+
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.report.blocks import Block, Copyable, Heading, Paragraph, Table
 from bayesmodels.report.findings import Findings
@@ -40,17 +42,23 @@ def _computation(findings: Findings) -> list[str]:
         sentences.append(simulated)
     sentences += [*result.diagnostics.get("integrated", []), *resolution(fit)]
     if len(checked := fit.sampled):
-        divergences = result.diagnostics.get("divergences")
         sentences.append(
             f"We kept {result.size // result.chains:,} draws from each of {result.chains} chains. "
-            "Over the continuous unknowns, which leaves out derived quantities and discrete states, the largest R-hat "
-            f"was {checked['r_hat'].max():.3f}, and the smallest bulk and tail effective sample sizes were "
-            f"{checked['ess_bulk'].min():,.0f} and {checked['ess_tail'].min():,.0f}"
-            + ("." if divergences is None else f", with {counted(divergences, 'divergent transition')}.")
+            + mixing(checked, result.diagnostics.get("divergences"))
         )
     if not fit.trustworthy:
         sentences.append("The fit FAILED its checks, and its results should not be reported.")
     return sentences
+
+
+def mixing(checked: pd.DataFrame, divergences: int | None) -> str:
+    """From the summary's rows of the continuous unknowns."""
+    return (
+        "Over the continuous unknowns, which leaves out derived quantities and discrete states, the largest R-hat "
+        f"was {checked['r_hat'].max():.3f}, and the smallest bulk and tail effective sample sizes were "
+        f"{checked['ess_bulk'].min():,.0f} and {checked['ess_tail'].min():,.0f}"
+        + ("." if divergences is None else f", with {counted(divergences, 'divergent transition')}.")
+    )
 
 
 def _checks(findings: Findings) -> list[str]:

@@ -22,7 +22,7 @@ from bayesmodels.results.description.entries import entry_priors
 from bayesmodels.results.description.subjects import Subject, subjects
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.priors import described, prior_table
-from bayesmodels.results.rounding import as_date, brief
+from bayesmodels.results.rounding import brief
 
 MOST_COLUMNS = 20
 MOST_FACTORS, MOST_LEVELS = 6, 12
@@ -78,7 +78,9 @@ def _outcome_by_level(subject: Subject, factor: str) -> Table:
     else:
         header = [f"Mean of {outcome}", "SD"]
         spread = table["sd"].max() if table["sd"].max() > 0 else table["mean"].std()
-        means = map(as_date, table["mean"]) if is_date(analysis, subject.name) else to_places(table["mean"], spread)
+        means = to_places(table["mean"], spread)
+        if is_date(analysis, subject.name):
+            means = list(map(writer(analysis, subject.name), table["mean"]))
         cells = [list(own) for own in zip(means, to_places(table["sd"], spread))]
     rows = [[str(level), f"{count:,}", *own] for (level, count), own in zip(table["rows"].items(), cells)]
     return Table([plain_name(analysis, factor), "Rows", *header], rows)

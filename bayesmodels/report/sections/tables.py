@@ -11,10 +11,9 @@ from bayesmodels.model.variables import Question
 from bayesmodels.plots import posterior as plots
 from bayesmodels.report.blocks import Block, Figure, Folded, Heading, Panel, Paragraph, Table
 from bayesmodels.report.naming import level_name, plain_name
-from bayesmodels.report.wording import answer_parts, centres, column_name, unit_of, with_unit
+from bayesmodels.report.wording import answer_parts, as_dates, centres, column_name, is_date, unit_of, with_unit, writer
 from bayesmodels.results.description.levels import level_order
 from bayesmodels.results.fit import Fit, table_files
-from bayesmodels.results.rounding import brief
 
 MOST_OPEN, MOST_ROWS = 16, 10_000
 MOST_NAMED = 30
@@ -31,12 +30,19 @@ def _of_question(fit: Fit, label: str, question: Question) -> list[Block]:
     header = [column_name(analysis, title) for title in question.columns]
     header += ["Probability"] if question.is_probability else ["Mean", str(analysis.config.interval)]
     labels = list(zip(*question.columns.values()))
-    rows = [[*labels[n], *answer_parts(fit.answers[names[n]])][: len(header)] for n in order[:MOST_ROWS]]
+    rows = [[*labels[n], *_cells(fit, question, names[n])][: len(header)] for n in order[:MOST_ROWS]]
     table: Block = Table(header, rows, left=len(question.columns))
     if len(rows) > MOST_OPEN:
         table = Folded(f"{'The first ' if len(names) > len(rows) else 'All '}{len(rows):,} answers", [table])
     note = f"`{to_text(analysis.config.questions[label])}`. `{table_files(analysis)[label]}` has this table."
     return [Heading(label), _figure(fit, label, question, order), table, Paragraph(note, is_note=True)]
+
+
+def _cells(fit: Fit, question: Question, name: str) -> tuple[str, str]:
+    found, expr = fit.answers[name], question.parts[0].expr
+    if is_date(fit.analysis, expr) and not found.undefined:
+        return as_dates(writer(fit.analysis, expr), found.row)
+    return answer_parts(found)
 
 
 def _order(fit: Fit, label: str, question: Question) -> np.ndarray:
@@ -52,12 +58,12 @@ def _order(fit: Fit, label: str, question: Question) -> np.ndarray:
 
 
 def _figure(fit: Fit, label: str, question: Question, order: np.ndarray) -> Figure:
-    axes = pd.DataFrame(question.columns).iloc[order]
+    axes, expr = pd.DataFrame(question.columns).iloc[order], question.parts[0].expr
     table = fit.tables[label].iloc[order, len(axes.columns) :].set_axis([", ".join(row) for row in axes.to_numpy()])
     lacks_means = table["mean"].isna().any()
     table = table.assign(mean=centres(table))
     name, caption = (
-        with_unit(label, unit_of(fit.analysis, question.parts[0].expr)),
+        with_unit(label, unit_of(fit.analysis, expr)),
         f"Means with their {fit.analysis.config.interval}.",
     )
     if lacks_means:
@@ -80,10 +86,13 @@ def _figure(fit: Fit, label: str, question: Question, order: np.ndarray) -> Figu
         draw = partial(
             plots.chances if question.is_probability else plots.forest, table=table, name=name, reference=zero
         )
+    write, dated = writer(fit.analysis, expr), is_date(fit.analysis, expr)
     lowest, highest = (
-        f"{brief(table['mean'].iloc[n])} at {table.index[n]}" for n in table["mean"].to_numpy().argsort()[[0, -1]]
+        f"{write(table['mean'].iloc[n])} at {table.index[n]}" for n in table["mean"].to_numpy().argsort()[[0, -1]]
     )
-    return Figure([Panel(f"answers-{label}", f"{label}: from {lowest} to {highest}.", draw)], caption)
+    is_upright = bool(along) or len(table) > MOST_NAMED
+    dates = dated and not is_upright, dated and is_upright
+    return Figure([Panel(f"answers-{label}", f"{label}: from {lowest} to {highest}.", draw, dates)], caption)
 
 
 def _numeric_axis(fit: Fit, axes: pd.DataFrame) -> str | None:

@@ -6,7 +6,7 @@ import pandas as pd
 from bayesmodels.catalog.bounded import VonMises
 from bayesmodels.errors import listing
 from bayesmodels.model.columns import As, Use
-from bayesmodels.model.expr import Column, walk
+from bayesmodels.model.expr import Column, columns_in, walk
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import levels_of
 from bayesmodels.model.plates import Plate
@@ -44,6 +44,8 @@ def column_table(model: Model) -> pd.DataFrame:
 def _role(model: Model, name: str) -> str:
     if any(name in outcome.columns for outcome in model.outcomes.values()):
         return "outcome"
+    if any(name in columns_in(own.law) - columns_in(own.law.uncensored) for own in model.outcomes.values()):
+        return "censoring"
     is_index = any(model.columns.index_of(name) in unknown.key.indices for unknown in model.unknowns.values())
     return "group" if is_index else "predictor"
 

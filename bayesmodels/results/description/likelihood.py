@@ -15,6 +15,7 @@ from bayesmodels.elimination.plan import EVERY_INTEGRATOR, Plan, make_plan
 from bayesmodels.elimination.step import refinements
 from bayesmodels.model.plate_keys import Of
 from bayesmodels.results.description.peaks import STEP, Height, hill_around, newton, zoomed
+from bayesmodels.results.draws import Draws, thinned
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.pointwise import plan_log_likelihood
 
@@ -78,9 +79,8 @@ def maximum_likelihood(fit: Fit) -> MaximumLikelihood:
         if plan.size > MOST_PARAMETERS or plan.work * max(plan.size**2, 30) > MOST_WORK:
             return MaximumLikelihood(note="It is not computed for a model of this size.")
         draws = np.hstack([fit.result.values[name] for name in plan.slices])
-        middle = np.median(draws, axis=0)
-        plan = _accurate(plan, middle)
-        scale = _scale(plan, middle)
+        plan = _accurate(plan, np.median(draws, axis=0))
+        scale = _scale(plan, thinned(fit.result.values, 1))
         free = scale.free(draws)
         free = free[np.isfinite(free).all(axis=1)]
         z = special.ndtri(0.5 + fit.analysis.config.interval.mass / 2)
@@ -105,10 +105,20 @@ def _accurate(plan: Plan, point: np.ndarray) -> Plan:
     return finer
 
 
-def _scale(plan: Plan, point: np.ndarray) -> Unbounding:
+def _scale(plan: Plan, draw: Draws) -> Unbounding:
     """A parameter is bounded only if the likelihood says so, by ruling out the far side or by mirroring it."""
-    is_own, here = np.eye(plan.size, dtype=bool), _log_likelihood(plan, point[None])
-    below, above = (_log_likelihood(plan, np.where(is_own, probe, point)) for probe in (-point, 1.001))
+    model, eliminated = plan.model, [name for step in plan.steps for name in step.eliminated]
+    factors = [*map(model.likelihood, model.outcomes), *(f for name in eliminated for f in model.prior_factors(name))]
+
+    def height(points: np.ndarray) -> np.ndarray:
+        """At the draw's hidden states. A sum over them would merely pass over those with invalid arguments."""
+        values = {**draw, **{name: points[:, place] for name, place in plan.slices.items()}}
+        logs = np.zeros(len(points)) + sum(factor.log_density(values).sum(axis=-1) for factor in factors)
+        return np.where((logs > IMPOSSIBLE) & (logs < np.inf), logs, -np.inf)
+
+    point = np.hstack([draw[name][0] for name in plan.slices])
+    is_own, here = np.eye(plan.size, dtype=bool), height(point[None])
+    below, above = (height(np.where(is_own, probe, point)) for probe in (-point, 1.001))
     bounds = {name: plan.model.priors[name].bounds() for name in plan.slices}
     owners = [name for name, place in plan.slices.items() for _ in range(place.stop - place.start)]
     lower, upper = np.array([[np.min(b) if is_known(b) else np.nan for b in bounds[name]] for name in owners]).T

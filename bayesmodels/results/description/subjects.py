@@ -156,7 +156,8 @@ class Subject:
         """Draws by rows of `node`: the subject's own expression, or a new observation of it."""
 
         def centre(law: Family) -> np.ndarray:
-            return law.quantile(0.5) if self.is_median else law.expectation()
+            # A setting can make a row that no data could have, such as a band whose near edge is past its far one.
+            return np.where(law.valid(), law.quantile(0.5) if self.is_median else law.expectation(), np.nan)
 
         plate = AtValues(self.plate.key, self.plate.part(rows), given)
         then = centre if isinstance(node, Law) else np.asarray

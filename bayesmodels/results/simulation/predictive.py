@@ -66,7 +66,7 @@ def kind_of(model: Model, simulated: Replicates) -> Kind:
     evaluate = model.evaluator(simulated.plate, model.placeholders())
     law, censored = evaluate(laws[0]), next((evaluate(n) for n in laws if issubclass(n.family, Censored)), None)
     is_binary = law.discrete and np.isin(y, (0, 1)).all() and np.nanmax(new) <= 1 and np.nanmin(new) >= 0
-    has_zeros = y.min() == 0 and (law.discrete or np.mean(y == 0) > 0.05)
+    has_zeros = y.min() == 0 and (law.discrete or np.sum(y == 0) > max(0.05 * len(y), 1))  # one may be rounded
     has_zeros = has_zeros or any(issubclass(node.family, ZeroInflated) for node in laws)
     return Kind(law, censored, bool(is_binary), bool(has_zeros))
 

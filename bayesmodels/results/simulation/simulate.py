@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayesmodels.data.tables import Table
-from bayesmodels.data.types import Kind
+from bayesmodels.data.types import DATED, Kind
 from bayesmodels.data.wide import SHEET_ROW, Wide, as_in_files
 from bayesmodels.errors import InputError, Problems, listing, suggest
 from bayesmodels.frontend.analysis import Analysis
@@ -25,8 +25,12 @@ from bayesmodels.model.plate_keys import rows_of
 from bayesmodels.model.variables import Outcome
 from bayesmodels.results.added_levels import refuse_added
 from bayesmodels.results.draws import Draws, evaluate, evaluate_together
+from bayesmodels.results.simulation.parts import given_correlations, given_shares
 from bayesmodels.results.simulation.recording import columns_needed, further_levels, is_recorded, recorded
-from bayesmodels.results.simulation.shares import given_shares
+
+SECONDS_A_DAY = 86_400
+CALENDAR = (-354_285, 2_932_896)
+"""In days since 1970: the years that have four digits."""
 
 
 @dataclass(frozen=True)
@@ -74,9 +78,11 @@ def simulate(
         for (name, way), numbers in new.items():
             column = analysis.dataset[name]
             pair = column.type.levels if len(column.type.levels) == 2 else ()
-            cells = _cells(
-                numbers[column.own_rows()], outcome.classes or (column.labels.names if way is As.LEVEL else pair)
+            own, words = (
+                numbers[column.own_rows()],
+                outcome.classes or (column.labels.names if way is As.LEVEL else pair),
             )
+            cells = _dates(own, outcome) if column.kind in DATED and not words else _cells(own, words)
             tables = [replace(t, cells=t.cells.assign(**{name: cells})) if name in t.cells else t for t in tables]
     model = _with_outcomes(model, simulated)
     values = _drawn(model, values, list(model.unknowns), rng)
@@ -226,6 +232,17 @@ def _cells(numbers: np.ndarray, labels: Sequence[str]) -> np.ndarray | pd.api.ex
     return pd.array([*labels, ""], dtype=str).take(np.nan_to_num(numbers, nan=-1).astype(int))
 
 
+def _dates(days: np.ndarray, outcome: Outcome) -> pd.api.extensions.ExtensionArray:
+    """With times of day, unless all are whole days: rounding would add noise that the model does not have."""
+    known = np.nan_to_num(days)
+    if known.min() < CALENDAR[0] or known.max() > CALENDAR[1]:
+        what = f"`{outcome.name}` cannot be simulated: at these values of the unknowns, its dates leave the calendar."
+        raise InputError(what, "Use narrower priors, or give the values.", outcome.where)
+    times = np.round(known * SECONDS_A_DAY).astype("datetime64[s]")
+    texts = np.strings.replace(np.datetime_as_string(times, "s" if np.any(known % 1) else "D"), "T", " ")
+    return pd.array(np.where(np.isnan(days), "", texts), dtype=str)
+
+
 def _check_conditions(model: Model) -> None:
     """The rows that an `if` chooses were settled by the observed values."""
     for outcome in model.outcomes.values():
@@ -260,8 +277,9 @@ def _given_values(model: Model, given: Mapping[str, float], others: Draws) -> di
             raise InputError(f"the true value of `{name}` must be one finite number.", "Name each entry, as `b[x1]`.")
     unknowns = {name: unknown for name, unknown in model.unknowns.items() if not unknown.hidden}
     labels = {name: model.element_names(name) for name in unknowns}
-    (values, shares), problems = given_shares(model, given), Problems()
-    known = [*unknowns, *(label for own in labels.values() for label in own), *shares]
+    (of_shares, shares), (of_correlations, correlations) = given_shares(model, given), given_correlations(model, given)
+    values, problems = of_shares | of_correlations, Problems()
+    known = [*unknowns, *sorted(correlations), *(label for own in labels.values() for label in own), *shares]
     for name in given.keys() - set(known):
         problems.add(f"`{name}` is not an unknown of the model.", suggest(name, list(dict.fromkeys(known)), "unknowns"))
     for name, own in labels.items():

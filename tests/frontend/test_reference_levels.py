@@ -1,0 +1,25 @@
+"""The first level of a category in `dot` must have data, unless the user chose it."""
+
+import pytest
+from models import load
+
+from bayesmodels.errors import InputError
+
+PLAIN = "y ~ Normal(a + dot(b, soil, x), 1)\na ~ Normal(0, 1)\nb ~ Normal(0, 1)"
+HIDDEN = "z[site] ~ Bernoulli(inv_logit(dot(b, soil)))\ny ~ Bernoulli(0.5 * z)\nb ~ Normal(0, 1)"
+DATA = {"site": [1, 2, 3], "soil": ["clay", "loam", "sand"], "x": [1.0, 2, 3], "y": [0, 1, 0]}
+
+
+@pytest.mark.parametrize(
+    ("model", "change"), [(PLAIN, {"y": [None, 1, 0]}), (PLAIN, {"x": [None, 2, 3]}), (HIDDEN, {"y": [None, 1, 0]})]
+)
+def test_a_reference_level_with_no_fitted_row_is_refused(model, change):
+    with pytest.raises(InputError, match="`clay` is the reference level of `soil`, but has no fitted row"):
+        load(model, DATA | change, missing="drop")
+
+
+def test_another_level_may_lack_data_and_so_may_one_that_is_listed_first():
+    names = ["b[soil=loam]", "b[soil=sand]", "b[x]"]
+    assert load(PLAIN, DATA | {"y": [0, None, 1]}).model.element_names("b") == names
+    listed = {"soil": {"levels": DATA["soil"]}}
+    assert load(PLAIN, DATA | {"y": [None, 0, 1]}, columns=listed).model.element_names("b") == names
