@@ -13,13 +13,14 @@ from scipy.linalg import lapack
 
 from bayesmodels.backend.compiled import Density
 from bayesmodels.catalog import Family
-from bayesmodels.catalog.joint import JointNormal
+from bayesmodels.catalog.composite import Mixture
 from bayesmodels.catalog.numerics import LOG_2PI
 from bayesmodels.catalog.processes.gp import GP
+from bayesmodels.catalog.real import Cauchy, StudentT
 from bayesmodels.inference import policy
 from bayesmodels.inference.field.cholesky import Cholesky, Elimination, Layout, Stretch
 from bayesmodels.inference.field.hessian import Hessian
-from bayesmodels.inference.field.partition import Partition
+from bayesmodels.inference.field.partition import Partition, sums_to_zero
 from bayesmodels.inference.field.precision import GaussianTerms, Precision, Symmetric
 from bayesmodels.inference.mode import Mode, lbfgs
 from bayesmodels.model.expr import Law, walk
@@ -63,6 +64,10 @@ class Field:
         """Those of the outcomes, and of their parts."""
         laws = walk(*(outcome.law for outcome in self.rest.plan.model.outcomes.values()))
         return {law.family for law in laws if isinstance(law, Law)}
+
+    @property
+    def allows_outliers(self) -> bool:
+        return not self.families.isdisjoint({StudentT, Cauchy, Mixture})
 
     def about(self, point: np.ndarray) -> "Field":
         terms = GaussianTerms.of(self.partition, np.inf, self.offsets(point))
@@ -119,8 +124,7 @@ class Field:
         """Orthonormal rows, each of which gives 0 at every point: an ICAR's effects add up to 0 in each part."""
         rows, plan = [], self.partition.whole
         for name in self.partition.field:
-            prior = plan.model.priors[name]
-            if isinstance(prior, JointNormal) and (parts := prior.sums_to_zero) is not None:
+            if (parts := sums_to_zero(plan, name)) is not None:
                 for part in np.unique(parts[parts >= 0]):
                     rows.append(np.zeros(self.length))
                     rows[-1][plan.slices[name]] = (parts == part) / np.sqrt(np.sum(parts == part))
