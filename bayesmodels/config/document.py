@@ -65,7 +65,8 @@ def parse_document(text: str, file: str) -> Value:
     lines = re.split(r"\r\n|[\r\n\x85\u2028\u2029]", text.replace("\xa0", " "))
     step = min((len(indent[0]) for line in lines if (indent := re.match(r"  +(?=[^\s#])", line))), default=2)
     lines = [re.sub(r"^[ \t]+", lambda indent: indent[0].expandtabs(step), line).replace("\t", " ") for line in lines]
-    lines = [line.rstrip() for line in lines]
+    # A comment at the left edge would end a block such as `model: |`.
+    lines = ["" if line.startswith("#") else line.rstrip() for line in lines]
     try:
         return _Composer(file, lines).compose()
     except (YAMLError, AssertionError, ValueError, OverflowError) as error:
@@ -83,6 +84,8 @@ def _place(file: str, lines: list[str], mark: Any) -> Where:
 def _yaml_advice(line: str) -> str:
     if line.startswith("```"):
         return "Remove the lines of backticks around the text."
+    if re.search(r"[\[,] *,", line):
+        return "Write NA for a missing value."
     if re.search(r"[\[{].*\[", line):
         return "Square brackets cannot stand inside [...] or {...}: use quotes, or write one entry a line."
     if re.search(r"(: |^\s*)[`>*&!@%\[\"']", line) or line.count(": ") > 1:
@@ -203,12 +206,12 @@ def _pairs(children: list[Value], flow_style: bool) -> list[tuple[Source, Value]
         elif isinstance(last, Source) and not last.text and len(last_key.text) < 1000:  # {a, b: Flat()}
             pairs[-1] = replace(last_key, text=f"{last_key.text}, {key.text}"), value
         else:
-            pairs.append((key, _with_number_signs(value) if key.text in _PROSE_KEYS else value))
+            pairs.append((key, with_number_sign(value) if key.text in _PROSE_KEYS else value))
     return pairs
 
 
-def _with_number_signs(value: Value) -> Value:
-    """To YAML, `#3` in `title: Plot #3` is a comment. One that is meant so has a space after its sign."""
+def with_number_sign[V: Value](value: V) -> V:
+    """To YAML, `#3` in `Plot #3` is a comment. One that is meant so has a space after its sign."""
     if isinstance(value, Source) and value.text:
         rest = value.where.text[value.where.column :].removeprefix(value.text)
         if numbered := re.match(r" #\d.*?(?= +#\D|$)", rest):

@@ -9,7 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from bayesmodels.config import fields
-from bayesmodels.config.document import Entries, Frame, Items, Value, from_plain, read_document, to_plain
+from bayesmodels.config.document import (
+    Entries,
+    Frame,
+    Items,
+    Value,
+    from_plain,
+    read_document,
+    to_plain,
+    with_number_sign,
+)
 from bayesmodels.config.fields import SOURCE, TEXT, Field, choice, each, labelled, number, record
 from bayesmodels.errors import InputError, Problems, Source, Where
 from bayesmodels.language.parser import parse_entry, parse_expression, parse_statement, split_statements
@@ -105,7 +114,9 @@ def _read_data(value: Value) -> list[Source] | dict[str, list[str]]:
         if isinstance(item, Source) and (not item.text or re.search(r"\d[, ]+-?\d", item.text)):
             fix = "A column's values go in square brackets, as in `y: [3, 5]`. Decimals are written with a point."
             raise InputError(f"`{key.text}` is not one value or a list.", fix, key.locate())
-        _check_parted(list(filter(_is_unquoted, each(SOURCE).read(item))))
+        unquoted = list(filter(_is_unquoted, each(SOURCE).read(item)))
+        _check_parted(unquoted)
+        _check_number_signs(unquoted)
     lists = {key.text: len(item.values) for key, item in value.pairs if isinstance(item, Items)}
     if len(set(lists.values())) > 1:
         what = f"these columns differ in length: {', '.join(f'{name} has {n}' for name, n in lists.items())}."
@@ -130,6 +141,14 @@ def _check_parted(values: list[Source]) -> None:
             raise InputError(f"`{' '.join(value.text.split())}` could be one number or several.", fix, value.locate())
 
 
+def _check_number_signs(values: list[Source]) -> None:
+    """As lines of a list, `Plot #1` and `Plot #2` would be one label."""
+    for value in values:
+        if value.text[:1].isalpha() and (whole := with_number_sign(value)).text != value.text:
+            fix = "Put a label in quotes. For a comment, write a space after the `#`."
+            raise InputError(f"in `{whole.text}`, the `#` could start a comment.", fix, whole.locate())
+
+
 def _read_levels(value: Value) -> list[str]:
     levels = [normal_name(" ".join(level.split())) for level in each(TEXT).read(value)]
     if len(set(levels)) < len(levels) or "" in levels:
@@ -141,8 +160,9 @@ def _read_codes(value: Value) -> list[str]:
     if isinstance(value, Source) and value.text in ("", "drop", "error"):
         fix = "Write `missing: [-999]`, or `missing: []` for none. `missing: drop` is a key of the whole file."
         raise InputError("a column's `missing` lists the codes that stand for a missing value.", fix, value.where)
-    if isinstance(value, Source) and ", " in value.text:
-        raise InputError("codes go in square brackets.", f"Write `missing: [{value.text}]`.", value.where)
+    if isinstance(value, Source) and re.search(r",|^c\(", value.text):
+        fix = 'Write `missing: [-999, 0]`, with quotes around a code such as "-99,9".'
+        raise InputError("codes go in square brackets.", fix, value.where)
     _check_parted(each(SOURCE).read(value))
     return [normal_name(" ".join(code.split())) for code in each(TEXT).read(value)]
 

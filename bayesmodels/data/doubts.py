@@ -1,5 +1,7 @@
 """Cells that can be read, but very likely mean something else. Each check raises an error, or does nothing."""
 
+import re
+
 import numpy as np
 
 from bayesmodels.data.cells import NA_WORDS, Cells
@@ -60,6 +62,8 @@ def check_numbers(cells: Cells, type: ColumnType, numbers: np.ndarray, fitted: n
         raise cells.error("has dates with a two-digit year", np.flatnonzero(~np.isnan(numbers)), fix)
     if type.formats == (COMMA,) and not cells.table.separator:
         _refuse_points(cells, numbers)
+    if type.missing and not len(fitted):
+        _refuse_ranges(cells, numbers, type.missing)
     if type.kind is Kind.NUMBER and type.missing != ():
         codes = suspicious_codes(np.append(numbers, fitted))
         # A list that fits no cell is a slip. One that does leaves 999 a number, but hardly a further -888.
@@ -88,6 +92,16 @@ def _refuse_points(cells: Cells, numbers: np.ndarray) -> None:
     is_pointed = cells.texts.str.contains(".", regex=False).to_numpy()[cells.codes] & ~np.isnan(numbers)
     if is_pointed.any() and not cells.texts.str.contains(r"\d\.\d+[.,]").any():
         raise cells.error("mixes ways of writing numbers", np.flatnonzero(is_pointed), "Use one throughout.")
+
+
+def _refuse_ranges(cells: Cells, numbers: np.ndarray, missing: tuple[str, ...]) -> None:
+    """The code `<0` finds cells that say just that, and no negative number."""
+    for code in missing:
+        if (limit := re.fullmatch(r"([<>])=? ?(-?\d+(?:\.\d+)?)", code)) and not (cells.texts == code).any():
+            is_past = numbers <= float(limit[2]) if limit[1] == "<" else numbers >= float(limit[2])
+            if len(rows := np.flatnonzero(is_past)):
+                fix = "`missing` takes no range. List each code, as in [-1, -2]."
+                raise cells.error(f"has no cell `{code}`, but numbers in that range", rows, fix)
 
 
 def _refuse_blank_dates(cells: Cells, days: np.ndarray) -> None:

@@ -72,6 +72,9 @@ def load(tmp_path):
         (SINGLE | {"columns": {"y": {"missing": [99]}}}, "y\n1\n2\n3\n999\n", r"missing: \[99, 999\]"),
         (SINGLE | {"columns": {"y": {"missing": [-999]}}}, "y\n1\n2\n-999\n-888\n", r"missing: \[-999, -888\]"),
         (SINGLE | {"columns": {"y": {"missing": "0, -1"}}}, "y\n1\n2\n-1\n", "square brackets"),
+        (SINGLE | {"columns": {"y": {"missing": "NA,0"}}}, "y\n1\n2\n0\n", "square brackets"),
+        (SINGLE | {"columns": {"y": {"missing": "c(0)"}}}, "y\n1\n2\n0\n", "square brackets"),
+        (SINGLE | {"columns": {"y": {"missing": ["<0"]}}}, "y\n1\n2\n-1\n", "numbers in that range, in row 4"),
         (SINGLE | {"columns": {"y": {"missing": ["0 -1"]}}}, "y\n1\n2\n-1\n", "one number or several"),
         ({"model": "y ~ Normal(cover[site], 1)\ncover[site] ~ Normal(0, 9)"}, "site,Cover,y\nA,1,2\n", "letter case"),
     ],
@@ -118,6 +121,7 @@ def test_what_could_be_read_in_two_ways_is_refused(load, config, text, message):
         (BY_SITE, "site,y\nA,1\nB,0\nC,2\n\nD,3\n", 4),
         (BY_SITE, "site,x,y\nA,5,1.2\nB,10,2.3\nC,15,2.9\nD,30,\n", 4),
         (BY_SITE, "Counts, 2019\nsite,y\nTor,1\nWen,2\n", 2),
+        (BY_SITE | {"columns": {"y": {"missing": ["<5"]}}}, "site,y\nA,<5\nB,4\nC,6\n", 3),
         (WIDE, "y1,y1_notes,y2,y2019_total\n1,wet,2,3\n", 1),
     ],
 )
@@ -140,6 +144,16 @@ def test_quoted_inline_labels_and_a_number_in_a_title(tmp_path):
     config = analysis.config
     assert (config.title, config.description, config.inference.seed) == ("Plot #3, north", "Oaks", 1)
     assert analysis.dataset["site"].labels.names == ["1 2", "1 3"]
+
+
+def test_a_comment_ends_no_model_and_cuts_no_label(tmp_path):
+    keys = "model: |\n  y ~ Normal(a[site], 1)\n#  a[site] ~ Flat()\n  a[site] ~ Normal(0, 1)\n"
+    keys += "data:\n  y:\n    - 1 #1st\n    - 2\n  site:\n    - A # 1\n"
+    (tmp_path / "y.yaml").write_text(keys + "    - 'Plot #2'\n")
+    assert unfitted.load(tmp_path / "y.yaml").dataset["site"].labels.names == ["A", "Plot #2"]
+    (tmp_path / "y.yaml").write_text(keys + "    - Plot #2\n")
+    with pytest.raises(bm.InputError, match="line 11: in `Plot #2`, the `#` could start a comment"):
+        unfitted.load(tmp_path / "y.yaml")
 
 
 def test_a_row_with_the_answer_y_is_not_the_header(load):
