@@ -67,7 +67,10 @@ class Dataset:
 
     @cached_property
     def _homes(self) -> dict[str, Part]:
-        homes = homes_of(self._parts, self._key_reading)
+        if self.strict:
+            homes = homes_of(self._parts, self._key_reading)
+        else:  # 0.2.0 read a key only in the last table that has it
+            homes = {name: part for part in self._parts for name in part.table.cells}
         if self.tables and ROW not in homes and SHEET_ROW not in homes:
             finest = self._parts[0]
             numbers = pd.DataFrame({ROW: np.arange(1.0, len(finest.table.cells) + 1)}, index=finest.table.cells.index)

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from bayesmodels.data.column import Column
 from bayesmodels.data.dataset import Dataset
 from bayesmodels.data.sources import Data, read_data
 from bayesmodels.data.tables import Table, cell_text, from_frame
+from bayesmodels.data.types import Kind
 from bayesmodels.data.wide import SHEET_ROW, VISIT, Wide, check_visits_as_fitted, entries_in, lengthened, sheet_column
 from bayesmodels.errors import InputError, Where, listing
 
@@ -37,7 +39,7 @@ def read_new_data(data: Data, fitted: Dataset, wide: Wide, outcomes: Collection[
     long, notes = _joined(*tables), []
     if predictors := [name for name in long.stacked if name not in outcomes and name in fitted.columns_read()]:
         dataset = fitted.alike(long)
-        is_missed = np.all([dataset[name].labels.codes < 0 for name in predictors], axis=0)
+        is_missed = np.all([_is_missing(dataset[name]) for name in predictors], axis=0)
         if is_missed.any() and not is_missed.all():
             long = replace(long, cells=long.cells[~is_missed], stacked={})
             blank = listing(f"`{name}`" for name in predictors)
@@ -46,6 +48,14 @@ def read_new_data(data: Data, fitted: Dataset, wide: Wide, outcomes: Collection[
                 fix = f"To predict for those too, give a table without {blank}."
                 notes.append(f"So are the sheet's rows that have no other visit: {lost:,} in all. {fix}")
     return NewData(long, True, "site" in long.cells and "site" not in table.cells and not _has_sites(entries), notes)
+
+
+def _is_missing(column: Column) -> np.ndarray:
+    """Measurements are not read as labels, among which 1.1 could be a lost 1.10."""
+    if column.kind is Kind.LABEL:
+        return column.labels.codes < 0
+    cells = column.reading.cells
+    return ~cells.present(column.type.missing)[cells.codes]
 
 
 def _has_sites(entries: Wide) -> bool:

@@ -11,6 +11,7 @@ import unfitted
 from pyarrow import parquet
 
 import bayesmodels as bm
+from bayesmodels.data.new_data import read_new_data
 
 BY_SITE = {"model": "y ~ Normal(a[site], 1)\na[site] ~ Normal(0, 9)"}
 WIDE = BY_SITE | {"wide": {"y": "y*"}}
@@ -258,6 +259,14 @@ def test_a_coordinate_in_a_file_of_sites_is_no_key_to_a_wide_column():
     sheet = pd.DataFrame({"site": ["A", "B"], "y1": [1, 3], "y2": [2, 4]})
     sites = pd.DataFrame({"site": ["A", "B"], "x": [5, 6], "y": [50, 60]})
     assert unfitted.load(WIDE, [sheet, sites]).dataset["y"].numbers.tolist() == [1, 2, 3, 4]
+
+
+def test_measurements_in_a_wide_sheet_to_predict_are_not_doubted_as_labels():
+    sheet = pd.DataFrame({"y1": 1.5, "y2": 2.5, "w1": [0.3, np.nan], "w2": [0.1 + 0.2, 1]})
+    config = {"model": "y ~ Normal(b * w, 1)\nb ~ Normal(0, 9)", "wide": {"y": "y*", "w": "w*"}}
+    analysis = unfitted.load(config, sheet.fillna(2))
+    new = read_new_data(sheet, analysis.dataset, analysis.config.wide, ["y"])
+    assert list(map(float, new.table.cells["w"])) == [0.3, 0.1 + 0.2, 1]
 
 
 def test_a_wide_sheet_is_joined_to_a_long_file_of_its_visits():
