@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Self, get_origin
 import numpy as np
 
 from bayesmodels.arrays import Array, both, is_known, where
-from bayesmodels.catalog.domains import PROBABILITY, REAL, Chance, Domain, within
+from bayesmodels.catalog.domains import NON_NEGATIVE, NUMBERS, POSITIVE, PROBABILITY, REAL, Chance, Domain, within
 from bayesmodels.catalog.numerics import log1m_exp
 from bayesmodels.errors import InputError
 
@@ -67,6 +67,15 @@ class Family:
         for name, value in {**self.defaults, **arguments}.items():
             is_plain_probability = self.parameters.get(name) is PROBABILITY and not isinstance(value, Chance)
             setattr(self, name, Chance.of(value) if is_plain_probability else value)
+
+    @classmethod
+    def domain_of(cls, argument: str) -> Domain:
+        """Of a parameter, or of an argument of one of the `forms`."""
+        if argument in cls.parameters:
+            return cls.parameters[argument]
+        if argument == "mean":
+            return POSITIVE if cls.support is NON_NEGATIVE else cls.support
+        return NUMBERS if argument == "logits" else POSITIVE
 
     def logp(self, x: Array) -> Array:
         """The log density, normalised, for valid arguments and an `x` in the support."""
@@ -132,7 +141,8 @@ class Family:
     def log_tails(self, x: Array) -> tuple[Array, Array]:
         """log P(X <= x) and log P(X > x), for any `x`."""
         lower, upper = self.bounds()
-        below, above = x < lower if self.discrete else x <= lower, x >= upper
+        x = np.floor(x) if self.support.whole and self.discrete else x
+        below, above = x < lower if self.has_atoms else x <= lower, x >= upper
         if not is_known(x, lower, upper) or np.any(below | above):
             inner = where(lower > -np.inf, where(upper < np.inf, 0.5 * (lower + upper), lower + 1.0), upper - 1.0)
             inner = where(both(lower == -np.inf, upper == np.inf), 0.0, np.floor(inner) if self.discrete else inner)
@@ -141,6 +151,12 @@ class Family:
             where(below, -np.inf, where(above, 0.0, self.log_cdf(x))),
             where(below, 0.0, where(above, -np.inf, self.log_sf(x))),
         )
+
+    def just_under(self, x: Array) -> Array:
+        """A value above which lies all the mass that is at `x` or above."""
+        if self.support.whole and self.discrete:
+            return -np.floor(-x) - 1.0
+        return x - 1e-9 * np.abs(x) - 1e-300 if self.has_atoms else x
 
     def quantile(self, q: Array) -> Array:
         return self._frozen().ppf(q)

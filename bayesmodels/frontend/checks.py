@@ -28,8 +28,7 @@ from bayesmodels.model.plate_keys import Of
 from bayesmodels.model.processes import Function, Process
 from bayesmodels.model.variables import Outcome, Unknown
 
-SPREADS = dict.fromkeys(("sd", "var", "precision"), POSITIVE)
-"""Arguments of the other forms. Those that square an sd would not mind its sign."""
+OF_MVNORMAL = {"sd": POSITIVE, "corr": Domain("above -1 and below 1", -1, 1)}
 STRAY_PRIOR_MASS = 1e-3
 LEAST_ROWS_TO_TELL = 5
 """With fewer zeros or other values than this, two outcomes can agree by chance."""
@@ -54,6 +53,10 @@ def check_model(model: Model) -> None:
                 if (unknown.part_of or "") not in model.functions and unknown.name not in model.processes:
                     _check_unknown(model, unknown, values)
         problems.raise_any()
+        for name, definition in model.definitions.items():  # an MvNormal leaves its arguments as `b@sd` and `a@corr`
+            if "@" in name and (role := name.rpartition("@")[2]) in OF_MVNORMAL:
+                with problems.gathering():
+                    _check_prior(model, definition, f"`{role}` of MvNormal", OF_MVNORMAL[role])
         for outcome in model.outcomes.values():
             with problems.gathering(outcome.where):
                 _check_outcome(model, outcome, model.evaluator(model.plate_of(outcome.name), values))
@@ -185,9 +188,8 @@ def _check_arguments(model: Model, law: Law, evaluate: Evaluator) -> None:
         if isinstance(bound, Hurdle) and bound.discrete and inner.is_censored:
             fix = "Write Censored(Hurdle(p_zero, Poisson(mean)), right=...)."
             raise inner.error("a Hurdle of counts goes inside Censored, and not around it.", fix)
-        for name, domain in (inner.family.parameters | SPREADS).items():
-            argument = inner.arguments.get(name)
-            if argument and domain not in (LAW, LAWS, NUMBERS) and bound.proper:
+        for name, argument in inner.arguments.items():
+            if inner.family.domain_of(name) not in (LAW, LAWS, NUMBERS) and bound.proper:
                 _check_domain(model, argument, name, inner.family, evaluate)
         if is_known(valid := bound.valid()) and not np.all(valid):
             what = "has arguments that no such distribution can have"
@@ -195,18 +197,22 @@ def _check_arguments(model: Model, law: Law, evaluate: Evaluator) -> None:
 
 
 def _check_domain(model: Model, argument: Expr, name: str, family: type[Family], evaluate: Evaluator) -> None:
-    value, domain, role = evaluate(argument), (SPREADS | family.parameters)[name], f"`{name}` of {family.name}"
+    value, domain, role = evaluate(argument), family.domain_of(name), f"`{name}` of {family.name}"
     if is_known(value):
         holds = domain.holds(value) & (np.isfinite(value) | (domain.lower == -np.inf and name in BOUNDS))
         if not np.all(holds):
             raise _failure(argument, f"is the {role}, which must be {domain.words}", ~holds, evaluate, usage(family))
-    elif isinstance(ref := unwrap(argument), e.Ref):
-        if _strays(model.priors[ref.name], domain):
-            what = f"`{ref.name}` is the {role}, which must be {domain.words}, but its prior allows other values."
-            fix = f"Give it a prior such as {example_prior(domain)}, truncate this one with `lower=` and `upper=`,"
-            raise InputError(what, f"{fix} or use a link.", model.unknowns[ref.name].where)
-    elif name not in BOUNDS:
+        return
+    _check_prior(model, argument, role, domain)
+    if name not in BOUNDS:
         _check_finite(model, argument, evaluate)
+
+
+def _check_prior(model: Model, argument: Expr, role: str, domain: Domain) -> None:
+    if isinstance(ref := unwrap(argument), e.Ref) and _strays(model.priors[ref.name], domain):
+        what = f"`{ref.name}` is the {role}, which must be {domain.words}, but its prior allows other values."
+        fix = f"Give it a prior such as {example_prior(domain)}, truncate this one with `lower=` and `upper=`,"
+        raise InputError(what, f"{fix} or use a link.", model.unknowns[ref.name].where)
 
 
 def _strays(prior: Family, domain: Domain) -> bool:

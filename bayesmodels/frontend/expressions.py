@@ -230,6 +230,7 @@ class Expressions(Scope):
             changed = with_settings(self, e.Named(law, plate=ROWS_USED), written, call)
             law, pinned = unwrap(changed), changed.pinned
         assert isinstance(law, e.Law)
+        _check_fixed_arguments(law, call)
         settings = ", ".join(sorted(f"{name}={to_text(value).strip('"')}" for name, value in call.keywords))
         new: Expr = e.Replicate(outcome.name, law, settings, pinned=pinned, origin=origin_of(call))
         is_for_each_level = self.over_levels and written and not outcome.indices  # sum(y(year=5), over=site)
@@ -267,6 +268,14 @@ class Expressions(Scope):
         return e.Recode(new, values, positions, type=Type.LABEL, like=outcome.name, origin=new.origin)
 
 
+def _check_fixed_arguments(law: e.Law, call: Call) -> None:
+    for part in (node for node in e.walk(law, inline_only=True) if isinstance(node, e.Law)):
+        for name, argument in part.arguments.items():
+            if argument.constant is not None and not (domain := part.family.domain_of(name)).holds(argument.constant):
+                what = f"the `{name}` of {part.family.name} must be {domain.words}, not {argument.constant:g}."
+                raise InputError(what, f"Change the settings of `{to_text(call)}`.", call.where)
+
+
 def _is_binary(law: e.Law) -> bool:
     return law.family is Bernoulli or (law.family is Binomial and law.arguments["n"].constant == 1)
 
@@ -275,5 +284,5 @@ def example_prior(domain: Domain) -> str:
     if domain.whole:
         return "Poisson(10)"
     if domain.upper == 1:
-        return "Beta(1, 1)"
+        return "Beta(1, 1)" if domain.lower == 0 else "Uniform(-1, 1)"
     return "HalfNormal(10)" if domain.lower == 0 else "Normal(0, 10)"

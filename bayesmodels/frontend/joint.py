@@ -13,7 +13,7 @@ from bayesmodels.catalog.domains import COUNT, NUMBERS
 from bayesmodels.errors import InputError, listing
 from bayesmodels.frontend.expressions import Expressions
 from bayesmodels.frontend.laws import checked_limit, resolve_law, squeezed
-from bayesmodels.frontend.multivariate import ROUNDING_OF_SHARES
+from bayesmodels.frontend.multivariate import rounding_of_shares
 from bayesmodels.frontend.scope import origin_of
 from bayesmodels.language import syntax
 from bayesmodels.language.syntax import Call, Node, Statement
@@ -137,7 +137,7 @@ def _check_shares(model: Model, shares: Expr, evaluate: Evaluator) -> None:
         raise shares.error(f"`{shares.text}` has a share below 0.", "Give shares from 0 to 1.")
     sums = broadcast(sum(parts), (SHARES_TRIED, plate.size))
     is_typed = all(item.constant is not None for item in e.unwrap(shares).inline)
-    is_off = np.abs(sums - 1) > (ROUNDING_OF_SHARES if is_typed else ROUNDING_OF_SUMS)
+    is_off = np.abs(sums - 1) > (rounding_of_shares(len(parts)) if is_typed else ROUNDING_OF_SUMS)
     # Under a vague prior, shares that were divided by their sum can overflow to 0 in some draws.
     is_off &= np.isfinite(sums) & ((sums != 0) | ~sums.any(axis=0))
     if is_off.any():

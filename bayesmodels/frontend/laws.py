@@ -134,8 +134,12 @@ def resolve_law(call: Node, resolve: Resolve) -> Law:
         law = replace(_complete(family, arguments, bounds, call), limits=limits)
     except InputError as error:
         raise error.at(call.where) from None
-    if not bounds:
-        return law
+    if bounds and family is Censored:  # it is the value that is cut off, before it is recorded
+        return replace(law, arguments={**law.arguments, "dist": _truncated(law.arguments["dist"], bounds, call)})
+    return _truncated(law, bounds, call) if bounds else law
+
+
+def _truncated(law: Expr, bounds: dict[str, Expr], call: Call) -> Law:
     return Law(
         Truncated, {"dist": law, "lower": Const(-math.inf), "upper": Const(math.inf)} | bounds, origin=origin_of(call)
     )

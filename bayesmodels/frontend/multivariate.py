@@ -27,7 +27,6 @@ from bayesmodels.language.syntax import (
 
 MAX_CORRELATED = 8
 MAX_SHARES = 40
-ROUNDING_OF_SHARES = 0.02
 DESCRIBED = {
     "MvNormal([means], sd=[sds], corr=R)": "Correlated effects, declared together as in `(a, b)[group]`.",
     "LKJ(eta)": "A prior for the correlations of an MvNormal. Above 1, `eta` favours weak ones.",
@@ -71,6 +70,11 @@ def expand(
     for name, statement in matrices.items() if not problems.found else ():
         problems.add(f"no MvNormal has `corr={name}`.", "Use it there, or remove it.", statement.where)
     return result
+
+
+def rounding_of_shares(count: int) -> float:
+    """How far typed shares may miss a sum of 1. Each may have been rounded to two places."""
+    return max(0.02, 0.005 * count) + 1e-12
 
 
 def _calls(statement: Statement, family: str) -> bool:
@@ -149,6 +153,8 @@ def _correlated(statement: Statement, matrices: dict[str, Statement], zeros: lis
         result.append(Statement((name,), relation, right, part_of=part_of, where=(matrix or statement).where))
         return Name(name)
 
+    if not matrix:
+        define(f"{stem}@corr", corr)
     factor: list[list[Node]] = []
     scores: list[Node] = []
     # An effect whose sd a hypothesis pins to 0 is only its mean. It comes last, so that no other is built on it.
@@ -172,6 +178,8 @@ def _correlated(statement: Statement, matrices: dict[str, Statement], zeros: lis
         if sd in zeros:
             result.append(replace(statement, names=(name,), relation="=", right=mean))
             continue
+        if i:
+            define(f"{name}@sd", sd)
         centre = _fold("+", mean, *(_fold("*", sd, weight, score) for weight, score in zip(row, scores)))
         width = Binary("*", sd, left) if i else sd
         law = Call("Normal", (), (("mean", centre), ("sd", width)), where=statement.right.where)
@@ -220,7 +228,7 @@ def _fixed_shares(statement: Statement, statements: list[Statement], dataset: Da
     """A list that an override gives in place of a Dirichlet prior."""
     shares, labels = list(children(statement.right)), _labels_from_use(statement.name, statements, dataset)
     numbers = [share.value for share in shares if isinstance(share, Number)]
-    if len(numbers) == len(shares) and abs(sum(numbers) - 1) > ROUNDING_OF_SHARES:
+    if len(numbers) == len(shares) and abs(sum(numbers) - 1) > rounding_of_shares(len(shares)):
         what = f"the shares of `{statement.name}` add up to {sum(numbers):g}, not 1."
         raise InputError(what, "For a ratio such as 1 : 2 : 1, write [1/4, 2/4, 1/4].")
     return _named_shares(statement, _labels_for(len(shares), labels), shares)

@@ -29,7 +29,8 @@ def check_positions(declarations: Declarations) -> None:
                     what = "Stan's `neg_binomial` takes a shape and a rate, and the one here a mean and a shape."
                     raise InputError(what, usage(family))
                 for role, argument in given.items():
-                    if any(argument is own for own in call.args):
+                    is_repeated = list(given.values()).count(argument) > 1  # Gamma(shape, shape) has the mean 1
+                    if any(argument is own for own in call.args) and not is_repeated:
                         _check_name(family, role, argument)
                 if family in END_WITH_AN_SD and len(call.args) >= len(family.parameters):
                     _check_sd(family, call, squares, declarations)

@@ -12,7 +12,7 @@ from bayesmodels.catalog.domains import BINARY, PROBABILITY
 from bayesmodels.catalog.family import Measure
 from bayesmodels.errors import Problems
 from bayesmodels.frontend.comparisons import COMPARISONS
-from bayesmodels.frontend.multivariate import ROUNDING_OF_SHARES
+from bayesmodels.frontend.multivariate import rounding_of_shares
 from bayesmodels.model import expr as e
 from bayesmodels.model.evaluate import Evaluator
 from bayesmodels.model.expr import Expr, Law, Type, unwrap
@@ -24,6 +24,8 @@ MOST_STATES_TRIED = 41
 TRIAL_RANGE = (0.1, 0.4)
 """Small enough that 1 - a - b is a share."""
 ROUNDING_OF_ARITHMETIC = 1e-12
+NEAR_THE_LIMIT = 0.02
+"""Of the data's sd, or of the room under the limit. `left=(y < 0.001)` is a usual way to mark zeros."""
 
 
 def check_values(model: Model) -> None:
@@ -50,12 +52,12 @@ def _check_part(model: Model, factor: Factor, node: Expr) -> None:
         _check_brackets(model, argument, node.family.parameters.get(role) in (PROBABILITY, BINARY))
     if node.family is Categorical and "p" in node.arguments and factor.law.family is not Multinomial:
         if "weights=" not in node.text:
-            _check_adds_up(node.arguments["p"], _trials(model, factor, node))
+            _check_adds_up(model, node.arguments["p"], _trials(model, factor, node))
     if factor.is_likelihood and not model.columns.dataset.is_planned:
         if node.family is Mixture:
             _check_mass_or_density(factor, factor.evaluator(model.placeholders())(node))
         if node.family is Censored and "left" in node.arguments:
-            _check_limit_is_recorded(factor, node.arguments["left"])
+            _check_limit_is_recorded(model, factor, node.arguments["left"])
 
 
 def _check_brackets(model: Model, argument: Expr, may_be_a_test: bool) -> None:
@@ -101,15 +103,27 @@ def _check_states_are_listed(position: e.Among, law: Law, evaluate: Evaluator) -
             raise position.error(f"{what}.", fix)
 
 
-def _check_adds_up(shares: Expr, evaluate: Evaluator) -> None:
+def _check_adds_up(model: Model, shares: Expr, evaluate: Evaluator) -> None:
     """Weights such as [1, exp(a), exp(b)] are evidently to be rescaled. Chances that leave out a fate are not."""
+    items = unwrap(shares).inline
+    if items[0].constant is not None and all(item.constant == items[0].constant for item in items):
+        return
+    if all(_is_a_weight(model, unwrap(item)) for item in items):
+        return
     parts = np.stack(np.broadcast_arrays(*(np.atleast_1d(part) for part in evaluate(shares))))
     sums = parts.sum(axis=0)
-    is_off = (np.abs(sums - 1) > ROUNDING_OF_SHARES) & (sums > 0) & np.all((parts >= 0) & (parts < 1), axis=0)
+    is_off = (np.abs(sums - 1) > rounding_of_shares(len(parts))) & (sums > 0) & np.all((parts >= 0) & (parts < 1), axis=0)
     if is_off.any():
         found = f"{sums[is_off][0]:.3g}{'' if shares.is_data else ' at some values of the unknowns'}"
         what = f"the probabilities of Categorical must add up to 1, and `{shares.text}` adds up to {found}."
         raise shares.error(what, "Correct them. To have them rescaled, write Categorical(weights=...).")
+
+
+def _is_a_weight(model: Model, share: Expr) -> bool:
+    if isinstance(share, e.Ref):
+        upper = model.priors[share.name].bounds()[1]
+        return is_known(upper) and bool(np.all(upper > 1))
+    return isinstance(share, e.Apply) and share.function == "exp"
 
 
 def _check_mass_or_density(factor: Factor, mixture: Mixture) -> None:
@@ -132,15 +146,20 @@ def _may_give(law: Family, values: np.ndarray) -> np.ndarray:
     return broadcast(np.asarray(allowed if is_known(allowed) else law.support.holds(values)), values.shape)
 
 
-def _check_limit_is_recorded(factor: Factor, mark: Expr) -> None:
+def _check_limit_is_recorded(model: Model, factor: Factor, mark: Expr) -> None:
     """`left=(y < lod)` reads as censoring at `lod`. Such rows often hold 0 or half of it, which would be the bound."""
     test = unwrap(mark)
     if not (isinstance(test, e.Apply) and test.is_data and test.function in ("<", "<=", ">", ">=")):
         return
     value, limit = test.args if test.function in ("<", "<=") else test.args[::-1]
     if isinstance(value, e.Column) and value.name == factor.name:
-        evaluate = factor.evaluator({})
-        if len(bad := np.flatnonzero(evaluate.at_members(value) < evaluate(limit))):
+        evaluate = factor.evaluator(model.placeholders())
+        law, values, limits = evaluate(factor.law), evaluate.at_members(value), evaluate(limit)
+        if law.discrete:
+            least = law.just_under(limits) if test.function in ("<", ">") else limits
+        else:
+            least = limits - NEAR_THE_LIMIT * np.minimum(limits - law.support.lower, np.std(values))
+        if len(bad := np.flatnonzero(values < least)):
             what = f"is below `{limit.text}`, and a censored row's bound is the value that it holds"
             fix = f"Put the limit in those rows, and write left=({value.text} <= {limit.text})."
             raise factor.plate.error(factor.name, what, bad, f"{fix} If each has its own, mark them with a column.")

@@ -274,6 +274,8 @@ class _Parser:
         expression = self.key_expression()
         while self.token.kind != "end" and (depth or not (self.sees(",") or self.sees("]"))):
             depth += self.sees("[") - self.sees("]")
+            if expression:  # a label may leave a bracket open
+                depth += self.sees("(") - self.sees(")")
             last = self.advance()
         if self.position == start:
             raise self.unexpected("a column or a label")

@@ -206,10 +206,11 @@ class Evaluator:
                 return self.on(self.plates[node.plate]).at_members(expr)[..., selection.members]
             return self.on(selection.plate).at_members(expr)
 
-        is_uncertain = node.condition and not node.condition.is_data
-        is_met = selected(node.condition) != 0 if node.condition and is_uncertain else True
-        groups = Groups(selection.groups, self.plates[node.by.plate].size, is_met)
+        holds = selected(node.condition) if node.condition and not node.condition.is_data else None
+        groups = Groups(selection.groups, self.plates[node.by.plate].size, True if holds is None else holds != 0)
         values = selected(node.body)
+        if isinstance(holds, np.ndarray) and np.isnan(holds).any():  # neither true nor false
+            values = np.where(np.isnan(holds), np.nan, values)
         with np.errstate(invalid="ignore"):  # a level with nothing to reduce gets NaN, and no answer reads it
             return REDUCTIONS[node.function](values, groups)
 

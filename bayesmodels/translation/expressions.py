@@ -25,6 +25,7 @@ MOST_RECORDED = 10_000
 """A definition with more members is not a `Deterministic`, since PyMC would keep all of them at every draw."""
 MOST_LISTED_TERMS = 8
 """A longer `dot` has one matrix in place of its columns."""
+MOST_WHOLE_POWER = 3
 
 OPERATORS = {"+": "+", "-": "-", "*": "*", "/": "/", "^": "**", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
 CALLS = {
@@ -173,8 +174,8 @@ class Writer:
                 return replace(call("pt.eq", first, 0), is_boolean=True)
             case "where":
                 return call("pt.where", first, *(argument.number for argument in arguments[1:]))
-            case "^" if not (arguments[1].value or 0) > 0 and self.may_be_whole(expr.args[0]):
-                # A whole number to a negative whole power would stay whole.
+            case "^" if not 0 < (arguments[1].value or 0) <= MOST_WHOLE_POWER and self.may_be_whole(expr.args[0]):
+                # A whole number would stay whole under a negative power, and overflow under a high one.
                 return call("pt.pow", call("pt.cast", first, Code('"float64"')), arguments[1].number)
             case function if function in OPERATORS:
                 return binary(OPERATORS[function], *arguments)

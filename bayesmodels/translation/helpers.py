@@ -248,8 +248,6 @@ def zero_inflated_dist(p_zero, draws, size):
 
 
 def zero_inflated_logp(value, p_zero, dist):
-    if not dist.dtype.startswith("int"):  # a continuous law gives no 0 of its own
-        return hurdle_logp(value, p_zero, dist)
     rest = pt.log1p(-p_zero) + pm.logp(dist, value)
     return pt.where(pt.eq(value, 0), pt.logaddexp(pt.log(p_zero), rest), rest)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesmodels.catalog import Family
 from bayesmodels.catalog.bounded import Beta, Uniform, VonMises
-from bayesmodels.catalog.choices import Categorical, Choice, Ordered
+from bayesmodels.catalog.choices import Categorical, Choice, Listed, Ordered
 from bayesmodels.catalog.composite import (
     Between,
     Censored,
@@ -18,6 +18,7 @@ from bayesmodels.catalog.composite import (
     Truncated,
     ZeroInflated,
 )
+from bayesmodels.catalog.counts import BetaBinomial, Hypergeometric
 from bayesmodels.catalog.domains import LAW, LAWS, NON_NEGATIVE, NUMBERS, REAL, Domain
 from bayesmodels.catalog.positive import Gamma, HalfFlat, HalfStudentT
 from bayesmodels.catalog.real import Flat, SkewNormal
@@ -35,6 +36,8 @@ WITH_ZEROS = {
 }
 """The pairs that PyMC has under one name."""
 NORMAL_ON_SCALE = {"log": "LogNormal", "logit": "LogitNormal"}
+NEVER_TRUNCATED, NEVER_CENSORED = (Mixture, ZeroInflated), (BetaBinomial, Hypergeometric)
+"""By PyMC, which has the tail areas of the last two at only one value at a time."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,19 @@ def is_count(law: Law) -> bool:
     """Whether its values are whole numbers, which PyMC holds as integers."""
     parts = [part for part in walk(law, inline_only=True) if isinstance(part, Law)]
     return all(part.family.support.whole for part in parts if isinstance(part.family.support, Domain))
+
+
+def is_discrete(law: Law) -> bool:
+    if (inner := law.inner).family is Mixture:
+        return all(map(is_discrete, _parts(inner)))
+    return issubclass(inner.family, Listed) or inner.family.support.whole
+
+
+def is_whole(law: Law) -> bool:
+    """A count, or a choice among whole numbers. PyMC takes any other law for continuous."""
+    if (inner := law.inner).family is Mixture:
+        return all(map(is_whole, _parts(inner)))
+    return is_count(inner) or all(float(option).is_integer() for option in options_of(inner) or [np.nan])
 
 
 def options_of(law: Law) -> list[float] | None:
@@ -146,8 +162,8 @@ class Laws:
             is_sum = not isinstance(unwrap(law.arguments["n"]), Column)
             total = self.recorded.then(".sum(axis=-1)") if self.recorded and is_sum else self._argument(law, "n")
             return _by_catalog(law, {"n": total, "trial": self.dist(trial).arguments["p"]})
-        if family is Mixture and not self.is_drawn:
-            parts = {f"dist_{k}": self.dist(part).unnamed() for k, part in enumerate(_parts(law))}
+        if family is Mixture and not (self.is_drawn and (is_whole(law) or not any(map(is_discrete, _parts(law))))):
+            parts = {f"dist_{k}": self.dist(part).unnamed(self.shape) for k, part in enumerate(_parts(law))}
             return Dist("mixture", {"w": self._argument(law, "weights"), **parts})
         if family is Rescaled and (censored := _inner(law)).family is Censored:  # a tail area takes no Jacobian
             rescaled = replace(law, arguments={"dist": _inner(censored)})
@@ -157,7 +173,9 @@ class Laws:
             return self._rescaled(law, replace(self, recorded=recorded).dist(_inner(law)))
         if self.is_drawn and family in WITH_ZEROS and (name := WITH_ZEROS[family].get(_inner(law).family.name)):
             return Dist(name, {"psi": 1 - self._argument(law, "p_zero"), **self.dist(_inner(law)).arguments})
-        if family is Hurdle and is_count(_inner(law)):
+        if family is ZeroInflated and not is_discrete(law):  # a continuous law gives no 0 of its own
+            law = replace(law, family=Hurdle)
+        if family is Hurdle and is_discrete(law):
             nonzero = Law(Truncated, {"dist": _inner(law), "lower": Const(1), "upper": Const(np.inf)})
             law = replace(law, arguments={**law.arguments, "dist": nonzero})
         arguments = {name: self._argument(law, name) for name in law.arguments}
@@ -233,7 +251,9 @@ class Laws:
             return Dist("gamma", {name: arguments[name] for name in Gamma.parameters})
         if law.family is SkewNormal:
             return Dist("skew_normal", dist.arguments)
-        if not (dist.is_native or f"{dist.name}_logcdf" in helpers()):
+        is_lacking = issubclass(law.family, NEVER_TRUNCATED if what == "truncated" else NEVER_CENSORED)
+        is_lacking |= is_discrete(law) and not is_whole(law)  # a value on the bound would be lost
+        if is_lacking or not (dist.is_native or f"{dist.name}_logcdf" in helpers()):
             raise law.error(f"PyMC has no {what} {law.family.name}.", "Fit the model with bayesmodels.")
         return dist
 
@@ -248,7 +268,7 @@ class Laws:
         bounds = {name: own for name, own in (("lower", lower), ("upper", upper)) if not np.isinf(own.value or 0)}
         if dist.name == "Normal":
             return Dist("TruncatedNormal", dist.arguments | bounds)
-        if is_count(inner):
+        if is_whole(inner):
             rounding = {"lower": np.ceil, "upper": np.floor}
             bounds = {name: rounding[name](own) for name, own in bounds.items()}
         whole = dist.arguments["dist"] if inner.family is HalfStudentT else dist.unnamed(self._shape_for(dist))

@@ -102,6 +102,4 @@ class Between(Censored, listed=False):
         return where(self.valid(), result, -np.inf)
 
     def _log_mass(self, lower: np.ndarray, upper: np.ndarray) -> Array:
-        if self.has_atoms and not self.discrete:  # an end of 0 takes in the zeros of a hurdle
-            upper = np.where(upper == 0, np.finfo(float).tiny, upper)
         return Truncated(dist=self.dist, lower=lower, upper=upper).log_mass()

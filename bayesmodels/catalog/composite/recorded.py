@@ -72,7 +72,7 @@ class Censored(Wrapper):
         if not is_known(self.left) or np.any(self.left):
             result = where(self.left, self.dist.log_tails(x)[0], result)
         if not is_known(self.right) or np.any(self.right):
-            result = where(self.right, self.dist.log_tails(x - 1.0 if self.discrete else x)[1], result)
+            result = where(self.right, self.dist.log_tails(self.dist.just_under(x))[1], result)
         return where(self.valid(), result, -np.inf)
 
     def quantile(self, q: Array) -> Array:

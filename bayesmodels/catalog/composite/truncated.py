@@ -42,14 +42,9 @@ class Truncated(Wrapper, listed=False):
         return both(self.dist.valid(), lower <= upper if self.discrete else lower < upper)
 
     def _edge_tails(self) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
-        lower, upper = self.lower, self.upper
-        if self.support.whole:
-            lower, upper = self._whole_bounds()[0] - 1.0, self._whole_bounds()[1]
-        elif self.has_atoms:  # one that lies on the bound is kept
-            lower = lower - 1e-9 * np.abs(lower) - 1e-300
         return (
-            (-np.inf, 0.0) if is_infinite(lower) else self.dist.log_tails(lower),
-            (0.0, -np.inf) if is_infinite(upper) else self.dist.log_tails(upper),
+            (-np.inf, 0.0) if is_infinite(self.lower) else self.dist.log_tails(self.dist.just_under(self.lower)),
+            (0.0, -np.inf) if is_infinite(self.upper) else self.dist.log_tails(self.upper),
         )
 
     def log_mass(self) -> Array:

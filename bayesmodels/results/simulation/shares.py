@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from bayesmodels.errors import InputError, listing
-from bayesmodels.frontend.multivariate import ROUNDING_OF_SHARES
+from bayesmodels.frontend.multivariate import rounding_of_shares
 from bayesmodels.model.expr import Named, Type, unwrap
 from bayesmodels.model.model import Model
 
@@ -21,7 +21,7 @@ def given_shares(model: Model, given: Mapping[str, float]) -> tuple[dict[str, np
         if given.keys().isdisjoint(labels):
             continue
         shares = np.array([given.get(label, np.nan) for label in labels])
-        if not (np.all(shares > 0) and abs(shares.sum() - 1) <= ROUNDING_OF_SHARES):
+        if not (np.all(shares > 0) and abs(shares.sum() - 1) <= rounding_of_shares(len(shares))):
             raise InputError(f"the shares of `{name}` must be above 0 and add up to 1.", f"Give {listing(labels)}.")
         # Each part is a share of what the earlier ones left.
         of_rest = shares / np.cumsum(shares[::-1])[::-1]
