@@ -11,6 +11,10 @@ from bayesmodels.arrays import Array, is_known, where
 from bayesmodels.catalog import numerics
 from bayesmodels.catalog.domains import POSITIVE, UNIT, Domain
 
+COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+ROUNDING = 2e-15
+"""What a few steps of arithmetic can be out by, as a share of their terms."""
+
 
 @dataclass(frozen=True)
 class Function:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesmodels.catalog import FUNCTIONS
+from bayesmodels.catalog.functions import COMPARISONS
 from bayesmodels.data.doubts import SAME_BUT_FOR_ROUNDING
 from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError, listing, suggest
@@ -17,7 +18,6 @@ from bayesmodels.language.text import number_text
 from bayesmodels.model.expr import Apply, Column, Const, Expr, Recode, Type, apply, level_of, unwrap
 
 EQUALITY = ("==", "!=")
-COMPARISONS = ("<", "<=", ">", ">=", *EQUALITY)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from bayesmodels import arrays
 from bayesmodels.arrays import Array, broadcast, is_known, take
 from bayesmodels.catalog import FUNCTIONS, REDUCTIONS, Family
 from bayesmodels.catalog.domains import PROBABILITY, Chance
+from bayesmodels.catalog.functions import COMPARISONS, ROUNDING
 from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.catalog.reductions import Groups
 from bayesmodels.errors import InputError
@@ -65,6 +66,8 @@ class Evaluator:
         if expr.constant is not None:
             return np.float64(expr.constant)
         match expr:
+            case e.Apply(function, (left, right)) if function in COMPARISONS and not expr.is_data:
+                return FUNCTIONS[function].apply(self._without_rounding(left, right), self(right))
             case e.Apply(function, args):
                 return FUNCTIONS[function].apply(*[self(arg) for arg in args])
             case e.Named(body):
@@ -111,6 +114,16 @@ class Evaluator:
             case Law():
                 return self._law(expr)
         raise TypeError(expr)
+
+    def _without_rounding(self, left: Expr, right: Expr) -> Array:
+        """`left`, made equal to `right` where only rounding parts them, as 0.4 - 0.3 and 0.1 on a grid of values."""
+        value, other = self(left), self(right)
+        is_computed = any(isinstance(e.unwrap(side), e.Apply | e.Lookup | e.Dot) for side in (left, right))
+        if not (is_computed and is_known(value, other)):
+            return value
+        size = sum(np.abs(self(term)) for term in _terms(left, right))
+        with np.errstate(invalid="ignore"):  # between two infinities
+            return np.where(np.abs(value - other) < ROUNDING * size, other, value)
 
     def _gather(self, value: Array, at: e.IndexMap) -> Array:
         if at.plate.is_single or (at.is_own and self.plates[at.plate] is self.plate):
@@ -265,6 +278,19 @@ def _recoded(keys: np.ndarray, node: e.Recode) -> np.ndarray:
     positions = order[np.minimum(np.searchsorted(node.keys[order], keys), len(order) - 1)]
     recoded = np.where(node.keys[positions] == keys, node.values[positions], node.otherwise)
     return np.where(np.isnan(keys), np.nan, recoded)
+
+
+def _terms(*sums: Expr) -> list[Expr]:
+    """What they add up or take away. The rounding error of a sum is a share of these, however far they cancel."""
+    terms, waiting, seen = [], list(sums), set()
+    while waiting:
+        if (node := e.unwrap(waiting.pop())) not in seen:
+            seen.add(node)
+            if isinstance(node, e.Apply) and node.function in ("+", "-", "negative", "abs"):
+                waiting += node.args
+            else:
+                terms.append(node)
+    return terms
 
 
 def _is_switch(value: Array) -> bool:

@@ -16,6 +16,8 @@ from bayesmodels.results.tails import lacks_mean
 FIELDS = ("expected_utility", "expected_loss", "p_best", "mcse", "mcse_loss", "mcse_p_best")
 CLEAR = 2
 """A lead of this many Monte Carlo errors is not put down to the draws."""
+TIED = 1e-13
+"""Utilities that differ by this share of their usual size differ only by rounding."""
 
 type Worths = dict[str, dict[str, float]]
 """By action, its `FIELDS`."""
@@ -29,6 +31,7 @@ def decide(model: Model, actions: Mapping[str, Expr], posterior: Posterior, seed
     values = posterior.draws if shares is None else posterior.states
     utilities = evaluate_together(model, values, [Quantity(expr, model.single) for expr in actions.values()], seed)
     weights = np.full(len(utilities), 1 / len(utilities)) if shares is None else shares
+    utilities, weights = _with_ties_restored(utilities[weights > 0]), weights[weights > 0]
     losses = utilities.max(axis=1, keepdims=True) - utilities
     is_best = (losses == 0) / np.maximum((losses == 0).sum(axis=1, keepdims=True), 1)
     if shares is not None or len(utilities) == 1:
@@ -42,6 +45,14 @@ def decide(model: Model, actions: Mapping[str, Expr], posterior: Posterior, seed
     expected = np.where(lacking, np.nan, weights @ utilities)
     columns = zip(expected, np.where(any(lacking), np.nan, weights @ losses), weights @ is_best, *errors)
     return {action: dict(zip(FIELDS, map(float, row))) for action, row in zip(actions, columns)}
+
+
+def _with_ties_restored(utilities: np.ndarray) -> np.ndarray:
+    """As between 0.1 * 3 - 0.3 and 0, which rounding would settle."""
+    best, sizes = utilities.max(axis=1, keepdims=True), np.abs(np.nan_to_num(utilities, posinf=0, neginf=0))
+    size = sizes.max(axis=1, keepdims=True) + np.median(sizes, axis=0).max()
+    with np.errstate(invalid="ignore"):  # between two infinities
+        return np.where(best - utilities < TIED * size, best, utilities)
 
 
 def decision_faults(worths: Worths) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesmodels.frontend.comparisons import COMPARISONS
+from bayesmodels.catalog.functions import COMPARISONS
 from bayesmodels.model.expr import Apply, Expr, Lookup, Reduce, apply, own_map, walk
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import SINGLE

@@ -16,6 +16,7 @@ DATA = {
     "c": [0, 0, 1, 0, 0, 1],
 }
 LISTED = "m = [a, 20, 30]; a ~ Normal(0, 1); "
+PAIR = "y ~ Normal(a + b, 1); (a, b)[g] ~ MvNormal([0, 0], "
 
 
 def analysis(model, **keys):
@@ -42,6 +43,12 @@ def values(found, question):
         ("y ~ Exponential(mean); mean ~ Gamma(1, 1)", "stands where Exponential takes its `rate`"),
         ("y ~ neg_binomial(a, b); a, b ~ Gamma(1, 1)", "Stan's"),
         ("y ~ Gamma(mean=1, sd=b); b ~ Normal(0, 1)", "its prior allows other values"),
+        ("y ~ Gamma(mean=b, shape=2); b ~ Normal(0, 1)", "`b` is the `mean` of Gamma"),
+        ("y ~ Gamma(2, scale=b); b ~ Normal(0, 1)", "`b` is the `scale` of Gamma"),
+        ("x ~ Beta(mean=b, n=3); b ~ Gamma(1, 1)", "`b` is the `mean` of Beta"),
+        (PAIR + "sd=[1, s], corr=0.2); s ~ Normal(0, 1)", "`s` is the `sd` of MvNormal"),
+        (PAIR + "sd=[1, 1], corr=s); s ~ Normal(0, 1)", "`s` is the `corr` of MvNormal"),
+        ("y ~ Censored(Poisson(b), left=(y < 3)); b ~ Gamma(1, 1)", "is below `3`"),
         (LISTED + "y ~ Normal(m[z], 1); z[g] ~ DiscreteUniform(0, 2)", "`z` can be 0"),
         (LISTED + "y ~ Normal(m[z + 1], 1); z[g] ~ Categorical([0.2, 0.3, 0.5])", "can be 4"),
         ("k ~ Categorical([a * b, a * (1 - b), 1 - b]); a, b ~ Beta(1, 1)", "must add up to 1"),
@@ -72,6 +79,16 @@ def test_a_model_is_refused(model, message):
         "c ~ Bernoulli(a + b * k > 2); a, b ~ Normal(0, 1)",
         "k ~ Categorical([a, b, 1 - a - b]); a, b ~ Uniform(0, 0.5)",
         "k ~ Categorical([1, exp(a), exp(-a)]); a ~ Normal(0, 1)",
+        "k ~ Categorical([a, b, d]); a, b, d ~ Gamma(1, 1)",
+        "k ~ Categorical([exp(-a), exp(-b), exp(-a - b)]); a, b ~ Normal(0, 1)",
+        "y ~ Normal(z, 1); z ~ Categorical([0.3, 0.3, 0.3])",
+        "y ~ Normal(z, 1); z ~ Categorical([0.13, 0.13, 0.13, 0.13, 0.13, 0.13, 0.25])",
+        "y ~ Poisson(u[g]); u[g] ~ Gamma(shape, shape); shape ~ Gamma(1, 1)",
+        "c ~ Censored(Normal(b, 1), left=(c < 0.001)); b ~ Gamma(1, 1)",
+        "y ~ Censored(Poisson(b), left=(y < 2)); b ~ Gamma(1, 1)",
+        "y ~ Gamma(mean=b, shape=2); b ~ Normal(10, 1)",
+        PAIR + "sd=[t, t], corr=s); s ~ Uniform(-1, 1); t ~ HalfNormal(1)",
+        LISTED + "y ~ Normal(m[min(k + 1, 3)], 1)",
         "k ~ Categorical(weights=[a, b, 0.5]); a, b ~ Beta(1, 1)",
     ],
 )
@@ -82,6 +99,67 @@ def test_its_ordinary_neighbour_is_not(model):
 def test_a_bound_of_0_keeps_the_zeros():
     found = analysis("c ~ ZeroInflated(0.3, Normal(a, 1), lower=0); a ~ Normal(0, 1)")
     assert log_likelihood(found)[0] == pytest.approx(np.log(0.3 / (0.3 + 0.7 * stats.norm.cdf(1))))
+
+
+@pytest.mark.parametrize(
+    ("model", "row", "chance"),
+    [
+        ("y ~ Mixture([1, 1], [Choice([0]), Poisson(a)], lower=1)", 0, 1 / (np.e - 1)),
+        ("(y, y9) ~ Between(Mixture([1, 1], [Choice([0]), Poisson(a)]))", 0, (stats.poisson.cdf(9, 1) - 1 / np.e) / 2),
+        ("x ~ Censored(Choice([0.1, 0.2, 0.3], [a, 1, 2]), right=c)", 2, 0.5),
+        ("c ~ Censored(Hurdle(0.3, LogNormal(a, 1)), left=(c == 0))", 0, 0.3),
+        ("c ~ Censored(Hurdle(0.3, Normal(a, 1)), right=(c == 0))", 0, 0.3 + 0.7 * stats.norm.cdf(1)),
+        ("y ~ Censored(Exponential(a), right=c, lower=x)", 2, np.exp(0.3 - 3)),
+    ],
+)
+def test_a_bound_takes_in_the_chance_of_its_own_value(model, row, chance):
+    found = analysis(f"{model}; a ~ Gamma(1, 1)", data=DATA | {"y9": [9] * 6})
+    with np.errstate(divide="ignore"):
+        assert np.exp(log_likelihood(found)[row]) == pytest.approx(chance)
+
+
+def test_a_new_observation_needs_possible_arguments():
+    with pytest.raises(InputError, match="whole number, 0 or more, not 2.5"):
+        analysis("c ~ Binomial(k, p); p ~ Beta(1, 1)").question("c(k=2.5)")
+
+
+def test_a_draw_that_where_cannot_decide_has_no_answer():
+    found = analysis("y ~ Normal(a, 1); a ~ Normal(0, 1)")
+    assert np.isnan(values(found, "sum(x, where=(log(a * x - 0.15) > 0))")).all()
+
+
+GRID = {
+    "data": {"a": 3, "b": 5, "n": 10},
+    "model": "a ~ Binomial(n, pA)\nb ~ Binomial(n, pB)",
+    "priors": {"pA, pB": "Choice([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9])"},
+}
+
+
+def test_rounding_decides_no_test_or_decision_on_a_grid():
+    fit = bm.fit(GRID | {"decisions": {"switch": "pB - pA - 0.1", "stay": 0, "never": "log(pA) - 9"}})
+    tenths = np.arange(10)
+    weights = np.outer(stats.binom.pmf(3, 10, tenths / 10), stats.binom.pmf(5, 10, tenths / 10))
+    gaps = tenths - tenths[:, None]
+    above, at = (weights[chosen].sum() / weights.sum() for chosen in (gaps > 1, gaps == 1))
+    questions = ["P(pB - pA > 0.1)", "P(pB - pA - 0.1 >= 0)", "P(pB == pA + 0.1)"]
+    assert [fit.ask(text).mean for text in questions] == pytest.approx([above, above + at, at])
+    assert fit.decisions["switch"]["p_best"] == pytest.approx(above + at / 2)
+    assert fit.trustworthy  # the data rule out pA = 0, where a utility is infinite
+
+
+def test_rounding_decides_no_test_of_a_new_count():
+    found = analysis("c ~ Binomial(k, p); p ~ Beta(1, 1)")
+    assert answers(found, "P(0.1 * c(k=3) > 0.3)", p=[1])["Q"] == [0]
+
+
+@pytest.mark.parametrize(
+    ("prior", "same"),
+    [("Pareto(1, 2.1, lower=2)", stats.pareto(2.1, scale=2)), ("StudentT(2.5, 0, 1, upper=0)", None)],
+)
+def test_a_truncated_law_keeps_the_moments_of_its_far_tail(prior, same):
+    law = analysis(f"y ~ Normal(a, 1); a ~ {prior}").model.priors["a"]
+    square = same.moment(2) if same else stats.t(2.5).var()
+    assert law.expectation() ** 2 + law.deviation() ** 2 == pytest.approx(square, rel=1e-4)
 
 
 def test_a_censored_row_has_one_probability_on_every_scale():

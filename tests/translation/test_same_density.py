@@ -72,13 +72,15 @@ LAWS = {
     "sqrt(amount)": ["Normal(m, s)"],
     "logit(share)": ["Normal(m, s)", "Logistic(m, s)"],
     "share": ["Beta(k, s)", "Beta(mean=p, n=k)", "Beta(mean=p, sd=0.1)"],
-    "amount": ["Hurdle(p, Gamma(k, s))", "Hurdle(p, Weibull(k, s))", "ZeroInflated(p, LogNormal(m, s))"],
+    "amount": ["Hurdle(p, Gamma(k, s))", "Hurdle(p, Weibull(k, s))", "ZeroInflated(p, LogNormal(m, s))",
+               "Mixture([p, 1], [Choice([0]), LogNormal(m, s)])"],
     "seen": ["Bernoulli(p)"],
     "count": [
         "Binomial(grade + 4, p)", "BetaBinomial(6, k, s)", "Poisson(k)", "NegativeBinomial(k, s)", "Geometric(p)",
         "Poisson(k, upper=6.5)", "ZeroInflated(p, Poisson(k))", "ZeroInflated(p, Binomial(6, q))",
         "ZeroInflated(p, Geometric(q))", "Hurdle(p, NegativeBinomial(k, s))", "Hurdle(p, Binomial(6, q))",
         "Mixture([p, q, 1], [Poisson(k), Hypergeometric(20, 8, 5), DiscreteUniform(0, 5)])",
+        "ZeroInflated(p, Censored(Poisson(k), right=(count >= 3)))", "Hurdle(p, Choice([0, 1, 2, 3, 4]))",
         "Censored(Poisson(k), right=seen)", "ZeroInflated(p, Choice([1, 2, 3, 4], [1, 1, k, s]))",
     ],
     "grade": ["Categorical(w)", "Categorical([1, k, s])", "Ordered(b * x, cuts)", "Choice([3, 1, 2], [p, q, 1])"],
@@ -90,11 +92,13 @@ IMPROPER = ["Flat()", "HalfFlat()", "Beta(0, 0)", "Uniform(1, inf)", "Flat(upper
 OWN_PRIORS = [
     "Flat(lower=0, upper=2)", "VonMises(0, 2)", "VonMises(3, 2)", "Gamma(2, 1, upper=3)", "LogLogistic(2, 1)",
     "SkewNormal(0, 1, 2, lower=0)", "Mixture([1, 1], [Gamma(2, 1), Uniform(0, 4)])", "Choice([0.5, 1, 4])",
+    "Choice([1, 2, 4], lower=1.5)",
     "Categorical([1, 2])", "Poisson(2)",
 ]  # fmt: skip
 FORMS = {
     "hierarchy": "real ~ Normal(a + b * standardize(x), s)\na[site] ~ StudentT(4, m * area, k)",
     "column on two plates": "real ~ Normal(a + b * area, s)\na[site] ~ Normal(mu, 1)\nmu = m * area",
+    "high power": "real ~ Normal(m + u^6 / 1e24, s)\nu ~ Poisson(10000)",
     "dot": "real ~ Normal(dot(b, x, soil, seen), s)",
     "long dot": "real ~ Normal(dot(b, x, soil, seen, size, amount, share, count, area), s)",
     "conditions": "real ~ Normal(b * (soil == loam) - (x > m) + (seen and not x > b) + ((x > 0) + (size > 2)), s)",

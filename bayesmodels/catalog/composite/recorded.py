@@ -46,6 +46,9 @@ class Rescaled(Wrapper, listed=False):
     def quantile(self, q: Array) -> Array:
         return SCALES[self.scale].inverse(self.dist.quantile(q))
 
+    def upper_quantile(self, q: Array) -> Array:
+        return SCALES[self.scale].inverse(self.dist.upper_quantile(q))
+
     def draw(self, rng: Rng, size: Size) -> Array:
         return SCALES[self.scale].inverse(self.dist.draw(rng, size))
 

@@ -88,7 +88,9 @@ class Truncated(Wrapper, listed=False):
         return low + 1
 
     def upper_quantile(self, q: Array) -> Array:
-        return self.quantile(1 - q)
+        if self.support.whole or not is_infinite(self.upper):
+            return self.quantile(1 - q)
+        return np.maximum(self.dist.upper_quantile(q * np.exp(self.log_mass())), self.lower)
 
     def _moment(self, power: int, about: Array = 0.0) -> Array:
         if not self.support.whole:

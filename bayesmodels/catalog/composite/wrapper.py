@@ -1,5 +1,6 @@
 """What every change to one inner distribution shares."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import numpy as np
@@ -11,6 +12,10 @@ from bayesmodels.catalog.family import Family
 
 Law = Annotated[Family, LAW]
 Laws = Annotated[list[Family], LAWS]
+
+SCORE_STEP, USUAL_SCORE, FURTHEST_SCORE = 0.25, 7, 37
+"""Beyond the last, a Normal's tail area rounds to 0."""
+NEGLIGIBLE = 1e-8
 
 
 class Wrapper(Family, listed=False):
@@ -52,11 +57,26 @@ class Wrapper(Family, listed=False):
     def log_density(self, x: Array) -> Array:
         return self.logp(x)  # the inner law guards itself
 
+    def upper_quantile(self, q: Array) -> Array:
+        return self.quantile(1 - q)
+
     def _moment(self, power: int, about: Array = 0.0) -> Array:
         """By quadrature over the quantiles, at evenly spaced normal scores."""
-        scores = np.arange(-7, 7.01, 0.25)
-        weights = np.exp(-(scores**2) / 2) / np.exp(-(scores**2) / 2).sum()
-        return sum(weight * (self.quantile(special.ndtr(z)) - about) ** power for z, weight in zip(scores, weights))
+
+        def term(quantile: Callable[[Array], Array], score: float) -> Array:
+            weight = SCORE_STEP * np.exp(-(score**2) / 2) / np.sqrt(2 * np.pi)
+            return weight * (quantile(special.ndtr(score)) - about) ** power
+
+        total = sum(term(self.quantile, score) for score in np.arange(-USUAL_SCORE, USUAL_SCORE + 0.01, SCORE_STEP))
+        if not self.has_atoms:
+            for quantile in (self.quantile, self.upper_quantile):  # a heavy tail can hold much of it further out
+                for score in np.arange(USUAL_SCORE + SCORE_STEP, FURTHEST_SCORE, SCORE_STEP):
+                    with np.errstate(all="ignore"):
+                        further = np.nan_to_num(term(quantile, -score), posinf=0, neginf=0)
+                    if not np.any(np.abs(further) > NEGLIGIBLE * np.abs(total)):
+                        break
+                    total = total + further
+        return total
 
     def expectation(self) -> Array:
         return np.where(self.tail_index() > 1, self._moment(1), np.nan)
