@@ -112,9 +112,8 @@ def _check_adds_up(model: Model, shares: Expr, evaluate: Evaluator) -> None:
         return
     parts = np.stack(np.broadcast_arrays(*(np.atleast_1d(part) for part in evaluate(shares))))
     sums = parts.sum(axis=0)
-    is_off = (
-        (np.abs(sums - 1) > rounding_of_shares(len(parts))) & (sums > 0) & np.all((parts >= 0) & (parts < 1), axis=0)
-    )
+    are_chances = (sums > 0) & np.all((parts >= 0) & (parts < 1), axis=0)
+    is_off = are_chances & (np.abs(sums - 1) > rounding_of_shares(len(parts)))
     if is_off.any():
         found = f"{sums[is_off][0]:.3g}{'' if shares.is_data else ' at some values of the unknowns'}"
         what = f"the probabilities of Categorical must add up to 1, and `{shares.text}` adds up to {found}."

@@ -424,11 +424,26 @@ class Interpreter:
                 return self.joint_log_density(
                     outcome.law, [row[n] for n in (outcome.name, *outcome.others)], Place(row)
                 )
+            if outcome.law.family == "Censored":
+                return self.censored_log_density(outcome, observed, Place(row))
             if outcome.logged:
                 return self.log_density_of(outcome.law, math.log(observed), Place(row)) - math.log(observed)
             return self.log_density_of(outcome.law, observed, Place(row))
         except BeforeTheStart:
             return 0.0
+
+    def censored_log_density(self, outcome, observed, place):
+        law, left, right = outcome.law.arguments
+        mean, *spread = (self.value(argument, place) for argument in law.arguments)
+        if law.family == "Poisson":
+            of_value = stats.poisson(mean)
+            log_density, at_least = of_value.logpmf(observed), of_value.logsf(observed - 1)
+        else:
+            of_value = stats.lognorm(*spread, scale=math.exp(mean)) if outcome.logged else stats.norm(mean, *spread)
+            log_density, at_least = of_value.logpdf(observed), of_value.logsf(observed)
+        if self.value(left, place):
+            return of_value.logcdf(observed)
+        return at_least if self.value(right, place) else log_density
 
     def joint_log_density(self, law, cells, place):
         (argument,) = law.arguments

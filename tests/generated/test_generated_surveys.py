@@ -1,4 +1,4 @@
-"""Generated studies with integrals, Dirichlet priors, and outcomes of several columns."""
+"""Generated studies with integrals, Dirichlet priors, censoring, and outcomes of several columns."""
 
 import random
 from dataclasses import replace
@@ -38,6 +38,16 @@ class Surveyor(Author):
         return t.Outcome("voles", law, condition=plain.condition, others=("mice", "shrews"))
 
 
+class Censor(Author):
+    def outcome(self, name, predictor, condition):
+        plain = super().outcome(name, apply("tanh", predictor), condition)
+        if name == "seen":
+            return plain
+        left = self.condition("row", 0)
+        right = apply("and", self.condition("row", 0), apply("not", left))
+        return replace(plain, law=t.Law("Censored", (plain.law, left, right)), logged=name == "y" and self.maybe())
+
+
 @st.composite
 def studies_with_shares(draw):
     """A Dirichlet's shares are those of a Multinomial, or entries that a condition of the row picks."""
@@ -72,3 +82,7 @@ def test_integrals_and_joint_outcomes_give_the_interpreters_density_and_answers(
 
 def test_dirichlet_shares_give_the_interpreters_density_and_answers():
     for_most(agree, 12, studies_with_shares())
+
+
+def test_censored_outcomes_give_the_interpreters_density_on_any_scale():
+    for_most(agree, 12, studies(author=Censor))
