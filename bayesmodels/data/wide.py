@@ -74,7 +74,16 @@ def lengthened(tables: list[Table], wide: Wide) -> list[Table]:
     if not any("site" in table.cells for table in tables) and "site" not in levels[-1]:
         rest["site"] = keys
     stacked = [_stacked(sheet, {n: e for n, e in entries.items() if e.indexes == level}, keys) for level in levels]
-    return [*(replace(table, cells=rest) if table is sheet else table for table in tables), *stacked]
+    kept = [replace(sheet, cells=rest) if table is sheet else _without_namesakes(table, rest, wide) for table in tables]
+    return [*kept, *stacked]
+
+
+def _without_namesakes(table: Table, sites: pd.DataFrame, wide: Wide) -> Table:
+    """In a table of sites, as in the sheet, a coordinate `y` gives way to the new `y`. Elsewhere it is a key."""
+    key, namesakes = [name for name in table.cells if name in sites], [name for name in table.cells if name in wide]
+    if namesakes and key and not (table.cells.duplicated(key).any() or sites.duplicated(key).any()):
+        return replace(table, cells=table.cells.drop(columns=namesakes))
+    return table
 
 
 def check_site_numbers(sheet: Table) -> None:
@@ -95,6 +104,18 @@ def check_even_steps(tables: list[Table], wide: Wide) -> None:
                 what = f"the columns {listing(headers)} are unevenly spaced, but a lag would take each for one step."
                 fix = f"To count by their numbers, write {source.text[:-1]}{{visit}}."
                 raise InputError(what, fix, source.locate())
+
+
+def check_visits_as_fitted(new: list[Table], fitted: list[Table], wide: Wide) -> None:
+    """For a model that reads `visit`, which counts the columns. Of `y2` and `y3`, the first would pass for visit 1."""
+    of_fit = {name: headers for table in fitted for name, headers in table.stacked.items()}
+    for table in new:
+        for name in filter(lambda name: _is_starred(wide[name]), table.stacked):
+            for visit, (header, known) in enumerate(zip(table.stacked[name], of_fit.get(name, ())), start=1):
+                if _numbers(header)[-1] != _numbers(known)[-1]:
+                    what = f"the column `{header}` would be taken for visit {visit}, which in the fit is `{known}`."
+                    fix = f"Add `{known}` and leave it blank, or give a row for each visit, with a column `{VISIT}`."
+                    raise InputError(what, fix, Where(table.name))
 
 
 def _is_starred(sources: list[Source]) -> bool:
