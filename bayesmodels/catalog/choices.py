@@ -28,6 +28,17 @@ def pick(rng: Rng, size: Size, log_chances: Sequence[Array], options: Sequence[A
     return chosen
 
 
+def all_options(law: Family) -> list[Array]:
+    """The values that its parts list, perhaps with repeats. None unless they all do."""
+    listed = [part for part in law.parts() if isinstance(part, Listed)]
+    return [option for part in listed for option in part.options()] if len(listed) == len(law.parts()) else []
+
+
+def quantile_among(options: Sequence[Array], law: Family, q: Array) -> Array:
+    reached = (np.where(np.exp(law.log_cdf(option)) >= q - 1e-12, option, np.inf) for option in options)
+    return reduce(np.minimum, reached)
+
+
 class Listed(Family, listed=False):
     """A law given by its possible values and the log chance of each."""
 
@@ -61,8 +72,7 @@ class Listed(Family, listed=False):
         return self._log_chance_where([option > x for option in self.options()])
 
     def quantile(self, q: Array) -> Array:
-        reached = (np.where(np.exp(self.log_cdf(option)) >= q - 1e-12, option, np.inf) for option in self.options())
-        return reduce(np.minimum, reached)
+        return quantile_among(self.options(), self, q)
 
     def upper_quantile(self, q: Array) -> Array:
         return self.quantile(1 - q)

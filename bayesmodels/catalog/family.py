@@ -98,6 +98,10 @@ class Family:
         """Whether some single value has a probability of its own."""
         return self.discrete
 
+    def parts(self) -> list["Family"]:
+        """The plain laws that it mixes, truncates or censors; or else itself."""
+        return [self]
+
     def measure(self, x: Array) -> Array:
         """The `Measure` of `log_density` at each `x`."""
         return np.full(np.shape(x), Measure.MASS if self.discrete else Measure.DENSITY)

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesmodels.arrays import is_known
 from bayesmodels.catalog import Family
-from bayesmodels.catalog.choices import Exactly, Listed
+from bayesmodels.catalog.choices import Exactly, all_options
 from bayesmodels.catalog.composite import Mixture, Wrapper
 from bayesmodels.catalog.counts import DiscreteUniform
 from bayesmodels.elimination.structure import is_link_of_linear
@@ -112,13 +112,16 @@ def windows_text(states: dict[str, States]) -> str:
 
 
 def states_under(name: str, prior: Family, room: int) -> States:
-    if isinstance(prior, Listed):
-        if not is_known(*prior.options()):
+    if options := all_options(prior):
+        if not is_known(*options):
             fix = "Choose 1, 2, ... and use where()."
             raise InputError(f"the values that `{name}` chooses from must be fixed.", fix)
-        return States(np.stack(np.broadcast_arrays(*map(np.atleast_1d, prior.options()))).astype(float))
+        values = np.stack(np.broadcast_arrays(*map(np.atleast_1d, options))).astype(float)
+        return States(values if len(prior.parts()) == 1 else np.unique(values)[:, None])
+    if any(not is_known(option) or np.any(option % 1) for part in prior.parts() for option in all_options(part)):
+        raise InputError(f"`{name}` mixes a count with values that are not whole.", "List them all in one Choice.")
     lower, upper = prior.bounds()
-    floor = np.atleast_1d(lower if is_known(lower) else prior.support.lower).astype(float)
+    floor = np.ceil(np.atleast_1d(lower if is_known(lower) else prior.support.lower).astype(float))
     if not np.isfinite(floor).all():
         raise InputError(f"`{name}` needs a fixed lower bound, to be summed out.", "Give its prior one.")
     if is_known(upper) and (width := np.max(upper - floor) + 1) <= room:

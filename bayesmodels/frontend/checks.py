@@ -188,6 +188,8 @@ def _check_arguments(model: Model, law: Law, evaluate: Evaluator) -> None:
         if isinstance(bound, Hurdle) and bound.discrete and inner.is_censored:
             fix = "Write Censored(Hurdle(p_zero, Poisson(mean)), right=...)."
             raise inner.error("a Hurdle of counts goes inside Censored, and not around it.", fix)
+        if isinstance(bound, Hurdle) and bound.discrete and is_known(least := bound.bounds()[0]) and np.any(least < 0):
+            raise inner.error("a Hurdle of counts takes no negative values.", "Write a Mixture, with Choice([0]).")
         for name, argument in inner.arguments.items():
             if inner.family.domain_of(name) not in (LAW, LAWS, NUMBERS) and bound.proper:
                 _check_domain(model, argument, name, inner.family, evaluate)

@@ -36,8 +36,8 @@ WITH_ZEROS = {
 }
 """The pairs that PyMC has under one name."""
 NORMAL_ON_SCALE = {"log": "LogNormal", "logit": "LogitNormal"}
-NEVER_TRUNCATED, NEVER_CENSORED = (Mixture, ZeroInflated), (BetaBinomial, Hypergeometric)
-"""By PyMC, which has the tail areas of the last two at only one value at a time."""
+ONE_TAIL_AT_A_TIME = (BetaBinomial, Hypergeometric)
+"""PyMC has their tail areas only at a single value."""
 
 
 @dataclass(frozen=True)
@@ -251,7 +251,8 @@ class Laws:
             return Dist("gamma", {name: arguments[name] for name in Gamma.parameters})
         if law.family is SkewNormal:
             return Dist("skew_normal", dist.arguments)
-        is_lacking = issubclass(law.family, NEVER_TRUNCATED if what == "truncated" else NEVER_CENSORED)
+        is_lacking = what == "truncated" and issubclass(law.family, Mixture | ZeroInflated)
+        is_lacking |= law.family in ONE_TAIL_AT_A_TIME and not self.plate.key.is_single
         is_lacking |= is_discrete(law) and not is_whole(law)  # a value on the bound would be lost
         if is_lacking or not (dist.is_native or f"{dist.name}_logcdf" in helpers()):
             raise law.error(f"PyMC has no {what} {law.family.name}.", "Fit the model with bayesmodels.")

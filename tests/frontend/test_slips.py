@@ -43,6 +43,7 @@ def values(found, question):
         ("y ~ Exponential(mean); mean ~ Gamma(1, 1)", "stands where Exponential takes its `rate`"),
         ("y ~ neg_binomial(a, b); a, b ~ Gamma(1, 1)", "Stan's"),
         ("y ~ Gamma(mean=1, sd=b); b ~ Normal(0, 1)", "its prior allows other values"),
+        ("y ~ Hurdle(p, DiscreteUniform(-9, 9)); p ~ Beta(1, 1)", "no negative values"),
         ("y ~ Gamma(mean=b, shape=2); b ~ Normal(0, 1)", "`b` is the `mean` of Gamma"),
         ("y ~ Gamma(2, scale=b); b ~ Normal(0, 1)", "`b` is the `scale` of Gamma"),
         ("x ~ Beta(mean=b, n=3); b ~ Gamma(1, 1)", "`b` is the `mean` of Beta"),
@@ -147,6 +148,25 @@ def test_rounding_decides_no_test_or_decision_on_a_grid():
     assert [fit.ask(text).mean for text in questions] == pytest.approx([above, above + at, at])
     assert fit.decisions["switch"]["p_best"] == pytest.approx(above + at / 2)
     assert fit.trustworthy  # the data rule out pA = 0, where a utility is infinite
+
+
+@pytest.mark.parametrize(
+    ("prior", "weights"),
+    [
+        ("Choice([0.5, 1, 1.5, 2], lower=0.7)", {1: 1, 1.5: 1, 2: 1}),
+        ("Mixture([1, 1], [Choice([0, 1]), Choice([1, 1.5])])", {0: 1, 1: 2, 1.5: 1}),
+        ("Hurdle(0.5, Choice([0, 0.5, 1.5]))", {0: 2, 0.5: 1, 1.5: 1}),
+        ("Mixture([1, 1], [Choice([0]), Binomial(2, 0.5)], lower=0.5)", {1: 2, 2: 1}),
+    ],
+)
+def test_a_changed_choice_keeps_its_values(prior, weights):
+    fit = bm.fit({"data": {"y": 1.2}, "model": "y ~ Normal(u, 1)", "priors": {"u": prior}})
+    options, weights = np.array([*weights.items()]).T
+    assert fit.ask("u").mean == pytest.approx(np.average(options, weights=weights * stats.norm.pdf(1.2, options)))
+    law, ranks = fit.analysis.model.priors["u"], (np.arange(120) + 0.5) / 120
+    with np.errstate(divide="ignore"):
+        means = [np.mean(law.quantile(ranks)), law.expectation()]
+    assert means == pytest.approx([np.average(options, weights=weights)] * 2)
 
 
 def test_rounding_decides_no_test_of_a_new_count():

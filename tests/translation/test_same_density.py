@@ -247,3 +247,16 @@ def test_generated_models(strategy, count):
 
     check()
     assert accepted[True] > accepted[False]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "count ~ ZeroInflated(p, Poisson(k), upper=5)",
+        "count ~ Hurdle(p, BetaBinomial(9, k, s))",
+        "real ~ Normal(u, s)\nu ~ Choice([0.5, 1, 4], lower=1)",
+    ],
+)
+def test_what_pymc_cannot_truncate_is_refused(model):
+    with pytest.raises(InputError, match="PyMC has no truncated"):
+        built(analysis_of(model))

@@ -5,12 +5,14 @@ from functools import reduce
 import numpy as np
 
 from bayesmodels.arrays import Array, both, where
-from bayesmodels.catalog.choices import Choice, log_shares, pick
+from bayesmodels.catalog.choices import Choice, all_options, log_shares, pick, quantile_among
 from bayesmodels.catalog.composite.truncated import Truncated
 from bayesmodels.catalog.composite.wrapper import Law, Laws, Wrapper
 from bayesmodels.catalog.domains import Domain, Numbers, Probability, is_infinite
 from bayesmodels.catalog.family import Family, Measure, Rng, Size
 from bayesmodels.catalog.numerics import log1m_exp, log_add
+
+ABOVE_ZERO = 1e-100
 
 
 class ZeroInflated(Wrapper):
@@ -26,6 +28,9 @@ class ZeroInflated(Wrapper):
 
     def measure(self, x: Array) -> Array:
         return np.where(x == 0, Measure.MASS, self.dist.measure(x))
+
+    def parts(self) -> list[Family]:
+        return [Choice(values=[0.0]), *self.dist.parts()]
 
     def nonzero(self) -> Family:
         return self.dist
@@ -69,7 +74,8 @@ class Hurdle(ZeroInflated):
     pymc = ["hurdle(p_zero, dist)"]
 
     def nonzero(self) -> Family:
-        return Truncated(dist=self.dist, lower=1.0, upper=np.inf) if self.discrete else self.dist
+        least = 1.0 if self.support.whole else ABOVE_ZERO
+        return Truncated(dist=self.dist, lower=least, upper=np.inf) if self.discrete else self.dist
 
     def logp(self, x: Array) -> Array:
         rest = self.dist.log_density(x)
@@ -109,6 +115,9 @@ class Mixture(Family):
             return super().measure(x)
         return reduce(np.maximum, (np.where(dist.allows(x), dist.measure(x), Measure.DENSITY) for dist in self.dists))
 
+    def parts(self) -> list[Family]:
+        return [part for dist in self.dists for part in dist.parts()]
+
     def tail_index(self) -> Array:
         return reduce(np.minimum, (dist.tail_index() for dist in self.dists))
 
@@ -138,6 +147,8 @@ class Mixture(Family):
         return self._mixed([dist.log_tails(x)[1] for dist in self.dists])
 
     def quantile(self, q: Array) -> Array:
+        if options := all_options(self):
+            return quantile_among(options, self, q)
         # By bisection: a mixture's quantile lies among those of its parts.
         parts = [dist.quantile(q) for dist in self.dists]
         low, high = reduce(np.minimum, parts) - self.discrete, reduce(np.maximum, parts)

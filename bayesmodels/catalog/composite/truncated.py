@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayesmodels.arrays import Array, both, where
+from bayesmodels.catalog.choices import all_options
 from bayesmodels.catalog.composite.wrapper import Law, Wrapper
 from bayesmodels.catalog.domains import Real, is_infinite, within
 from bayesmodels.catalog.numerics import log1m_exp
@@ -93,8 +94,11 @@ class Truncated(Wrapper, listed=False):
         return np.maximum(self.dist.upper_quantile(q * np.exp(self.log_mass())), self.lower)
 
     def _moment(self, power: int, about: Array = 0.0) -> Array:
-        if not self.support.whole:
+        if not self.discrete:
             return super()._moment(power, about)
+        if options := all_options(self):
+            repeats = (sum(x == other for other in options) for x in options)
+            return sum((x - about) ** power * np.exp(self.logp(x)) / count for x, count in zip(options, repeats))
         start, stop = self.quantile(1e-12), self.quantile(1 - 1e-12)
         values = (start + step for step in range(int(np.max(stop - start)) + 1))
         return sum((x - about) ** power * np.exp(self.logp(x)) for x in values)

@@ -39,6 +39,9 @@ class Wrapper(Family, listed=False):
     def has_atoms(self) -> bool:
         return self.dist.has_atoms
 
+    def parts(self) -> list[Family]:
+        return self.dist.parts()
+
     def measure(self, x: Array) -> Array:
         return self.dist.measure(x)
 
