@@ -9,12 +9,20 @@ from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.data.dataset import ROW
 from bayesmodels.errors import InputError, Where, listing, suggest
 from bayesmodels.frontend.fitted_groups import read_by_priors, rows_unlike_the_fit
+from bayesmodels.frontend.other_rows import (
+    AtOtherLevel,
+    from_first_step,
+    own_indices,
+    own_or_fitted,
+    reads_another_row,
+    without_own,
+)
 from bayesmodels.frontend.scope import Names
 from bayesmodels.frontend.substitute import Substitution
 from bayesmodels.model import expr as e
 from bayesmodels.model.columns import As, Columns, Use
 from bayesmodels.model.expr import Column, Const, Expr, Ref
-from bayesmodels.model.plate_keys import SINGLE, PlateKey, levels_of
+from bayesmodels.model.plate_keys import SINGLE, PlateKey
 from bayesmodels.model.variables import Unknown
 
 
@@ -74,13 +82,10 @@ class OnTable(Substitution):
         return True
 
     def rewrite(self, expr: Expr) -> Expr:
-        if isinstance(expr, e.Lookup) and isinstance(expr.body, Column) and expr.at.is_lag:
+        if isinstance(expr, e.Lookup) and isinstance(expr.body, Const) and expr.at.uses:
+            return from_first_step(expr, self.table.clocks).map(self)
+        if isinstance(expr, e.Lookup) and isinstance(expr.body, Column) and reads_another_row(expr.at):
             return self._of_another_row(expr, expr.body)
-        if isinstance(expr, e.Lookup) and isinstance(expr.body, Column | Const) and not expr.at.is_lag:
-            slots = zip(expr.at.plate.indices, expr.at.args)
-            picked = {index: at for index, at in slots if not (isinstance(at, Column) and at.name == index)}
-            if 0 < len(picked) < len(expr.at.args):
-                return self._partly_picked(expr, picked)
         if isinstance(expr, e.Smooth):
             if expr.at.args and self._names_levels(expr.at.plate, expr.at.args):
                 self._by_label[expr.name] = Unknown(expr.name, expr.law, expr.at.plate, None)
@@ -169,42 +174,24 @@ class OnTable(Substitution):
                     uses |= self._read_at_each_step(parent)
         return uses
 
-    def _partly_picked(self, lookup: e.Lookup, picked: dict[str, Expr]) -> Expr:
-        """As in `psi(year=2020)`, where each row is still the table's site, with the table's columns."""
-        if not isinstance(column := lookup.body, Column):  # it would pass over the rows that the fit does not have
-            return column
-        fitted, use = self.names.columns, Use(column.name, column.way)
-        own = tuple(index for index in lookup.at.plate.indices if index not in picked)
-        is_own = fitted.is_constant_within(use, own)
-        if not is_own and fitted.is_constant_within(use, tuple(picked)):  # as the year's rain is
-            lookup = replace(lookup, at=e.IndexMap(tuple(picked.values()), levels_of(*picked)))
-        elif self._has(column.name) and (is_own or not any(map(self._has, picked))):
-            return self(column)
-        return self._of_another_row(lookup, column)
-
     def _of_another_row(self, lookup: e.Lookup, column: Column) -> Expr:
         """A column that is lagged or picked has the table's own value, or else the fitted one."""
-        fitted, indices, use = super().rewrite(lookup), lookup.at.plate.indices, Use(column.name, column.way)
-        if not all(map(self._has, (column.name, *indices))):
-            return fitted
-        if len(rows := self.table.varying_rows(use, indices)):
-            what = f"is lagged or picked, so it must have one value for each {listing(indices)}"
-            raise self.table.error(column.name, what, rows, "Give each scenario a table of its own.")
+        fitted, use, own = self.names.columns, Use(column.name, column.way), own_indices(lookup.at)
+        if not lookup.at.is_lag:
+            picked, is_own = without_own(lookup.at), fitted.is_constant_within(use, own)
+            if not is_own and fitted.is_constant_within(use, picked.plate.indices):  # as the year's rain is
+                lookup = replace(lookup, at=picked)
+            elif self._has(column.name) and (is_own or not (picked.uses or any(map(self._has, picked.plate.indices)))):
+                return self(column)
+        if not all(map(self._has, (column.name, *lookup.at.plate.indices))):
+            return lookup.map(self)
         self._check_labels(column)
-        values = self.table.values(use)
-        if not np.any(is_given := ~np.isnan(values) & (self.table.groups(indices) >= 0)):
-            return fitted
-        # Each subscript becomes a digit of one key. The last digit is for a level that the table does not have.
-        key: Expr = Const(0)
-        keys = np.zeros(is_given.sum())
-        for index, subscript in zip(indices, lookup.at.args):
-            levels, digits = np.unique(self.table.values(Use(index, As.LEVEL))[is_given], return_inverse=True)
-            digit = e.Recode(self(subscript), levels, np.arange(len(levels), dtype=float), len(levels))
-            key = e.apply("+", e.apply("*", key, Const(len(levels) + 1)), digit)
-            keys = keys * (len(levels) + 1) + digits
-        is_in_table = e.Recode(key, keys, np.ones(len(keys)), 0.0, type=e.Type.CONDITION)
-        own = e.Recode(key, keys, values[is_given])
-        return e.apply("where", is_in_table, own, fitted, type=lookup.type, like=lookup.like, origin=lookup.origin)
+        return own_or_fitted(self.table, lookup.map(self), column)
+
+    def prior_at(self, ref: Ref) -> Expr:
+        if self._forecast is None and reads_another_row(ref.at):
+            return AtOtherLevel(self.names, ref.at)(self.names.unknown(ref).law)
+        return super().prior_at(ref)
 
     def _subscript(self, subscript: Expr, unknown: Unknown) -> Expr:
         if not isinstance(subscript, Column):

@@ -38,7 +38,8 @@ def check_reach(expr: Expr, evaluate: Evaluator, complete: bool = True) -> None:
             is_lost = evaluate.at_members(node.at) < 0
             if node in carried_on:
                 is_lost = is_lost & ~(evaluate.steps_ahead(node.at) > 0)
-            if is_lost.any() and node.is_data and node.at.is_lag:  # as in where(year > 2001, rain[year - 1], 0)
+            if is_lost.any() and node.is_data and (node.at.is_lag or evaluate.plate.key.kind is Of.TABLE):
+                # As in where(year > 2001, rain[year - 1], 0), or where the table has the value itself.
                 is_lost = is_lost & needed_at(expr, evaluate)[node]
             if is_lost.any():
                 raise _leads_nowhere(node, evaluate, np.flatnonzero(is_lost))

@@ -205,7 +205,7 @@ class _Setter(Substitution):
 
     def _with_prior_set(self, original: Ref, changed: Ref, on_table: OnTable) -> Expr:
         """A setting reaches the prior of a table's unseen groups, as it does that of `new`."""
-        reached, drawn = set(self.reached), self._from_law(original, changed)
+        reached, drawn = set(self.reached), self._from_law(original, changed, on_table.prior_at(original))
         if on_table.names_fitted_level(changed):  # on which it has no effect
             self.reached &= reached
         return drawn

@@ -12,7 +12,6 @@ from bayesmodels.model.columns import As, Columns
 from bayesmodels.model.expr import Column, Const, Expr, IndexMap, Law, Lookup, Ref, Smooth, Type
 from bayesmodels.model.plate_keys import entries_of
 from bayesmodels.model.processes import Areas, Relatedness
-from bayesmodels.model.variables import Unknown
 
 MAX_PARTS = 20_000
 """Of one expression. Definitions that each set or lag the next one twice would double it at every line."""
@@ -134,8 +133,13 @@ class Substitution:
             return self._carried_on(original, changed)
         return self._from_law(original, changed)
 
-    def _from_law(self, original: Ref, changed: Ref) -> e.Unseen:
-        law = self(_law_at(self.names.unknown(original), original.at, self.names))
+    def prior_at(self, ref: Ref) -> Expr:
+        """An unknown's prior, for the subscripts of one reference to it."""
+        unknown, at = self.names.unknown(ref), ref.at
+        return unknown.law if at.is_own else _Renaming(self.names, dict(zip(unknown.key.indices, at.args)))(unknown.law)
+
+    def _from_law(self, original: Ref, changed: Ref, prior: Expr | None = None) -> e.Unseen:
+        law = self(prior or self.prior_at(original))
         assert isinstance(law, Law)
         return e.Unseen(changed, law, type=changed.type, origin=changed.origin)
 
@@ -174,11 +178,6 @@ def _identity(subscript: Expr) -> Hashable:
     if isinstance(subscript, Column):
         return subscript.name
     return subscript if subscript.constant is None else subscript.constant
-
-
-def _law_at(unknown: Unknown, at: IndexMap, names: Names) -> Expr:
-    """An unknown's prior, for the subscripts of one reference to it."""
-    return unknown.law if at.is_own else _Renaming(names, dict(zip(unknown.key.indices, at.args)))(unknown.law)
 
 
 class _Renaming(Substitution):

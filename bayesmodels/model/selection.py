@@ -8,7 +8,7 @@ import numpy as np
 from bayesmodels.model.branches import needed_at
 from bayesmodels.model.columns import As, Use
 from bayesmodels.model.expr import Expr, Forecast, IndexMap, Reduce, Unseen, walk
-from bayesmodels.model.plate_keys import rows_of
+from bayesmodels.model.plate_keys import Of, rows_of
 from bayesmodels.model.plate_set import Plates
 from bayesmodels.model.plates import Plate
 
@@ -67,8 +67,15 @@ def _exists(node: Reduce, plate: Plate, plates: Plates, evaluate: EvaluateData) 
     for part in parts if partial else ():
         needed = needed_at(part, lambda test: evaluate(test, plate))
         for index_map in (at for at in partial if at in needed):
-            is_kept &= (evaluate(index_map, plate) >= 0) | _has_gap(index_map.uses, plate) | ~needed[index_map]
+            is_kept &= _is_reached(index_map, plate, evaluate) | _has_gap(index_map.uses, plate) | ~needed[index_map]
     return is_kept
+
+
+def _is_reached(at: IndexMap, plate: Plate, evaluate: EvaluateData) -> np.ndarray:
+    """A table's row is passed over only for a lag before the first step, and not for an unseen group or step."""
+    if plate.key.kind is Of.TABLE and not at.plate.begins_late:
+        return np.all([evaluate(subscript, plate) >= 0 for subscript in at.args], axis=0)
+    return evaluate(at, plate) >= 0
 
 
 def _has_gap(uses: frozenset[Use], plate: Plate) -> np.ndarray:

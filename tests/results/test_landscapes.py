@@ -248,3 +248,27 @@ def test_picking_a_year_leaves_each_row_of_a_table_its_own_columns(term, rows, t
     assert np.unique(total_over(tmp_path, YEARLY, SEASONS, rows, term, b=[1])).tolist() == [total]
     analysis = load(f"{YEARLY}\nlater = {term}", SEASONS)
     assert predicted(analysis, rows, b=[1]).table["later_mean"].sum() == total
+
+
+def test_a_table_loses_no_row_but_those_whose_lag_is_before_the_first_step(tmp_path):
+    model = f"{YEARLY}\nchange = m - m[site, year - 1]"
+    rows = {
+        "site": [1, 1, 1, 1, 9, 9],
+        "year": [1, 2, 3, 4, 1, 2],
+        "forest": 1,
+        "rain": 0,
+        "mown": [1, 2, 4, 8, 10, 30],
+    }
+    for term, total in {"change": 27, "m(year=2)": 74}.items():
+        assert np.unique(total_over(tmp_path, model, SEASONS, rows, term, b=[1])).tolist() == [total]
+        with pytest.raises(bm.InputError, match="`site` has a label that the fitted data do not have"):
+            total_over(
+                tmp_path, model, SEASONS, {"site": [1, 9], "year": [2, 3], "forest": 1, "rain": 0, "mown": 1}, term
+            )
+
+
+@pytest.mark.parametrize(("term", "total"), [("u[site, year - 1]", 340), ("u[site, 2]", 360), ("u(year=2)", 360)])
+def test_an_unseen_effect_at_another_step_has_that_steps_columns(term, total, tmp_path):
+    model = "seen ~ Normal(u - u[site, year - 1], 1)\nu[site, year] ~ Normal(forest + rain, s)\ns ~ HalfNormal(1)"
+    rows = {"site": 9, "year": [1, 2, 3, 4], "forest": 70, "rain": [10, 20, 100, 300]}
+    assert total_over(tmp_path, model, SEASONS, rows, term, s=[1e-9]) == pytest.approx(total)

@@ -1,0 +1,69 @@
+"""What a row of another table reads at a lagged or picked level, as in `psi[site, year - 1]` and `psi(year=2020)`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayesmodels.errors import listing
+from bayesmodels.frontend.substitute import Pick
+from bayesmodels.model import expr as e
+from bayesmodels.model.columns import As, Columns, Use
+from bayesmodels.model.expr import Column, Const, Expr, IndexMap, Lookup
+from bayesmodels.model.plate_keys import levels_of
+
+
+def own_indices(at: IndexMap) -> tuple[str, ...]:
+    """Those at which the map keeps the row's own level."""
+    slots = zip(at.plate.indices, at.args)
+    return tuple(index for index, subscript in slots if isinstance(subscript, Column) and subscript.name == index)
+
+
+def reads_another_row(at: IndexMap) -> bool:
+    """Whether it is lagged, or picks some of its levels. One that picks them all names a member of the fit."""
+    return at.is_lag or 0 < len(own_indices(at)) < len(at.args)
+
+
+def without_own(at: IndexMap) -> IndexMap:
+    others = {index: subscript for index, subscript in zip(at.plate.indices, at.args) if index not in own_indices(at)}
+    return replace(at, args=tuple(others.values()), plate=levels_of(*others))
+
+
+class AtOtherLevel(Pick):
+    """A prior at a lagged or picked level. What belongs to the row's own site stays the row's."""
+
+    def column(self, column: Column) -> Expr:
+        is_own = self.names.columns.is_constant_within(Use(column.name, column.way), own_indices(self.at))
+        return column if is_own and column.name not in self.subscripts else super().column(column)
+
+
+def from_first_step(guard: Lookup, clocks: frozenset[str]) -> Expr:
+    """A guard of `only_where`, which lets unseen groups and later steps pass: their parts may well have values."""
+    if not guard.at.is_lag:
+        return guard.body
+    if guard.at.plate.begins_late:
+        return guard
+    clock, step = next(slot for slot in zip(guard.at.plate.indices, guard.at.args) if slot[0] in clocks)
+    step = e.apply("where", e.apply("<", step, Const(0)), step, Const(0), type=e.Type.LABEL, like=clock)
+    return replace(guard, at=replace(guard.at, args=(step,), plate=levels_of(clock)))
+
+
+def own_or_fitted(table: Columns, fitted: Lookup, column: Column) -> Expr:
+    """The table's own value of a column at the level that `fitted` leads to, if it has one there."""
+    indices, use = fitted.at.plate.indices, Use(column.name, column.way)
+    if len(rows := table.varying_rows(use, indices)):
+        what = f"is lagged or picked, so it must have one value for each {listing(indices)}"
+        raise table.error(column.name, what, rows, "Give each scenario a table of its own.")
+    values = table.values(use)
+    if not np.any(is_given := ~np.isnan(values) & (table.groups(indices) >= 0)):
+        return fitted
+    # Each subscript becomes a digit of one key. The last digit is for a level that the table does not have.
+    key: Expr = Const(0)
+    keys = np.zeros(is_given.sum())
+    for index, subscript in zip(indices, fitted.at.args):
+        levels, digits = np.unique(table.values(Use(index, As.LEVEL))[is_given], return_inverse=True)
+        digit = e.Recode(subscript, levels, np.arange(len(levels), dtype=float), len(levels))
+        key = e.apply("+", e.apply("*", key, Const(len(levels) + 1)), digit)
+        keys = keys * (len(levels) + 1) + digits
+    is_in_table = e.Recode(key, keys, np.ones(len(keys)), 0.0, type=e.Type.CONDITION)
+    own = e.Recode(key, keys, values[is_given])
+    return e.apply("where", is_in_table, own, fitted, type=fitted.type, like=fitted.like, origin=fitted.origin)
