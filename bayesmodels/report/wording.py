@@ -256,6 +256,6 @@ def _outcome_of(analysis: Analysis, expr: Expr, arguments: tuple[str, ...]) -> s
     if isinstance(new := unwrap(expr), Replicate):
         return new.name
     for outcome in analysis.model.outcomes.values() if (name := getattr(expr, "name", "")) else ():
-        if any(getattr(outcome.law.arguments.get(key), "name", "") == name for key in arguments):
+        if any(getattr(outcome.law.uncensored.arguments.get(key), "name", "") == name for key in arguments):
             return outcome.name
     return ""

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy import special
 
 from bayesmodels.catalog.composite import Between
+from bayesmodels.data.labels import number_in
 from bayesmodels.errors import InputError, listing
 from bayesmodels.inference.choose import infer
 from bayesmodels.inference.diagnostics import EVEN_WEIGHTS, MAX_PARETO_K
@@ -117,12 +118,23 @@ def _have_same_data(one: Model, other: Model) -> bool:
 
 
 def _observed(model: Model) -> list[str]:
-    columns = [observed(model, name) for name in sorted(model.outcomes)]
+    columns = [_values(model, name) for name in sorted(model.outcomes)]
     for name in (name for name, outcome in sorted(model.outcomes.items()) if outcome.law.family is Between):
         lower, upper = (model.evaluator(model.plate_of(name))(end) for end in model.outcomes[name].law.inline[1:])
         if np.any(is_interval := np.isfinite(upper - lower) & (upper > lower)):  # `observed` has only its lower end
             columns.append(upper[is_interval])
     return [hashlib.sha256((column + 0.0).tobytes()).hexdigest() for column in columns]
+
+
+def _values(model: Model, name: str) -> np.ndarray:
+    """Classes go by their labels, since only one of two models may put them in order."""
+    values, classes = observed(model, name), model.outcomes[name].classes
+    if not classes:
+        return values
+    numbers, codes = list(map(number_in, classes)), values.astype(int) - 1
+    if None not in numbers:
+        return np.array(numbers, float)[codes]
+    return np.unique(np.array(classes)[codes], return_inverse=True)[1]
 
 
 def _unit_of_each_row(model: Model, units: list[Units]) -> np.ndarray:

@@ -282,6 +282,7 @@ def _heavy_tails(model: Model, result: Posterior, summary: pd.DataFrame, answers
     singles = [name for name, u in model.unknowns.items() if u.key.is_single and not (u.hidden or name in without_mean)]
     with np.errstate(all="ignore"):
         heavy = [name for name in singles if is_heavy_tailed(result.values[name][:, 0].astype(float))]
+    heavy = [name for name in heavy if not model.reported[name].period]  # a circle has no tails
     notes = []
     if without_mean:
         names = listing(f"`{name}`" for name in dict.fromkeys(without_mean))

@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from models import load
 from scipy import stats
@@ -13,12 +14,14 @@ from bayesmodels.report.levels import _mixing, _rows_left_out
 from bayesmodels.report.prose import described
 from bayesmodels.report.sections.model import priors
 from bayesmodels.report.wording import outcome_name, writer
+from bayesmodels.results.compare import _have_same_data
 from bayesmodels.results.decisions import best_actions
 from bayesmodels.results.description.columns import column_table
 from bayesmodels.results.description.curves import fitted_curves
 from bayesmodels.results.description.levels import sample_sizes
-from bayesmodels.results.description.likelihood import _scale
+from bayesmodels.results.description.likelihood import MaximumLikelihood, _scale
 from bayesmodels.results.description.peaks import hill_around
+from bayesmodels.results.sensitivity.conflicts import prior_conflicts
 from bayesmodels.results.sensitivity.power import log_beliefs
 
 MEAN = "y ~ Normal(mu, 1)\nmu ~ Normal(0, 5)"
@@ -185,3 +188,27 @@ def test_a_chance_that_only_one_hidden_state_reads_gets_its_interval_on_the_logi
 def test_one_rounded_zero_is_no_excess_of_zeros(zeros, are_checked):
     table = bm.goodness_of_fit(bm.fit(load(MEAN, {"y": [0.0] * zeros + [1, 2, 1.5, 2.5, 1, 2, 3]}))).table
     assert ("share of zeros" in set(table["statistic"])) == are_checked
+
+
+def test_an_estimate_that_a_variant_fixes_elsewhere_is_not_said_to_hold():
+    variants = {"fixed": {"mu": 9}, "wide": {"mu": "Normal(0, 6)"}}
+    swept = bm.sweep(bm.fit(load(MEAN, {"y": [1.0, 2, 3]}, sensitivity=variants)))
+    assert list(swept.table.query("variant == 'fixed'")["mean"]) == [9]
+    assert swept.conclusions[0].startswith("“mu” moves, most under “fixed”")
+
+
+@pytest.mark.parametrize("classes", [["low", "mid", "high"], [4, 2, 0]])
+def test_the_order_of_the_classes_does_not_make_other_data(classes):
+    data, model = {"y": classes * 2}, "y ~ Categorical([0.2, 0.3, 0.5])"
+    plain, ordered = load(model, data).model, load(model, data, columns={"y": {"levels": classes}}).model
+    assert _have_same_data(plain, ordered)
+    assert not _have_same_data(plain, load(model, {"y": classes[::-1] * 2}, columns={"y": {"levels": classes}}).model)
+
+
+@pytest.mark.parametrize(("upper", "warns"), [(3.14, False), (3.0, True)])
+def test_a_prior_on_the_whole_circle_has_no_bound_to_press_on(upper, warns):
+    analysis = load(f"y ~ VonMises(m, 3)\nm ~ Uniform(-3.14, {upper})", {"y": [3.0, 3.1]})
+    fit = at(analysis)
+    fit.result.values["m"] = upper - np.random.default_rng(0).exponential(0.05, (1000, 1))
+    fit.summary = pd.DataFrame({"median": upper - 0.035, "lower": upper - 0.15, "upper": upper}, ["m"])
+    assert bool(prior_conflicts(fit, MaximumLikelihood())) == warns

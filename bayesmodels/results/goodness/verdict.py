@@ -9,6 +9,8 @@ from scipy import special
 
 from bayesmodels.catalog.choices import Listed
 from bayesmodels.catalog.composite import Multinomial
+from bayesmodels.model.model import Model
+from bayesmodels.model.plate_keys import Of
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.goodness import advice
 from bayesmodels.results.goodness.counts import class_statistics, count_statistics, tally_statistic
@@ -92,6 +94,8 @@ def _statistics(fit: Fit, data_sets: int) -> Iterator[tuple[str, int, Statistic]
     drawn = replicates(fit, MOST_ROWS, with_prior=False, data_sets=data_sets, ranks=row_ranks(fit))
     simulated = {own.outcome.name: own for own in drawn}
     for name, own in simulated.items():
+        if _is_of_the_seen(model, name):
+            continue
         kind, columns, size = kind_of(model, own), own.outcome.columns, own.plate.size
         if isinstance(kind.law, Multinomial) and name == columns[0]:
             found = class_statistics([OverHiddenStates(model, simulated[column]) for column in columns])
@@ -100,6 +104,12 @@ def _statistics(fit: Fit, data_sets: int) -> Iterator[tuple[str, int, Statistic]
             yield from ((name, size, statistic) for statistic in _of_outcome(fit, own, kind, rng))
         for summary, (observed, _, new) in summaries_of(own, kind).items():
             yield name, model.plate_of(name).size, Statistic(summary, observed, new, *advice.SUMMARIES[summary])
+
+
+def _is_of_the_seen(model: Model, name: str) -> bool:
+    """Whether the levels that `augment` adds lack it. The seen ones are no fair sample, if it is why they were seen."""
+    owned = (model.plate_of(u.name) for u in model.unknowns.values() if u.key.kind is Of.GAPS and u.key.owner == name)
+    return any(not plate.is_given.all() for plate in owned)
 
 
 def _of_outcome(fit: Fit, own: Replicates, kind: Kind, rng: np.random.Generator) -> list[Statistic]:

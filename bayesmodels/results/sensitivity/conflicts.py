@@ -4,6 +4,7 @@ import numpy as np
 
 from bayesmodels.catalog.bounded import Uniform
 from bayesmodels.catalog.composite import Truncated
+from bayesmodels.model.directions import TURN
 from bayesmodels.results.description.entries import entry_priors
 from bayesmodels.results.description.likelihood import MaximumLikelihood, maximum_likelihood
 from bayesmodels.results.draws import evaluate
@@ -15,6 +16,7 @@ from bayesmodels.results.rounding import brief
 TAIL = 0.005
 VAGUE_RATIO = 1e12
 """Between the ends of a positive prior that says next to nothing."""
+ROUNDING_OF_PI = 1e-3
 PILED_UP = 0.15
 """A posterior presses on a bound if this share of it lies within a fifth of an sd of it."""
 
@@ -29,6 +31,10 @@ def prior_conflicts(fit: Fit, best: MaximumLikelihood) -> dict[str, str]:
         with np.errstate(all="ignore"):
             least, most = np.hstack(prior.bounds())
             low, high = np.ravel(prior.quantile(np.array([TAIL, 1 - TAIL]))) if prior.proper else (least, most)
+        # A whole circle has no ends, whether of a direction or of a phase.
+        turn = model.reported[name].period or TURN
+        if isinstance(prior, Uniform) and np.isclose(most - least, turn, rtol=ROUNDING_OF_PI):
+            continue
         is_vague = 0 <= VAGUE_RATIO * low < high and least == 0
         labels = model.element_names(name)
         is_known = labels[0] in best.table.index

@@ -11,6 +11,7 @@ import pandas as pd
 from bayesmodels.errors import InputError, Problems
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.inference.choose import infer
+from bayesmodels.model.model import Model
 from bayesmodels.results.added_levels import too_few_added
 from bayesmodels.results.decisions import best_actions, decide, decision_faults
 from bayesmodels.results.evidence import bayes_factors, hypothesis_models
@@ -185,8 +186,21 @@ def _variant(fit: Fit, label: str, variant: Analysis, reweight: bool) -> _Result
     problems += decision_faults(decisions)
     method = result.method if weights is None else "reweighted"
     summary = summarise(variant.model, result, variant.config.interval, diagnose=False, weights=weights)
+    if len(pinned := _pinned(fit.model, variant.model)):
+        summary = pd.concat([summary, pinned.drop(summary.index, errors="ignore")])
     rows = _rows(summary, answers, method, not problems)
     return _Result(rows, hypotheses, decisions, problems)
+
+
+def _pinned(baseline: Model, variant: Model) -> pd.DataFrame:
+    """Rows for the estimates that the variant makes plain numbers, which a summary leaves out."""
+    values = {}
+    for name in baseline.reported:
+        for label in baseline.element_names(name):
+            own = variant.definitions.get(label) or variant.definitions.get(name)
+            if own and own.constant is not None:
+                values[label] = own.constant
+    return pd.DataFrame(dict.fromkeys(_POSITIONS, values), dtype=float).assign(sd=0.0)
 
 
 def _rows(summary: pd.DataFrame, answers: dict[str, Answer], method: str, trustworthy: bool) -> pd.DataFrame:

@@ -143,3 +143,17 @@ def test_added_levels_are_checked_with_the_rest(chances, fits):
     psi, p = (0.5, 0.4) if fits else (len(caught) / 200, caught.mean())
     table = checks(model, data, {"augment": {"bird": 200 - len(caught)}}, psi=psi, p=p)
     assert "MacKenzie-Bailey" in table.index and (not failed(table)) == fits
+
+
+def test_a_trait_that_made_levels_be_seen_is_not_held_against_all_of_them():
+    distances = np.random.default_rng(0).uniform(0, 100, 200)
+    is_seen = np.random.default_rng(1).random(200) < np.exp(-distances / 30)
+    data = {"bird": range(is_seen.sum()), "far": distances[is_seen], "y": 1}
+    model = "z[bird] ~ Bernoulli(0.9)\nfar[bird] ~ Uniform(0, 100)\ny ~ Bernoulli(z * exp(-far / 30))"
+    table = checks(
+        model,
+        data,
+        {"augment": {"bird": 222 - int(is_seen.sum())}},
+        far_missing=np.resize(distances[~is_seen], 222 - is_seen.sum()),
+    )
+    assert set(table["outcome"]) == {"y"} and not failed(table)
