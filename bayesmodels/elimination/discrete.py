@@ -8,11 +8,10 @@ import numpy as np
 from bayesmodels.elimination.chain import Chain
 from bayesmodels.elimination.histories import Lagged
 from bayesmodels.elimination.states import FIRST_WIDTH, GROWTH, MAX_CELLS, reach_of, shared_states, states_under
-from bayesmodels.elimination.step import Step
+from bayesmodels.elimination.step import Step, members_around
 from bayesmodels.elimination.summed import Summed
 from bayesmodels.errors import InputError, listing
 from bayesmodels.model.columns import As, Use
-from bayesmodels.model.expr import own_map
 from bayesmodels.model.factors import Factor
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import Of, PlateKey
@@ -79,8 +78,7 @@ def _with_outermost(model: Model, key: PlateKey, names: list[str], factors: list
         timeline = Timeline(model.plates.levels_plate(key))
         if not all(Lagged.of(factor, outer, timeline) for factor in direct):
             return None
-        values = model.placeholders()
-        states = {name: shared_states(name, model.prior_factors(name), values, room) for name in outer}
+        states = {name: shared_states(name, model, room) for name in outer}
         inner = tuple(discrete_steps(model, finer, nested))
         return Chain(outer, model.groups_of(key), direct, states, timeline, inner=inner)
     if not all(_lies_in_one_member(factor, member_of) for factor in direct):
@@ -105,7 +103,7 @@ def _positions_within(model: Model, plate: Plate, key: PlateKey) -> np.ndarray |
             model.columns.is_constant_within(Use(index, As.LEVEL), plate.key.indices) for index in key.indices
         )
         is_nested = key.kind is plate.key.kind is Of.LEVELS and all(is_settled)
-    positions = model.evaluator(plate).at_members(own_map(key)) if is_nested else None
+    positions = members_around(model.plates, plate, key) if is_nested else None
     return positions if positions is not None and positions.min() >= 0 else None
 
 

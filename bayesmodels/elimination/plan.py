@@ -223,6 +223,8 @@ def _non_centred(plan: Plan, unknown: Unknown) -> Centring:
 def _continuous_step(model: Model, factors: list[Factor], summed: list[Step], integrators: Integrators) -> Step | None:
     """A Normal chain, or else the largest set of Normal effects on one plate, that can be integrated out."""
     busy = {name for outer in summed for step in outer.nested() for factor in step.factors for name in factor.unknowns}
+    # A chain's step that is given with `=` has no factor, and needs the values of what it reads.
+    busy.update(*(factor.law.unknowns for factor in model.factors if factor.law.family is Exactly))
     unknowns = [model.unknowns[name] for name in model.fitted]
     sizes = {u.name: model.plate_of(u.name).size for u in unknowns if not model.priors[u.name].discrete}
     for chain in (u for u in unknowns if u.starts and u.name not in busy and Kalman in integrators and len(sizes) > 1):

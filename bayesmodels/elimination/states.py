@@ -6,15 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesmodels.arrays import is_known
+from bayesmodels.arrays import broadcast, is_known
 from bayesmodels.catalog import Family
 from bayesmodels.catalog.choices import Exactly, Listed
 from bayesmodels.catalog.composite import Mixture, Wrapper
 from bayesmodels.catalog.counts import DiscreteUniform
 from bayesmodels.elimination.structure import is_link_of_linear
 from bayesmodels.errors import InputError
-from bayesmodels.model.evaluate import Values
+from bayesmodels.model.expr import Type
 from bayesmodels.model.factors import Factor
+from bayesmodels.model.model import Model
+from bayesmodels.model.variables import Unknown
 
 MAX_CELLS = 20_000_000
 """States times rows, in one evaluation."""
@@ -129,13 +131,40 @@ def states_under(name: str, prior: Family, room: int) -> States:
     return States(floor, floor).window(floor, FIRST_WIDTH)
 
 
-def shared_states(name: str, priors: list[Factor], values: Values, room: int) -> States:
+def shared_states(name: str, model: Model, room: int) -> States:
     """One set for all the members of a chain, which holds whatever any of its statements can give."""
-    laws = [factor.evaluator(values)(factor.law) for factor in priors]
-    own = [states_under(name, law, room) for law in laws if not isinstance(law, Exactly) or is_known(law.value)]
-    every = np.unique(np.concatenate([states.values.ravel() for states in own]))
-    if not any(states.is_window for states in own):
+    given = [_given_states(factor, model, room) for factor, law in model.prior_statements(name) if _is_computed(law)]
+    return _united([*_stated(name, model, room), *given], model.unknowns[name])
+
+
+def _is_computed(law: Family) -> bool:
+    return isinstance(law, Exactly) and not is_known(law.value)
+
+
+def _stated(name: str, model: Model, room: int) -> list[States]:
+    return [states_under(name, law, room) for _, law in model.prior_statements(name) if not _is_computed(law)]
+
+
+def _given_states(factor: Factor, model: Model, room: int) -> States:
+    """Of a step that is given with `=`: its value at each state of the unknowns that it reads."""
+    value = factor.law.arguments["value"]
+    if value.type is Type.CONDITION:
+        return States(np.array([[0.0], [1.0]]))
+    read = {name: _united(_stated(name, model, room), model.unknowns[name]) for name in sorted(value.unknowns)}
+    if (joint := Joint(read)).count > room:
+        raise value.error(f"`{value.text}` has too many possible values to be summed out.", "Give it a distribution.")
+    grid = {name: broadcast(own, model.plate_of(name).shape) for name, own in joint.grid.items()}
+    every = np.unique(factor.evaluator(grid)(value))
+    return States(every[:, None], every[:1] if any(states.is_window for states in read.values()) else None)
+
+
+def _united(parts: list[States], unknown: Unknown) -> States:
+    every = np.unique(np.concatenate([states.values.ravel() for states in parts]))
+    if not any(states.is_window for states in parts):
         return States(every[:, None])
+    if len(broken := every[every != np.round(every)]):
+        what = f"`{unknown.name}` is a count, but one of its statements gives it the value {broken[0]:g}."
+        raise InputError(what, "Give it a whole number, or a distribution such as Poisson.", unknown.where)
     floor = every[:1]
     return States(floor, floor).window(floor, int(every[-1] - every[0]) + 1)
 

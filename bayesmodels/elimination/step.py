@@ -13,7 +13,10 @@ from bayesmodels.errors import listing
 from bayesmodels.model.evaluate import Evaluator, Values
 from bayesmodels.model.expr import own_map
 from bayesmodels.model.factors import Factor
+from bayesmodels.model.plate_keys import PlateKey, levels_of
+from bayesmodels.model.plate_set import Plates
 from bayesmodels.model.plates import Plate
+from bayesmodels.model.steps import Timeline
 
 type Conditional = list[np.ndarray]
 """What a step needs to draw its unknowns given the rest. Each array has a leading axis of draws."""
@@ -189,7 +192,21 @@ def refinements[T: _Refinable](first: T) -> Iterator[T]:
 def positions_on(plate: Plate, step: Step) -> np.ndarray:
     """For each unit of an inner step, the member of `plate` that it lies in."""
     plates = next(factor for inner in step.nested() for factor in inner.factors).plates
-    return Evaluator(plates, step.plate).at_members(own_map(plate.key))
+    return members_around(plates, step.plate, plate.key)
+
+
+def members_around(plates: Plates, inner: Plate, key: PlateKey) -> np.ndarray:
+    """For each member of `inner`, the member of the plate `key` that it lies in, or -1.
+
+    What lies before a chain begins reads none of its states, so it may count with its group's first step.
+    """
+    evaluate = Evaluator(plates, inner)
+    positions = evaluate.at_members(own_map(key))
+    if not key.begins_late or positions.min() >= 0:
+        return positions
+    timeline = Timeline(plates.levels_plate(key))
+    groups = evaluate.at_members(own_map(levels_of(*(index for index in key.indices if index != timeline.clock))))
+    return np.where((positions < 0) & (groups >= 0), timeline.order[timeline.starts[groups]], positions)
 
 
 def with_state_axis(values: Values) -> dict[str, Array]:

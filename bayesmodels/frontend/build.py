@@ -6,6 +6,7 @@ from dataclasses import replace
 from bayesmodels.config.schema import Config
 from bayesmodels.errors import InputError, Problems, listing, nearest
 from bayesmodels.frontend.augment import check_detections, check_known_when_added
+from bayesmodels.frontend.chains import check_one_kind
 from bayesmodels.frontend.checks import check_model
 from bayesmodels.frontend.declarations import Declarations, mentioned
 from bayesmodels.frontend.gaps import estimating_gaps
@@ -68,6 +69,7 @@ def _checked_model(
     model = Model(unknowns, definitions, _of_kind(Outcome, declared), rows.plates, shown, tuple(notes), integrands)
     model = laid_out(replace(model, processes=resolver.processes))
     check_model(model)
+    check_one_kind(model)
     check_detections(model)
     return model
 

@@ -9,7 +9,8 @@ from bayesmodels.frontend.scope import origin_of
 from bayesmodels.frontend.steps import step_of
 from bayesmodels.language import syntax
 from bayesmodels.language.syntax import Index, Statement
-from bayesmodels.model.expr import Law
+from bayesmodels.model.expr import Law, Type
+from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import Of, PlateKey
 from bayesmodels.model.variables import Start
 
@@ -58,3 +59,21 @@ def _law(start: Statement, scope: Expressions) -> Law:
     if start.relation == "~":
         return laws.resolve_law(start.right, scope.argument)
     return Law(Exactly, {"value": scope.number(start.right)}, origin=origin_of(start.right))
+
+
+def check_one_kind(model: Model) -> None:
+    """A chain is summed over its states or else integrated, at all its steps alike."""
+    for name in model.fitted:
+        is_discrete = model.priors[name].discrete
+        kind, other = ("discrete", "continuous") if is_discrete else ("continuous", "discrete")
+        for factor, law in model.prior_statements(name):
+            if not isinstance(law, Exactly):
+                differs = law.discrete != is_discrete
+            elif is_discrete and factor.law.arguments["value"].type is Type.CONDITION:
+                differs = False
+            else:
+                differs = any(model.priors[read].discrete != is_discrete for read in factor.law.unknowns)
+            if differs:
+                what = f"`{name}` is {kind} at its other steps, but `{factor.law.text}` is {other}."
+                example = "Poisson or DiscreteUniform" if is_discrete else "Normal or Uniform"
+                raise factor.law.error(what, f"Give this step a {kind} distribution, such as {example}.")

@@ -121,6 +121,8 @@ class _Typed(Given):
         fix = suggest(text, labels, "levels")
         if self._is_group:
             fix += f"\nFor a level that is not in the data, set `{name}=new`."
+        elif name in columns.clocks and not columns.counts_steps(name):
+            fix += "\nA clock with `levels` ends at the last. To go further, add a level, or lag a column of 1, 2, 3."
         raise InputError(f"`{name}` has no level `{text}`.", fix, self.node.where)
 
     def number(self, column: Column) -> Expr:

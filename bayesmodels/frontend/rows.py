@@ -78,9 +78,22 @@ class RowChoice:
         columns = self.columns
         for unknown in unknowns:
             indices = unknown.key.indices
-            if indices and all(index in columns.dataset for index in indices) and columns.clocks.isdisjoint(indices):
-                for use in sorted(filter(columns.has, unknown.law.uses)):
-                    yield (use, indices), (columns.groups(indices) >= 0) & np.isnan(columns.values(use))
+            group = tuple(index for index in indices if index not in columns.clocks)
+            if not group or not all(index in columns.dataset for index in group):
+                continue
+            groups = columns.groups(group)
+            for use in sorted({use for law in unknown.laws for use in law.uses if columns.has(use)}):
+                is_blank = np.isnan(columns.values(use))
+                if group == indices:
+                    yield (use, group), (groups >= 0) & is_blank
+                elif is_blank.any() and self._is_of_groups_alone(use, group):  # any of a group's steps may give it
+                    yield (use, group), (groups >= 0) & ~np.isin(groups, groups[~is_blank])
+
+    def _is_of_groups_alone(self, use: Use, group: tuple[str, ...]) -> bool:
+        """Else a group that lacks the column may find it in the other groups at the same step."""
+        columns = self.columns
+        is_of_steps = any(columns.is_constant_within(use, (clock,)) for clock in columns.clocks)
+        return columns.is_constant_within(use, group) and not is_of_steps
 
     def _note_lost_levels(self, usable: np.ndarray) -> None:
         for (use, indices), lacking in self._lacking.items():

@@ -135,9 +135,22 @@ class Model:
     def is_all_discrete(self) -> bool:
         return all(self.priors[name].discrete for name in self.fitted)
 
-    @property
-    def improper(self) -> list[str]:
-        return [name for name, prior in self.priors.items() if not prior.proper]
+    def prior_statements(self, name: str) -> list[tuple[Factor, Family]]:
+        """Each of its factors, with the law there as `priors` has it. Only a chain has several."""
+        if not self.unknowns[name].starts:
+            return [(self.prior_factors(name)[0], self.priors[name])]
+        values = self.placeholders()
+        with np.errstate(all="ignore"):
+            return [(factor, factor.evaluator(values)(factor.law)) for factor in self.prior_factors(name)]
+
+    @cached_property
+    def improper(self) -> dict[str, list[str]]:
+        """The unknowns that have an improper prior, if only for a chain's first step, with the text of each."""
+        texts = {
+            name: [factor.law.text for factor, law in self.prior_statements(name) if not law.proper]
+            for name in self.unknowns
+        }
+        return {name: own for name, own in texts.items() if own}
 
     def likelihood(self, name: str) -> Factor:
         outcome = self.outcomes[name]

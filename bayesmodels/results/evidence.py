@@ -26,7 +26,7 @@ def hypothesis_models(analysis: Analysis, variant: list[Statement] | None = None
                 raise InputError(f"the hypothesis `{label}` cannot be tested without data.", "Add data, or remove it.")
             models[label] = other = unasked.varied([*(variant or []), *overrides]).model
             # An improper prior has an arbitrary constant, which cancels only if both models have the very same prior.
-            ours, theirs = ({name: own.unknowns[name].law.text for name in own.improper} for own in (model, other))
+            ours, theirs = model.improper, other.improper
             if tested := [name for name in ours | theirs if ours.get(name) != theirs.get(name)]:
                 shown = listing(f"`{name}`" for name in tested)
                 what = f"`{label}` has no Bayes factor, because the prior of {shown} is improper."

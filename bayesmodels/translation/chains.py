@@ -50,7 +50,7 @@ def declare_chains(names: list[str], writer: Writer) -> None:
         logp = inner.define(f"{name}_logp", [own_identifier], call("pt.full", len(free), total / len(free)))
         bounds = [own.bounded.law.bounds() for own in path.statements if own.bounded]
         transform = to_bounds(min(np.min(own[0]) for own in bounds), max(np.max(own[1]) for own in bounds))
-        if any(not factor.evaluator(model.placeholders())(factor.law).proper for factor in model.prior_factors(name)):
+        if name in model.improper:
             inside = next(own.bounded for own in path.statements if own.bounded).constrain(np.zeros(1))[0]
             transform["initval"] = call("np.full", len(free), inside[0])  # PyMC would start at a draw
         variable = call("custom", own_title, draw, *logp, class_name=quoted("Chain"), **dims, **transform)

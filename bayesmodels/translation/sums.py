@@ -75,7 +75,7 @@ class Sums:
 
     def _inner(self, inner: Step, units: Plate, depth: int) -> Code:
         logs = self.summed_out(inner, depth + 1)
-        if inner.plate.key.is_single:
+        if inner.plate.key.is_single or units.key.begins_late:
             positions = self.writer.script.constant("units", positions_on(units, inner))
         else:
             plate = self.writer.script.canonical(inner.plate)
