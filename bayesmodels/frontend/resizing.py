@@ -119,7 +119,7 @@ class Resizer:
 
     def _counted_on(self, rows: pd.DataFrame, name: str, count: int) -> pd.DataFrame:
         step = self.dataset[name].numbers[rows.index].astype(int) - self._first(name)
-        if count > (span := int(step.max()) + 1):
+        if count > (span := int(step.max()) + max(int(np.gcd.reduce(step)), 1)):  # every fifth year stays so
             self._check_can_go_on(name)
         times = np.maximum(np.ceil((count - step) / span), 0).astype(int)
         return self._copied(rows, name, times, step, span).sort_values(name, kind="stable")

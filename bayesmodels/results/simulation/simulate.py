@@ -85,6 +85,7 @@ def simulate(
             cells = _dates(own, outcome) if column.kind in DATED and not words else _cells(own, words)
             tables = [replace(t, cells=t.cells.assign(**{name: cells})) if name in t.cells else t for t in tables]
     model = _with_outcomes(model, simulated)
+    _check_same_rows(analysis.model, model)
     values = _drawn(model, values, list(model.unknowns), rng)
     labels = [label for name in model.reported for label in model.element_names(name)]
     truth = evaluate_together(model, values, list(model.reported.values()))[0] if labels else []
@@ -205,7 +206,7 @@ def _stages(model: Model, outcome: Outcome, rows: np.ndarray) -> list[np.ndarray
     lags = (node for node in walk(outcome.law) if isinstance(node, Lookup) and outcome.name in columns_in(node.body))
     if not (clocks := sorted({use.column for lag in lags for use in lag.uses} & model.columns.clocks)):
         return [rows]
-    steps = model.columns.values(Use(clocks[0], As.LEVEL))[rows]
+    steps = sum(model.columns.values(Use(clock, As.LEVEL))[rows] for clock in clocks)  # any lag lowers their sum
     return [rows[steps == step] for step in np.unique(steps)]
 
 
@@ -246,10 +247,23 @@ def _dates(days: np.ndarray, outcome: Outcome) -> pd.api.extensions.ExtensionArr
 def _check_conditions(model: Model) -> None:
     """The rows that an `if` chooses were settled by the observed values."""
     for outcome in model.outcomes.values():
-        uses = outcome.condition.uses if outcome.condition else ()
-        if read := sorted(use.column for use in uses if use.column in model.outcomes):
-            what = f"`{outcome.name}` cannot be simulated, since its `if` reads the outcome `{read[0]}`."
-            raise InputError(what, "For zeros and counts, write one outcome with Hurdle.", outcome.where)
+        if outcome.condition and (read := _read_singly([outcome.condition]).intersection(model.outcomes)):
+            raise _chosen_by_outcome(outcome, min(read))
+
+
+def _check_same_rows(observed: Model, simulated: Model) -> None:
+    """An `if` may read a summary of an outcome that simulation leaves as it is, such as the first capture."""
+    for outcome in observed.outcomes.values():
+        if outcome.condition and (read := columns_in(outcome.condition).intersection(observed.outcomes)):
+            before, after = (own.evaluator(own.plates.used)(outcome.condition) for own in (observed, simulated))
+            if not np.array_equal(before, after, equal_nan=True):
+                raise _chosen_by_outcome(outcome, min(read))
+
+
+def _chosen_by_outcome(outcome: Outcome, read: str) -> InputError:
+    what = f"`{outcome.name}` cannot be simulated, since its `if` reads the outcome `{read}`."
+    fix = f"Move the condition into the distribution, as in Bernoulli(p * {read}[animal, week - 1]), or use Hurdle."
+    return InputError(what, fix, outcome.where)
 
 
 def _in_order(model: Model, awaited: Mapping[str, set[str]]) -> list[Outcome]:
