@@ -19,6 +19,7 @@ _FILL_VALUES = 9.9e36, 3.5e38
 _NO_DATES = np.array(["0001-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01", "9999-12-31"], "M8[D]")
 """What spreadsheets and databases make of a blank date."""
 _YEARS_APART = 20
+_RANGES = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 SHORT_CODES = np.array([99, -9])
 """These are ordinary values too, so they must repeat, or lie much further out."""
 _COMPANIONS = np.array([77, 88, 97, 98, -7, -8, -77, -88, -97, -98])
@@ -97,8 +98,8 @@ def _refuse_points(cells: Cells, numbers: np.ndarray) -> None:
 def _refuse_ranges(cells: Cells, numbers: np.ndarray, missing: tuple[str, ...]) -> None:
     """The code `<0` finds cells that say just that, and no negative number."""
     for code in missing:
-        if (limit := re.fullmatch(r"([<>])=? ?(-?\d+(?:\.\d+)?)", code)) and not (cells.texts == code).any():
-            is_past = numbers <= float(limit[2]) if limit[1] == "<" else numbers >= float(limit[2])
+        if (limit := re.fullmatch(r"([<>]=?) ?(-?\d+(?:\.\d+)?)", code)) and not (cells.texts == code).any():
+            is_past = _RANGES[limit[1]](numbers, float(limit[2]))
             if len(rows := np.flatnonzero(is_past)):
                 fix = "`missing` takes no range. List each code, as in [-1, -2]."
                 raise cells.error(f"has no cell `{code}`, but numbers in that range", rows, fix)

@@ -30,8 +30,8 @@ def check_rows_above(top: list[list[str]], row: int, is_wanted: Callable[[str], 
             what = f"rows {above + 1} and {row + 1} both look like a header, each with rows under it."
             raise InputError(what, "Put all the rows under one header, or remove the table that is not the data.")
     numeric = set().union(*numbers[row + 1 :])
-    # One number may be the year in a title.
-    if all(own and own <= numeric for own in numbers[:row]) and sum(map(len, numbers[:row])) > 1:
+    is_dated_title = row == 1 and len(numbers[0]) == 1 and any(re.fullmatch(r"(19|20)\d\d", cell) for cell in top[0])
+    if all(own and own <= numeric for own in numbers[:row]) and not is_dated_title:
         for column in ([fold(cell) for cell in column] for column in zip(*filter(any, top))):
             if all(column) and column == sorted(column):
                 what = f"the header is in row {row + 1}, as if it had been sorted along with the data."
@@ -78,8 +78,8 @@ def check_headings(cells: pd.Series, is_alone: np.ndarray, banners: list[int], w
         is_odd[[0, -1]] &= has_digit[[0, -1]]
     is_unlike = is_odd | cells.str.fullmatch(_NO_LABEL).to_numpy(dtype=bool)
     follows_gap = np.diff(cells.index, prepend=cells.index[0]) > 1
-    gaps_mark_them = not (follows_gap[is_data].any() or (is_alone & ~follows_gap)[1:].any())
-    is_set_apart = (follows_gap & gaps_mark_them) | cells.index.isin(banners)
+    starts_a_group = (cells == cells.shift(-1)).to_numpy(dtype=bool)
+    is_set_apart = (follows_gap & ~starts_a_group & ~follows_gap[is_data].any()) | cells.index.isin(banners)
     if len(found := cells[is_new & (is_unlike | is_set_apart | _start_sections(cells, is_new, is_data))]):
         what = f"row {found.index[0]} holds only `{found.iloc[0][:60]}`, which looks like a heading or a note."
         fix = "Remove it, or give headings a column of their own. If it is data, write NA in another of its cells."
@@ -119,7 +119,7 @@ def check_commented_rows(cells: pd.Series, is_alone: np.ndarray) -> None:
     marked = marked[~marked.str.fullmatch(BROKEN_FORMULA) & (marked != "#N/A")]
     # `#2` and `#102b` are labels, unless the first stands among plain numbers.
     if len(marked):
-        marked = marked[~marked.str.match(r"#\d.*[A-Za-z]" if cells.str.match(r"\d").any() else r"#\d")]
+        marked = marked[~marked.str.match(r"#\d+[A-Za-z]" if cells.str.match(r"\d").any() else r"#\d")]
     if 0 < len(marked) < (cells != "").sum() / 2:
         what = f"row {marked.index[0]} starts with `#`, so it could be data or be meant to be left out."
         raise InputError(what, "Remove the row, or the `#`.")

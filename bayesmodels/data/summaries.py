@@ -97,7 +97,9 @@ def _unlabelled_summary(body: pd.DataFrame) -> tuple[int, str] | None:
     for place in body.columns[:_LABEL_COLUMNS]:
         labels = body[place]
         if last >= 3 and _is_no_label(labels) and (labels.notna() & (labels != "")).iloc[:last].all():
-            is_measured = place > 0 and not np.isnan(_numbers(labels.head(1))[0])  # then its blank is a missing value
+            # Among numbers a blank is a missing value, unless they stand first, or right after the rows' own numbers.
+            first = int(cell_text(body.iloc[last, 0]) in (str(last), str(last + 1)))
+            is_measured = place > first and not np.isnan(_numbers(labels.head(1))[0])
             if not is_measured and _summarise(body, np.array([last]), _BY_CHANCE):
                 return last, "has no label, and holds the total or the mean of its column"
     return None
@@ -114,8 +116,10 @@ def _footer(body: pd.DataFrame) -> tuple[int, str] | None:
         is_named = label.endswith(":") or label in ("n", "count", "Count", "sd", "SD")
         if is_named and label not in set(body.iloc[:start, 0]):
             return row, f"is set apart, and says `{label}`"
-        # Under the gap may stand another group or, in a single column, whatever follows a missing value.
-        may_be_data = bool(label) and (row > start or (body.shape[1] > 1 and len(body) - start > 1))
+        if body.shape[1] > 1:  # under the gap may stand another group
+            may_be_data = bool(label) and len(body) - start > 1
+        else:  # or whatever follows a missing value, which has no more digits than the rest
+            may_be_data = row > start and len(label) <= body.iloc[:start, 0].map(cell_text).str.len().max()
         if not may_be_data and _summarise(body.iloc[[*range(start), row]], np.array([start]), _BY_CHANCE):
             return row, "is set apart, and holds the total or the mean of its column"
     return None
