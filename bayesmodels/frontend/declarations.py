@@ -53,7 +53,7 @@ class Declarations:
                 problems.add(f"`{statement.name}` is also a column of the data.", fix, statement.where)
         self._check_look_alikes(config, in_model)
         self.mentions = {name: mentioned(*self.of(name)) for name in self.statements}
-        self.calls_on = _calls_by_argument(self.statements.values())
+        self.calls_on = _calls_by_argument(own for name in self.statements for own in self.of(name))
         """For each name, the calls that take it as a whole argument."""
         self._check_pins()
         self.users = self._users()

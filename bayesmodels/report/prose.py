@@ -1,5 +1,6 @@
 """A model as a paper would state it, for readers who do not know the language of the config."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -185,7 +186,8 @@ def _scaling_numbers(model: Model) -> list[str]:
     found = []
     for text, (mean, sd) in scalings_of(model).items():
         spread = "" if sd == 1 else f" and an sd of {brief(sd, 4)}"
-        found.append(f"a mean of {brief(mean, 6 if abs(mean) > 10 * sd else 4)}{spread} in {plain(text)}")
+        digits = 4 + int(math.log10(max(abs(mean) / sd, 1)))  # those that all the values share say nothing
+        found.append(f"a mean of {brief(mean, digits)}{spread} in {plain(text)}")
     return found
 
 

@@ -1,7 +1,9 @@
 """The first level of a category in `dot` must have data, unless the user chose it."""
 
+import numpy as np
 import pytest
 from models import load
+from scipy import special
 
 from bayesmodels.errors import InputError
 
@@ -23,3 +25,12 @@ def test_another_level_may_lack_data_and_so_may_one_that_is_listed_first():
     assert load(PLAIN, DATA | {"y": [0, None, 1]}).model.element_names("b") == names
     listed = {"soil": {"levels": DATA["soil"]}}
     assert load(PLAIN, DATA | {"y": [None, 0, 1]}, columns=listed).model.element_names("b") == names
+
+
+def test_a_chains_first_step_may_have_a_dot_of_its_own():
+    first = "z[site, first] ~ Bernoulli(inv_logit(dot(b, soil)))\nb ~ Normal(0, 1)"
+    model = f"{first}\nz[site, t] ~ Bernoulli(0.2 + 0.5 * z[site, t - 1])\ny ~ Bernoulli(0.5 * z)"
+    model = load(model, {name: own * 2 for name, own in DATA.items()} | {"t": [1, 1, 1, 2, 2, 2]}).model
+    values = {"b": np.array([[1.0, -2.0]]), "z": np.ones((1, 6))}
+    total = sum(factor.log_density(values).sum() for factor in model.prior_factors("z"))
+    assert total == pytest.approx(np.log(special.expit([0, 1, -2])).sum() + 3 * np.log(0.7))

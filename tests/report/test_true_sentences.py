@@ -23,6 +23,7 @@ from bayesmodels.results.description.likelihood import MaximumLikelihood, _scale
 from bayesmodels.results.description.peaks import hill_around
 from bayesmodels.results.sensitivity.conflicts import prior_conflicts
 from bayesmodels.results.sensitivity.power import log_beliefs
+from bayesmodels.results.sensitivity.sweep import _pinned
 
 MEAN = "y ~ Normal(mu, 1)\nmu ~ Normal(0, 5)"
 
@@ -212,3 +213,22 @@ def test_a_prior_on_the_whole_circle_has_no_bound_to_press_on(upper, warns):
     fit.result.values["m"] = upper - np.random.default_rng(0).exponential(0.05, (1000, 1))
     fit.summary = pd.DataFrame({"median": upper - 0.035, "lower": upper - 0.15, "upper": upper}, ["m"])
     assert bool(prior_conflicts(fit, MaximumLikelihood())) == warns
+
+
+@pytest.mark.parametrize(
+    ("fixed", "rows"),
+    [({"c": [[5, 6]]}, {"c[x]": 5, "c[w]": 6}), ({"c[w]": 2}, {"c[w]": 2}), ({"R": 0}, {"R[a,b]": 0})],
+)
+def test_a_sweep_has_the_entries_that_a_variant_fixes(fixed, rows):
+    model = "y ~ Normal(a + b * x + dot(c, x, w), 1)\n(a, b)[g] ~ MvNormal([0, 0], sd=[1, 1], corr=R)"
+    data = {"g": [1, 2], "x": [1.0, 2], "w": [3.0, 5], "y": 0.5}
+    analysis = load(f"{model}\nR ~ LKJ(2)\nc ~ Normal(0, 1)", data, sensitivity={"fixed": fixed})
+    (overrides,) = analysis.config.variants.values()
+    assert _pinned(analysis.model, analysis.varied(overrides).model)["mean"].to_dict() == rows
+
+
+def test_the_mean_of_a_scaling_has_the_digits_that_its_sd_calls_for():
+    analysis = load(
+        "y ~ Normal(b * standardize(x), 1)\nb ~ Normal(0, 1)", {"x": [19844.72, 19844.75, 19844.78], "y": 1.0}
+    )
+    assert "a mean of 19844.75 and an sd of 0.03 in" in methods(analysis)

@@ -11,6 +11,7 @@ import pandas as pd
 from bayesmodels.errors import InputError, Problems
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.inference.choose import infer
+from bayesmodels.model.expr import Items, unwrap
 from bayesmodels.model.model import Model
 from bayesmodels.results.added_levels import too_few_added
 from bayesmodels.results.decisions import best_actions, decide, decision_faults
@@ -196,8 +197,10 @@ def _pinned(baseline: Model, variant: Model) -> pd.DataFrame:
     """Rows for the estimates that the variant makes plain numbers, which a summary leaves out."""
     values = {}
     for name in baseline.reported:
-        for label in baseline.element_names(name):
-            own = variant.definitions.get(label) or variant.definitions.get(name)
+        for position, label in enumerate(baseline.element_names(name)):
+            own = variant.definitions.get(label) or variant.definitions.get(label.partition("[")[0])
+            if own and isinstance(listed := unwrap(own), Items) and name in baseline.plates.entries:
+                own = listed.args[position]
             if own and own.constant is not None:
                 values[label] = own.constant
     return pd.DataFrame(dict.fromkeys(_POSITIONS, values), dtype=float).assign(sd=0.0)
