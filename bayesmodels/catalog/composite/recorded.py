@@ -46,6 +46,9 @@ class Rescaled(Wrapper, listed=False):
     def quantile(self, q: Array) -> Array:
         return SCALES[self.scale].inverse(self.dist.quantile(q))
 
+    def upper_quantile(self, q: Array) -> Array:
+        return SCALES[self.scale].inverse(self.dist.upper_quantile(q))
+
     def draw(self, rng: Rng, size: Size) -> Array:
         return SCALES[self.scale].inverse(self.dist.draw(rng, size))
 
@@ -72,7 +75,7 @@ class Censored(Wrapper):
         if not is_known(self.left) or np.any(self.left):
             result = where(self.left, self.dist.log_tails(x)[0], result)
         if not is_known(self.right) or np.any(self.right):
-            result = where(self.right, self.dist.log_tails(x - 1.0 if self.discrete else x)[1], result)
+            result = where(self.right, self.dist.log_tails(self.dist.just_under(x))[1], result)
         return where(self.valid(), result, -np.inf)
 
     def quantile(self, q: Array) -> Array:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayesmodels.arrays import Array, both, where
+from bayesmodels.catalog.choices import all_options
 from bayesmodels.catalog.composite.wrapper import Law, Wrapper
 from bayesmodels.catalog.domains import Real, is_infinite, within
 from bayesmodels.catalog.numerics import log1m_exp
@@ -42,14 +43,9 @@ class Truncated(Wrapper, listed=False):
         return both(self.dist.valid(), lower <= upper if self.discrete else lower < upper)
 
     def _edge_tails(self) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
-        lower, upper = self.lower, self.upper
-        if self.support.whole:
-            lower, upper = self._whole_bounds()[0] - 1.0, self._whole_bounds()[1]
-        elif self.has_atoms:  # one that lies on the bound is kept
-            lower = lower - 1e-9 * np.abs(lower) - 1e-300
         return (
-            (-np.inf, 0.0) if is_infinite(lower) else self.dist.log_tails(lower),
-            (0.0, -np.inf) if is_infinite(upper) else self.dist.log_tails(upper),
+            (-np.inf, 0.0) if is_infinite(self.lower) else self.dist.log_tails(self.dist.just_under(self.lower)),
+            (0.0, -np.inf) if is_infinite(self.upper) else self.dist.log_tails(self.upper),
         )
 
     def log_mass(self) -> Array:
@@ -93,11 +89,16 @@ class Truncated(Wrapper, listed=False):
         return low + 1
 
     def upper_quantile(self, q: Array) -> Array:
-        return self.quantile(1 - q)
+        if self.support.whole or not is_infinite(self.upper):
+            return self.quantile(1 - q)
+        return np.maximum(self.dist.upper_quantile(q * np.exp(self.log_mass())), self.lower)
 
     def _moment(self, power: int, about: Array = 0.0) -> Array:
-        if not self.support.whole:
+        if not self.discrete:
             return super()._moment(power, about)
+        if options := all_options(self):
+            repeats = (sum(x == other for other in options) for x in options)
+            return sum((x - about) ** power * np.exp(self.logp(x)) / count for x, count in zip(options, repeats))
         start, stop = self.quantile(1e-12), self.quantile(1 - 1e-12)
         values = (start + step for step in range(int(np.max(stop - start)) + 1))
         return sum((x - about) ** power * np.exp(self.logp(x)) for x in values)
