@@ -11,7 +11,7 @@ import pandas as pd
 from bayesmodels.errors import InputError, Problems
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.inference.choose import infer
-from bayesmodels.model.expr import Items, unwrap
+from bayesmodels.model.expr import Expr, Items, unwrap
 from bayesmodels.model.model import Model
 from bayesmodels.results.added_levels import too_few_added
 from bayesmodels.results.decisions import best_actions, decide, decision_faults
@@ -198,7 +198,7 @@ def _pinned(baseline: Model, variant: Model) -> pd.DataFrame:
     values = {}
     for name in baseline.reported:
         for position, label in enumerate(baseline.element_names(name)):
-            own = variant.definitions.get(label) or variant.definitions.get(label.partition("[")[0])
+            own: Expr | None = variant.definitions.get(label) or variant.definitions.get(label.partition("[")[0])
             if own and isinstance(listed := unwrap(own), Items) and name in baseline.plates.entries:
                 own = listed.args[position]
             if own and own.constant is not None:
