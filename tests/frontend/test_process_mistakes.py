@@ -101,3 +101,10 @@ def test_a_question_that_has_no_answer(prior, table, question, words, tmp_path):
 def test_a_scale_that_is_pinned_to_zero_leaves_its_part_out(prior, left, tmp_path):
     analysis = load(prior, tmp_path, hypotheses={"None": {"s": 0}})
     assert analysis.varied(analysis.config.hypotheses["None"]).model.fitted == left
+
+
+@pytest.mark.parametrize("prior", ["Spline(x, trend=1, bend=1)", "GP(x, sd=1, length=1)"])
+def test_a_design_cannot_know_the_truth_of_a_function_of_an_outcome(prior):
+    keys = {"model": f"y ~ Normal(b + f, 1)\nf ~ {prior}\nx ~ Normal(0, 1)\nb ~ Normal(0, n)", "constants": {"n": 1}}
+    with pytest.raises(bm.InputError, match="`f` is a function of the outcome `x`"):
+        bm.design(keys | {"data": {"x": [0.1, 0.5, 0.7, 1.2], "y": [1.5, 2, 3, 1]}}, vary={"n": [1, 2]})

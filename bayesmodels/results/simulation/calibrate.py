@@ -9,7 +9,6 @@ import pandas as pd
 from bayesmodels.config.schema import Inference
 from bayesmodels.errors import InputError, listing
 from bayesmodels.frontend.analysis import Analysis
-from bayesmodels.model.expr import columns_in
 from bayesmodels.model.variables import Quantity
 from bayesmodels.results.folder import calibration_files
 from bayesmodels.results.simulation.ranks import p_uniform
@@ -58,10 +57,6 @@ def calibrate(analysis: Analysis, settings: Inference, replicates: int) -> Calib
     if summarised := summarised_in_priors(analysis.model):
         what = f"a prior reads a summary of `{summarised[0]}`, so each simulated data set would have a different prior."
         raise InputError(what, "To calibrate, write the summary's value as a number.")
-    for name, function in analysis.model.functions.items():
-        if read := sorted(columns_in(*function.columns).intersection(analysis.model.outcomes)):
-            what = f"`{name}` is a function of the outcome `{read[0]}`, so its prior would differ between data sets."
-            raise InputError(what, "To calibrate, give it a column that is no outcome.")
     (results,) = fit_replicates([Source(lambda _: analysis, simulate)], replicates, settings, _ranked)
     failures = [result for result in results if isinstance(result, str)]
     rows = [(number, *row) for number, result in enumerate(results, 1) if not isinstance(result, str) for row in result]

@@ -61,12 +61,21 @@ def fit_replicates[T](
     for source in sources:  # so that what can never be simulated says why at once
         analysis = source.layout(np.random.default_rng(settings.seed))
         check_summable(analysis.model)
+        _check_functions(analysis.model)
         source.simulate(analysis, settings.seed)
     seeds = np.random.default_rng(settings.seed).integers(2**62, size=(replicates, 3)).tolist()
     batches = [(source, seeds[start : start + BATCH]) for source in sources for start in range(0, replicates, BATCH)]
     done = parallel_map(partial(_fit_batch, settings, summarise), batches, f"Replicates, in batches of {BATCH}")
     results = [result for batch in done for result in batch]
     return [results[start : start + replicates] for start in range(0, len(results), replicates)]
+
+
+def _check_functions(model: Model) -> None:
+    """Knots and locations come from a function's columns, so its true weights would be another curve in a refit."""
+    for name, function in model.functions.items():
+        if read := sorted(columns_in(*function.columns).intersection(model.outcomes)):
+            what = f"`{name}` is a function of the outcome `{read[0]}`, so its prior would differ between data sets."
+            raise InputError(what, f"Give it a column that is no outcome, such as a copy of `{read[0]}`.")
 
 
 def _fit_batch[T](
