@@ -227,7 +227,12 @@ class Evaluator:
         if isinstance(holds, np.ndarray) and np.isnan(holds).any():  # neither true nor false
             values = np.where(np.isnan(holds), np.nan, values)
         with np.errstate(invalid="ignore"):  # a level with nothing to reduce gets NaN, and no answer reads it
-            return REDUCTIONS[node.function](values, groups)
+            result = REDUCTIONS[node.function](values, groups)
+            if node.body.is_random and node.function in ("sum", "mean") and len(_terms(node.body)) > 1:
+                # Differences of new counts can cancel exactly, as in mean(y() / n - y / n).
+                size = REDUCTIONS[node.function](np.abs(values), groups)
+                result = np.where(np.abs(result) < ROUNDING * size, 0.0, result)
+        return result
 
     def rng(self, *identity: object) -> np.random.Generator:
         return np.random.default_rng([*self.seed, zlib.crc32(repr(identity).encode())])

@@ -155,6 +155,7 @@ def test_rounding_decides_no_test_or_decision_on_a_grid():
     [
         ("Choice([0.5, 1, 1.5, 2], lower=0.7)", {1: 1, 1.5: 1, 2: 1}),
         ("Mixture([1, 1], [Choice([0, 1]), Choice([1, 1.5])])", {0: 1, 1: 2, 1.5: 1}),
+        ("ZeroInflated(0.5, DiscreteUniform(-3, -2))", {-3: 1, -2: 1, 0: 2}),
         ("Hurdle(0.5, Choice([0, 0.5, 1.5]))", {0: 2, 0.5: 1, 1.5: 1}),
         ("Mixture([1, 1], [Choice([0]), Binomial(2, 0.5)], lower=0.5)", {1: 2, 2: 1}),
     ],
@@ -172,6 +173,7 @@ def test_a_changed_choice_keeps_its_values(prior, weights):
 def test_rounding_decides_no_test_of_a_new_count():
     found = analysis("c ~ Binomial(k, p); p ~ Beta(1, 1)")
     assert answers(found, "P(0.1 * c(k=3) > 0.3)", p=[1])["Q"] == [0]
+    assert answers(found, "P(mean(c() / 10 - 0.2) == 0)", p=[1])["Q"] == [1]
 
 
 @pytest.mark.parametrize(

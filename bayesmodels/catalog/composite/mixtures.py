@@ -37,7 +37,10 @@ class ZeroInflated(Wrapper):
 
     def bounds(self) -> tuple[Array, Array]:
         lower, upper = self.dist.bounds()
-        return lower if is_infinite(lower) else np.minimum(lower, 0.0), upper
+        return (
+            lower if is_infinite(lower) else np.minimum(lower, 0.0),
+            upper if is_infinite(upper) else np.maximum(upper, 0.0),
+        )
 
     def allows(self, x: Array) -> Array:
         return np.logical_or(x == 0, self.dist.allows(x))
