@@ -102,6 +102,8 @@ def _suits_a_field(plan: Plan) -> bool:
         return False  # the posterior is a mixture
     if plan.has_optional_step and plan.work > policy.FIELD_FROM_WORK:
         return True
+    if plan.paths.keys() - plan.centrings.keys():
+        return True  # such a chain, as under a longer lag, makes a funnel with its sd that only the field removes
     return "proposal" not in _route(plan, "auto") or bool(plan.model.processes) or _is_saturated(plan)
 
 
