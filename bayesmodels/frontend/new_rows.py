@@ -89,7 +89,7 @@ class OnTable(Substitution):
         if isinstance(expr, e.Smooth):
             if expr.at.args and self._names_levels(expr.at.plate, expr.at.args):
                 self._by_label[expr.name] = Unknown(expr.name, expr.law, expr.at.plate, None)
-            if expr.law.unknowns and self._has_unseen(expr.at):
+            if self.draws_from_prior(expr):
                 return self._of_new_group(expr, expr.map(self))
         if type(expr) is e.Unseen and self.absent_is_new:  # a setting has already given it its prior
             return replace(expr, ref=self._at_rows(expr.ref), law=expr.law.map(self))
@@ -112,17 +112,20 @@ class OnTable(Substitution):
             self._by_label[unknown.name] = unknown
         return ref.map(lambda at: e.IndexMap(subscripts, ref.at.plate, origin=ref.at.origin))
 
-    def draws_from_prior(self, ref: Ref) -> bool:
+    def draws_from_prior(self, ref: Ref | e.Smooth) -> bool:
         """Whether some row may lead to a level that the fit does not have, and that its prior alone speaks for."""
+        if isinstance(ref, e.Smooth):
+            return bool(ref.law.unknowns) and self._has_unseen(ref.at)
         unknown = self.names.unknown(ref)
         if unknown.starts or unknown.name in self.names.processes:
             return False
         return self._is_new_in_each_row(ref) or (can_be_drawn(unknown) and self._has_unseen(ref))
 
-    def names_fitted_level(self, ref: Ref) -> bool:
-        fitted, read = self.names.columns, [use.column for use in ref.uses if self._has(use.column)]
+    def names_fitted_level(self, ref: Ref | e.Smooth) -> bool:
+        fitted, read = self.names.columns, [use.column for use in ref.at.uses if self._has(use.column)]
         are_known = [self.table.values(Use(name, As.LEVEL)) < len(fitted.labels(name)) for name in read]
-        return not self._is_new_in_each_row(ref) and bool(np.all(are_known, axis=0).any())
+        is_all_new = isinstance(ref, Ref) and self._is_new_in_each_row(ref)
+        return not is_all_new and bool(np.all(are_known, axis=0).any())
 
     def _is_new_in_each_row(self, ref: Ref) -> bool:
         return any(use.way is As.ROW for use in self._at_rows(ref).uses)

@@ -32,7 +32,7 @@ def check_reach(expr: Expr, evaluate: Evaluator, complete: bool = True) -> None:
             _check_among(node, expr, evaluate)
         if isinstance(node, Smooth):
             check_columns_are_data(node)
-            if complete and not node.may_be_new and len(lost := np.flatnonzero(evaluate.at_members(node.at) < 0)):
+            if complete and not node.new_law and len(lost := np.flatnonzero(evaluate.at_members(node.at) < 0)):
                 raise _leads_nowhere(node, evaluate, lost)
         if isinstance(node, Ref | Lookup) and node not in drawn and (complete or not node.uses):
             is_lost = evaluate.at_members(node.at) < 0

@@ -192,8 +192,7 @@ class _Setter(Substitution):
             self.reached.add(expr.name)
             return self.definitions[expr.name]
         changed = super().rewrite(_rewritten_elsewhere(expr, self._in_reductions) if self._in_reductions else expr)
-        if self.on_table and isinstance(changed, Ref) and self.on_table.draws_from_prior(changed):
-            assert isinstance(expr, Ref)
+        if self.on_table and isinstance(changed, Ref | e.Smooth) and self.on_table.draws_from_prior(changed):
             return self._with_prior_set(expr, changed, self.on_table)
         if changed is expr:
             return expr
@@ -203,9 +202,15 @@ class _Setter(Substitution):
             self._check_types(changed, expr)
         return changed
 
-    def _with_prior_set(self, original: Ref, changed: Ref, on_table: OnTable) -> Expr:
+    def _with_prior_set(self, original: Expr, changed: Ref | e.Smooth, on_table: OnTable) -> Expr:
         """A setting reaches the prior of a table's unseen groups, as it does that of `new`."""
-        reached, drawn = set(self.reached), self._from_law(original, changed, on_table.prior_at(original))
+        reached = set(self.reached)
+        if isinstance(changed, Ref):
+            assert isinstance(original, Ref)
+            drawn: Expr = self._from_law(original, changed, on_table.prior_at(original))
+        else:
+            assert isinstance(original, e.Smooth)
+            drawn = self._of_new_group(original, changed)
         if on_table.names_fitted_level(changed):  # on which it has no effect
             self.reached &= reached
         return drawn

@@ -92,7 +92,7 @@ class Substitution:
         return replace(guard, at=replace(guard.at, args=tuple(subscripts)))
 
     def _of_new_group(self, original: Smooth, changed: Smooth) -> Smooth:
-        if changed.may_be_new:
+        if changed.new_law:
             return changed
         if (period := original.law.arguments.get("period")) and not period.is_data:
             what = (
@@ -101,7 +101,7 @@ class Substitution:
             raise original.error(what, "Name a fitted group.")
         law = self(_Renaming(self.names, dict(zip(original.at.plate.indices, original.at.args)))(original.law))
         assert isinstance(law, Law)
-        return replace(changed, law=law, may_be_new=True)
+        return replace(changed, new_law=law)
 
     def unseen_labels(self, subscript: Expr) -> dict[float, str]:
         """The labels of the levels that a rewritten subscript adds, by position, if they have any."""

@@ -306,16 +306,16 @@ class Smooth(_Indexed):
     """The hidden unknowns that hold it."""
     law: "Law"
     """By which it is drawn where it was not fitted. It is read at the group, and so is no part of this."""
-    may_be_new: bool = False
-    """Whether a group that the fit does not have is drawn. `law` is then read at each member."""
+    new_law: "Law | None" = None
+    """That of a group that the fit does not have, if such a group is drawn. It is read at each member."""
 
     @property
     def inline(self) -> tuple[Expr, ...]:
-        return (self.at, *self.args, self.law) if self.may_be_new else (self.at, *self.args)
+        return (self.at, *self.args, self.new_law) if self.new_law else (self.at, *self.args)
 
     def map(self, change: Callable[[Expr], Expr]) -> Self:
-        law = cast(Law, change(self.law)) if self.may_be_new else self.law
-        return replace(self, at=cast(IndexMap, change(self.at)), args=tuple(map(change, self.args)), law=law)
+        new_law = self.new_law and cast(Law, change(self.new_law))
+        return replace(self, at=cast(IndexMap, change(self.at)), args=tuple(map(change, self.args)), new_law=new_law)
 
     @cached_property
     def unknowns(self) -> frozenset[str]:
@@ -323,7 +323,7 @@ class Smooth(_Indexed):
 
     @cached_property
     def is_random(self) -> bool:
-        return self.may_be_new or any(child.is_random for child in self.children)
+        return self.new_law is not None or any(child.is_random for child in self.children)
 
 
 @dataclass(frozen=True, eq=False)

@@ -42,7 +42,7 @@ def read_points(evaluate: "Evaluator", node: Smooth) -> tuple[np.ndarray, np.nda
     """Members by columns, and each member's group: -1 if it has no value, and past the fitted ones for a new group."""
     points = np.column_stack([evaluate.at_members(arg) for arg in node.args]).astype(float)
     groups = np.array(evaluate.at_members(node.at), dtype=np.int64)
-    if node.may_be_new and len(new := np.flatnonzero(groups < 0)):
+    if node.new_law and len(new := np.flatnonzero(groups < 0)):
         numbers = level_keys(evaluate, node.at)[new] >> np.uint64(2)  # with room to spare in a signed integer
         groups[new] = evaluate.plates[node.at.plate].size + numbers.astype(np.int64)
     is_lost = ~np.isfinite(points).all(axis=1) | (groups < 0)
@@ -50,10 +50,9 @@ def read_points(evaluate: "Evaluator", node: Smooth) -> tuple[np.ndarray, np.nda
 
 
 def _law_at_members(evaluate: "Evaluator", node: Smooth, fitted: Array) -> Any:
+    """A fitted group's, which no setting and no row of a table changes."""
     if not is_known(fitted):
         raise NotFitted(f"`{node.name}` is read where the model does not fit it.", "Ask for it in a question.")
-    if node.may_be_new:
-        return evaluate(node.law)
     groups = np.maximum(evaluate.at_members(node.at), 0)
     return evaluate.on(evaluate.plates[node.at.plate])(node.law).map(lambda array: take(array, groups))
 
@@ -98,6 +97,8 @@ def _curve(evaluate: "Evaluator", node: Smooth, basis: Basis) -> Array:
         terms.append(_scaled_if_new(evaluate, node, points, "bend", points.design.times(weights)))
         if points.remainder:
             bend = _law_at_members(evaluate, node, weights).bend
+            if node.new_law:
+                bend = np.where(points.is_new, evaluate(node.new_law).bend, bend)
             terms.append(bend * points.remainder.draw(evaluate.rng(name, "remainder"), len(np.atleast_2d(weights))))
     return _blanked(sum(terms[1:], terms[0]), points.is_lost)
 
@@ -111,9 +112,9 @@ def _with_new_groups(evaluate: "Evaluator", points: _CurvePoints, name: str, wid
 
 def _scaled_if_new(evaluate: "Evaluator", node: Smooth, points: _CurvePoints, role: str, values: Array) -> Array:
     """Member by member, since those of one new group may differ in a column that its prior reads."""
-    if not len(points.new_groups):
+    if not node.new_law:
         return values
-    return values * np.where(points.is_new, getattr(evaluate(node.law), role), 1.0)
+    return values * np.where(points.is_new, getattr(evaluate(node.new_law), role), 1.0)
 
 
 def _surface(evaluate: "Evaluator", node: Smooth, locations: Locations) -> Array:
@@ -128,14 +129,18 @@ def _surface(evaluate: "Evaluator", node: Smooth, locations: Locations) -> Array
     if new:
         law, values = _law_at_members(evaluate, node, fitted), np.array(broadcast(values, groups.shape))
         for own in new:
-            of_group = law.map(lambda array: take(array, own[:1]))  # noqa: B023
-            values[..., own] = _drawn(evaluate, node, of_group, int(groups[own[0]]), points, own)
+            group = int(groups[own[0]])
+            at_members = (
+                evaluate(node.new_law) if node.new_law and group >= evaluate.plates[node.at.plate].size else law
+            )
+            of_group = at_members.map(lambda array: take(array, own[:1]))  # noqa: B023
+            values[..., own] = _drawn(evaluate, node, of_group, group, points, own)
     return _blanked(values, groups < 0)
 
 
 def _sharing_a_prior(evaluate: "Evaluator", node: Smooth, groups: np.ndarray, members: np.ndarray) -> list[np.ndarray]:
     """The members, split by their group and by the columns that a new group's prior reads."""
-    read = [evaluate.plate.values(use) for use in sorted(node.law.uses)] if node.may_be_new else []
+    read = [evaluate.plate.values(use) for use in sorted(node.new_law.uses)] if node.new_law else []
     table = pd.DataFrame(dict(enumerate([groups, *read]))).iloc[members]
     return [members[own] for own in table.groupby(list(table), dropna=False).indices.values()]
 

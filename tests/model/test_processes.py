@@ -165,6 +165,18 @@ def test_a_new_group_has_a_new_curve_with_its_own_bend():
     assert_drawn_from(draws, 0, np.kron(np.eye(2), covariances.spline([1, 6.5, 15], 0, 11, 2, 3)))
 
 
+@pytest.mark.parametrize("prior", ["GP(x, sd=b * w, length=2)", "Spline(x, bend=b * w, period=5)"])
+def test_a_setting_reaches_the_function_of_a_tables_unseen_group_and_not_a_fitted_ones(prior, tmp_path):
+    text = f"y ~ Normal(mu, 1)\nmu = f + w\nf[g] ~ {prior}\nb ~ Gamma(9e8, 3e8)"
+    data = {"x": np.arange(0.0, 12), "g": ["a", "b"] * 6, "w": [1, 2] * 6}
+    analysis = load(text, data, tmp_path, grid=pd.DataFrame({"x": 1.5, "g": ["a", "c"], "w": 1}))
+    totals = "sum(mu(w=4), over=grid, by=g)", "sum(mu, over=grid, by=g)"
+    fitted_set, unseen_set, fitted, unseen = asked(analysis, prior_draws(analysis.model), *totals).T
+    assert unseen_set.std() == pytest.approx(12, rel=0.03)
+    np.testing.assert_allclose(unseen_set, 4 * unseen, atol=1e-9)
+    np.testing.assert_allclose(fitted_set, fitted + 3, atol=1e-9)
+
+
 @pytest.mark.parametrize("prior", ["GP(x, sd=b, length=2)", "Spline(x, bend=b, period=5)"])
 def test_predictions_take_a_new_or_average_level_of_an_index_that_only_a_function_has(prior):
     text = f"y ~ Normal(f, 1)\nf[g] ~ {prior}\nb ~ Gamma(9e8, 3e8)"
