@@ -22,10 +22,10 @@ from bayesmodels.elimination.least_squares import LeastSquares
 from bayesmodels.elimination.paths import Path, PathTransform
 from bayesmodels.elimination.quadrature import Quadrature
 from bayesmodels.elimination.step import Step
-from bayesmodels.elimination.structure import is_link_of_linear, is_single_peaked
+from bayesmodels.elimination.structure import has_curve, is_link_of_linear, is_single_peaked
 from bayesmodels.elimination.transforms import Centring, Transform
 from bayesmodels.model.evaluate import Values
-from bayesmodels.model.expr import Law, walk
+from bayesmodels.model.expr import Expr, Law, walk
 from bayesmodels.model.factors import Factor
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import Of
@@ -156,11 +156,28 @@ class Plan:
         return is_plain and not self.steps and all(is_single_peaked(law, set(self.slices)) for law in laws)
 
     @cached_property
+    def laws(self) -> list[Law]:
+        """Those in which a predictor can stand: the outcomes', then those of hidden states and group effects."""
+        return [*(outcome.law for outcome in self.model.outcomes.values()), *self._latent_laws]
+
+    @cached_property
+    def _latent_laws(self) -> list[Law]:
+        unknowns = (self.model.unknowns[name] for name in self.model.fitted)
+        return [law for u in unknowns if u.parents and not u.key.is_single for law in u.laws]
+
+    @cached_property
     def is_nonlinear(self) -> bool:
-        """Whether some outcome is more than linear predictors through links, which makes further modes likely."""
-        laws = [law for o in self.model.outcomes.values() for law in walk(o.law) if isinstance(law, Law)]
-        arguments = [argument for law in laws for argument in law.arguments.values() if not isinstance(argument, Law)]
-        return not all(is_link_of_linear(argument, set(self.slices)) for argument in arguments)
+        """Whether some law is more than linear predictors through links, which makes further modes likely."""
+        names = set(self.slices)
+        of_outcomes = _arguments([outcome.law for outcome in self.model.outcomes.values()])
+        return not all(is_link_of_linear(argument, names) for argument in of_outcomes) or any(
+            has_curve(argument, names) for argument in _arguments(self._latent_laws)
+        )
+
+
+def _arguments(laws: list[Law]) -> list[Expr]:
+    nested = (law for law in walk(*laws) if isinstance(law, Law))
+    return [argument for law in nested for argument in law.arguments.values() if not isinstance(argument, Law)]
 
 
 def check_summable(model: Model) -> None:

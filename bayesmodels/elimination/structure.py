@@ -10,7 +10,8 @@ from bayesmodels.catalog import LINKS, SCALES, Family
 from bayesmodels.catalog.composite import Rescaled
 from bayesmodels.catalog.positive import LogNormal
 from bayesmodels.catalog.real import Normal
-from bayesmodels.model.expr import Apply, Const, Dot, Expr, Law, Named, Ref, Smooth, apply, unwrap
+from bayesmodels.model.columns import As
+from bayesmodels.model.expr import Apply, Column, Const, Dot, Expr, Law, Named, Ref, Smooth, apply, unwrap, walk
 
 ZERO, ONE = Const(0.0), Const(1.0)
 
@@ -71,6 +72,21 @@ def is_link_of_linear(expr: Expr, names: Set[str]) -> bool:
         case Apply("*", (a, b)) if not (a.unknowns & names and b.unknowns & names):
             return is_link_of_linear(a if a.unknowns & names else b, names)
     return is_linear(expr, names)
+
+
+def has_curve(expr: Expr, names: Set[str]) -> bool:
+    """Whether some term bends along a column, by a period, a threshold or the like among `names`.
+
+    A state that picks between links is no curve, and nor is an sd's or an autoregression's own arithmetic.
+    """
+    if is_link_of_linear(expr, names):
+        return False
+    match unwrap(expr):
+        case Apply("+" | "-", args):
+            return any(has_curve(arg, names) for arg in args)
+        case Apply("*" | "where", args) if not all(arg.unknowns & names for arg in args):
+            return any(has_curve(arg, names) for arg in args)
+    return any(isinstance(node, Column) and node.way is As.NUMBER for node in walk(expr))
 
 
 def is_single_peaked(law: Law, names: Set[str]) -> bool:

@@ -14,6 +14,7 @@ from bayesmodels.elimination.plan import EVERY_INTEGRATOR, Plan, make_plan
 from bayesmodels.elimination.structure import is_linear, normal_parts
 from bayesmodels.errors import ImpossibleData, InputError, listing
 from bayesmodels.inference import exact, grid, integrals, laplace, nuts, policy, proposal
+from bayesmodels.inference.effects import missed_parts
 from bayesmodels.inference.mode import dense_limit
 from bayesmodels.inference.posterior import Posterior, describe_peaks
 from bayesmodels.inference.prior_points import parts_of
@@ -177,7 +178,10 @@ def _first_to_pass(target: Target, settings: Inference, rng: np.random.Generator
     for name in _route(plan, settings.method):
         if name == "nuts" and plan.has_optional_step and plan.work > policy.MAX_NUTS_WORK_WITH_QUADRATURE:
             raise _BetterSampled
-        if not (posterior := METHODS[name](target, settings, rng)).problems:
+        posterior = METHODS[name](target, settings, rng)
+        assert posterior.points is not None
+        posterior.problems = posterior.problems or missed_parts(target, posterior.points)
+        if not posterior.problems:
             break
         failed.append(name)
     posterior.reason += " " + _why(name, [other for other in failed if other != name], settings.method)

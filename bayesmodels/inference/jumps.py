@@ -21,9 +21,8 @@ DEPTH = 4
 
 
 def jumping(plan: Plan, margins: list[Margin]) -> list[Margin]:
-    """Those of the unknowns that an outcome compares with something, if they are few."""
-    nodes = walk(*(outcome.law for outcome in plan.model.outcomes.values()))
-    tests = [node for node in nodes if isinstance(node, Apply) and FUNCTIONS[node.function].is_condition]
+    """Those of the unknowns that the model compares with something, if they are few."""
+    tests = [node for node in walk(*plan.laws) if isinstance(node, Apply) and FUNCTIONS[node.function].is_condition]
     places = [place for name, place in plan.slices.items() if any(name in test.unknowns for test in tests)]
     found = [margin for margin in margins if any(place.start <= margin.coordinate < place.stop for place in places)]
     return [margin for margin in found if np.isfinite(margin.draws).any()] if len(found) <= policy.MAX_JUMPS else []

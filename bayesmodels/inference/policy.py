@@ -92,6 +92,8 @@ MAX_PROFILE_WORK, MAX_PROFILE_WIDENING = 1_000_000, 6
 """To follow a profile, a count's window grows to this many cells or by this factor, whichever is more."""
 MAX_MISSED = 0.01
 """The mass of the regions that a chain all but missed: less than the Monte Carlo error of a probability."""
+MAX_SLICED_EFFECTS = 40
+"""Of the effects under a mixture, those whose draws are held against a slice. They stand for the rest."""
 HOPELESS_MISSED = 0.1
 """Chains that missed this much have a barrier in their way, so NUTS is not run again."""
 MAX_MISSED_TO_REWEIGHT = 0.001

@@ -174,8 +174,7 @@ def _traced(target: Target) -> list[Margin]:
         return target.margins
     if plan.size > policy.MAX_PROPOSED_WITH_GROUPS:
         return []
-    nodes = walk(*(outcome.law for outcome in plan.model.outcomes.values()))
-    products = [node.args for node in nodes if isinstance(node, Apply) and node.function == "*"]
+    products = [node.args for node in walk(*plan.laws) if isinstance(node, Apply) and node.function == "*"]
     effects = {u.name for u in plan.free if not u.key.is_single}
     pairs = (pair for a, b in products for pair in ((a, b), (b, a)))
     names = {name for scale, other in pairs if other.unknowns & effects for name in scale.unknowns - effects}

@@ -9,11 +9,33 @@ from itertools import combinations
 import numpy as np
 
 from bayesmodels.backend.compiled import Density
+from bayesmodels.catalog.composite import Mixture
+from bayesmodels.elimination.plan import Plan
 from bayesmodels.inference import policy
 from bayesmodels.inference.mode import Mode
+from bayesmodels.model.expr import Apply, Expr, Law, unwrap, walk
 
 NEAR = 2
 """In sds. Priors that differ a little between the parts move a relabelled peak by less."""
+
+
+def has_parts(plan: Plan) -> bool:
+    """Whether rows or groups come from a mixture: one that is named so, or a hidden state that picks among unknowns."""
+    free, states = set(plan.slices), set(plan.model.hidden_states)
+
+    def picks(expr: Expr) -> bool:
+        if not (expr.unknowns & free and expr.unknowns & states):
+            return False
+        match unwrap(expr):  # a state that only switches one thing off, as in `z * p`, has nothing to swap
+            case Apply("*" | "where", args) if sum(bool(arg.unknowns & free) for arg in args) == 1:
+                return any(map(picks, args))
+        return True
+
+    # A state's own law may pick too, as between persistence and colonisation, but that does not tell its labels apart.
+    of_states = {law for name in states for law in plan.model.unknowns[name].laws}
+    laws = [law for law in walk(*(own for own in plan.laws if own not in of_states)) if isinstance(law, Law)]
+    arguments = (argument for law in laws for argument in law.arguments.values() if not isinstance(argument, Law))
+    return any(law.family is Mixture for law in laws) or any(map(picks, arguments))
 
 
 def swapped_starts(density: Density, mode: Mode, coordinates: list[int]) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -13,7 +13,7 @@ from bayesmodels.inference import policy
 from bayesmodels.inference.jumps import jumping, peak_among_jumps
 from bayesmodels.inference.mode import Mode, find_mode, holding, lbfgs
 from bayesmodels.inference.prior_points import Margin, dispersed_starts
-from bayesmodels.inference.relabelling import relabelled_starts, swapped_starts
+from bayesmodels.inference.relabelling import has_parts, relabelled_starts, swapped_starts
 from bayesmodels.inference.slices import slice_starts
 from bayesmodels.inference.target import Target, independent_groups, is_possible
 from bayesmodels.system.progress import announce
@@ -65,7 +65,7 @@ def with_other_modes(target: Target, rng: np.random.Generator) -> Target:
     if plan.size <= policy.MAX_DENSE:
         _climb_from_dispersed_starts(target, modes, rng)
         _climb_from_small_scales(target, modes)
-        if len(modes.found) > 1 and not _has_plain_likelihood(plan):
+        if has_parts(plan) or (len(modes.found) > 1 and not _has_plain_likelihood(plan)):
             for start, scales in swapped_starts(modes.density, modes.heavy[0], [own.coordinate for own in margins]):
                 modes.search_from(start, scales)
     if plan.size > policy.MAX_DENSE or _has_plain_likelihood(plan):
@@ -88,14 +88,15 @@ def _has_plain_likelihood(plan: Plan) -> bool:
 
 def _is_irregular(plan: Plan) -> bool:
     """A single summed state, such as a change point or an indicator, makes a mixture of whole likelihoods."""
-    return plan.is_nonlinear or any(step.is_parameter for step in plan.steps)
+    return plan.is_nonlinear or has_parts(plan) or any(step.is_parameter for step in plan.steps)
 
 
 def _climb_from_small_scales(target: Target, modes: _Modes) -> None:
     """A large noise sd lets a prior prevail over precise data far from it. With that held small, the data prevail."""
     plan, mode = target.plan, target.mode
-    for outcome in plan.model.outcomes.values():
-        for role, argument in outcome.law.inner.arguments.items():
+    # The sd of effects that are integrated out acts as noise does. Free effects would lead down their funnel.
+    for law in (own.law for own in plan.model.factors if own.is_likelihood or own.name in plan.eliminated):
+        for role, argument in law.inner.arguments.items():
             places = [place for name, place in plan.slices.items() if name in argument.unknowns]
             if role in TO_SMALL_NOISE and len(places) == 1 and places[0].stop - places[0].start == 1 < plan.size:
                 start, gradient = mode.point.copy(), holding(modes.density.gradient, mode, [places[0].start])

@@ -128,6 +128,7 @@ def describe_shelves(target: Target) -> str:
         for patch, share in zip(target.patches, shares)
         for i in patch.ranges.keys() - mixed
         if share > policy.MAX_MISSED
+        and not patch.is_peak
         and all(abs(patch.normal.point[i] - mode.point[i]) > policy.SHELF_FROM * mode.sds[i] for mode in target.modes)
     ]
     if not far:

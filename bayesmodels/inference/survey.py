@@ -12,6 +12,7 @@ from scipy import special
 from bayesmodels.elimination.plan import EVERY_INTEGRATOR, make_plan
 from bayesmodels.errors import listing
 from bayesmodels.inference import policy
+from bayesmodels.inference.effects import with_peaks_of_effects
 from bayesmodels.inference.integrals import accurate_model
 from bayesmodels.inference.mode import Mode
 from bayesmodels.inference.noise import spiked_noises
@@ -31,7 +32,7 @@ def survey(target: Target, rng: np.random.Generator) -> Target:
     if spiked_noises(target.plan):  # every climb would end on the spike
         return target
     target = replace(target, margins=margins(target.plan, target.mode.point, rng))
-    return with_shelves(with_other_modes(target, rng), rng)
+    return with_shelves(with_peaks_of_effects(with_other_modes(target, rng), rng), rng)
 
 
 def missed_regions(target: Target, points: np.ndarray, allowed: float) -> list[str]:

@@ -26,6 +26,8 @@ class Patch:
     """A Normal of about its place, shape and mass."""
     ranges: dict[int, tuple[float, float]]
     """Its extent in each coordinate that is out on a shelf."""
+    is_peak: bool = False
+    """Whether it is rather the second peak of one group's effect."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,8 @@ class Target:
     def peaks(self) -> int:
         """The modes that a reader should know of."""
         least = self.mode.log_mass - policy.NOTABLE_LOG_MASS
-        return 1 if self.may_be_funnel else sum(mode.log_mass > least for mode in self.modes)
+        modes = [self.mode] if self.may_be_funnel else self.modes
+        return sum(peak.log_mass > least for peak in modes + [p.normal for p in self.patches if p.is_peak])
 
 
 def independent_groups(plan: Plan) -> list[slice]:
