@@ -97,7 +97,10 @@ class Analysis:
         """Those under `tables`, with the columns that the model or its questions read."""
         datasets = {name: columns.dataset for name, columns in self.model.plates.tables.items()}
         wanted = {name for table in self.tables for name in table.cells}
-        return {name: data.restricted_to(data.columns_read() | wanted)[0] for name, data in datasets.items()}
+        wanted |= self.model.definitions.keys()  # so that a later question still finds a column that a constant hides
+        kept = {name: (data.columns_read() | wanted) & set(data.names) for name, data in datasets.items()}
+        # A table of which nothing is read keeps one column, or it would be saved without its rows.
+        return {name: data.restricted_to(kept[name] or data.names[:1])[0] for name, data in datasets.items()}
 
     @cached_property
     def hashes(self) -> dict[str, str]:

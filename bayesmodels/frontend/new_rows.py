@@ -7,6 +7,7 @@ import numpy as np
 from bayesmodels.catalog.counts import Bernoulli
 from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.data.dataset import ROW
+from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError, Where, listing, suggest
 from bayesmodels.frontend.fitted_groups import read_by_priors, rows_unlike_the_fit
 from bayesmodels.frontend.other_rows import (
@@ -58,7 +59,20 @@ class OnTable(Substitution):
             raise LackingColumns(sorted(self.lacking), self.table, self.names.columns.dataset.names)
         for unknown in self._by_label.values() if self.names.strict else ():
             self._check_as_fitted(unknown, {use.column for use in expr.uses})
+        for node in e.walk(result, inline_only=True) if self.names.strict else ():
+            if isinstance(node, e.Named) and node.name in self.table.dataset.names:
+                self._check_not_hidden(node)
         return result
+
+    def _check_not_hidden(self, named: e.Named) -> None:
+        """As the `area` of a grid's cells would be, by the model's constant for that of its plots."""
+        value, column = self.names.fixed_value(named), self.table.dataset.peek(named.name)
+        if value is None or column.kind is not Kind.NUMBER or named.name in self.names.columns.dataset.names:
+            return
+        if len(rows := np.flatnonzero(~np.isclose(column.numbers, value))):
+            what = f"would not be read, since the model fixes `{named.name}` at {value:g}, and it has another value"
+            fix = f"Rename the column. For the model to read it, make `{named.name}` a column of the data too."
+            raise column.error(what, rows, fix)
 
     def _check_as_fitted(self, unknown: Unknown, read: set[str]) -> None:
         """A fitted group keeps its fitted value, so a column that only its prior reads can change nothing."""

@@ -28,6 +28,7 @@ class _Parts:
 
 def placement(expr: Expr, names: Names) -> Placement:
     parts = _parts_of(expr)
+    parts.plates = {_beside_the_data(plate, expr, names): None for plate in parts.plates}
     if own := [plate for plate in parts.plates if plate.kind in (Of.ENTRIES, Of.TABLE)]:
         return Placement(own[0])
     groups = [_indices(plate, names) for plate in parts.plates]
@@ -49,6 +50,16 @@ def placement(expr: Expr, names: Names) -> Placement:
             return Placement(ROWS_USED, finest, parts.is_written)
     is_held = bool(named) and all(_is_held(use, of_names.indices, names) for use in uses)
     return Placement(finest, of_names if is_held and of_names != finest else None, parts.is_written)
+
+
+def _beside_the_data(plate: PlateKey, expr: Expr, names: Names) -> PlateKey:
+    """A table's summary by region belongs to the data's regions, once it stands beside their other columns."""
+    if plate.kind is not Of.TABLE or all(use.column in plate.indices for use in expr.uses):
+        return plate
+    if absent := [index for index in plate.indices if index not in names.columns.dataset]:
+        what = f"`{absent[0]}` is a column of `{plate.owner}`, but the rest of this does not run over that table."
+        raise expr.error(what, "Reduce it with `over=` a table that has all its columns.")
+    return levels_of(*plate.indices)
 
 
 def _is_held(use: Use, indices: tuple[str, ...], names: Names) -> bool:

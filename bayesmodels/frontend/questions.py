@@ -142,8 +142,8 @@ class Questions:
         if not maps:
             return None
         if (key := maps[0].plate).kind is Of.TABLE:
-            is_settled = all(at.plate == key for at in maps) and all(use.column in key.indices for use in expr.uses)
-            return key if is_settled else None
+            are_alike = all(at.plate.kind is Of.TABLE and at.plate.indices == key.indices for at in maps)
+            return key if are_alike and all(use.column in key.indices for use in expr.uses) else None
         not_set = [tuple(index for index in at.plate.indices if Use(index, As.LEVEL) in at.uses) for at in maps]
         needed = joined(not_set, names).indices
         key = levels_of(*dict.fromkeys(index for group in not_set for index in group if index in needed))  # as written

@@ -106,7 +106,9 @@ def _leads_nowhere(node: Ref | Lookup | Smooth, evaluate: Evaluator, lost: np.nd
     codes = [evaluate.at_members(subscript)[lost[0]] for subscript in at.args]
     if error := _off_the_clock(node, evaluate, lost[0]):
         return error
-    if isinstance(plate, Rows) and plate.key.kind is Of.TABLE and (error := _in_new_data(at, plate, evaluate, lost)):
+    if at.plate.kind is Of.TABLE:
+        columns = evaluate.plates.columns_of(plate.key)
+    elif isinstance(plate, Rows) and plate.key.kind is Of.TABLE and (error := _in_new_data(at, plate, evaluate, lost)):
         return error
     labels = [_label(columns.labels(index), code) for index, code in zip(at.plate.indices, codes)]
     if NEW in labels:

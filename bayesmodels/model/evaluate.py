@@ -22,7 +22,7 @@ from bayesmodels.model.expr import Expr, Law
 from bayesmodels.model.functions import function_values
 from bayesmodels.model.integral import Integral, Variable
 from bayesmodels.model.integration import integrate
-from bayesmodels.model.new_levels import level_keys, level_ranks
+from bayesmodels.model.new_levels import level_keys, level_ranks, subscripts_of
 from bayesmodels.model.plate_set import Plates
 from bayesmodels.model.plates import Plate
 from bayesmodels.model.selection import Selection, select
@@ -80,8 +80,8 @@ class Evaluator:
                 value = self._gather(self.values[name], at)
                 # Recovered counts are stored in small integers, which would overflow.
                 return value.astype(float, copy=False) if isinstance(value, np.ndarray) else value
-            case e.IndexMap(subscripts, plate):
-                return self.plates[plate].locate([self(subscript) for subscript in subscripts])
+            case e.IndexMap():
+                return self.plates[expr.plate].locate(subscripts_of(self, expr))
             case e.Lookup(at, body):
                 return self._gather(self.on(self.plates[at.plate])(body), at)
             case e.Recode():

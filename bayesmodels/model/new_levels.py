@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from bayesmodels.catalog.processes.remainder import mixed
+from bayesmodels.data.labels import positions_among
 from bayesmodels.model.columns import As
-from bayesmodels.model.expr import Column, Expr, IndexMap, Lookup, Reduce, Unseen, walk
+from bayesmodels.model.expr import Column, Expr, IndexMap, Lookup, Reduce, Type, Unseen, walk
 from bayesmodels.model.likeness import are_alike
 from bayesmodels.model.plate_keys import Of
 from bayesmodels.model.plate_set import Plates
@@ -35,6 +36,20 @@ def level_keys(evaluate: "Evaluator", at: IndexMap) -> np.ndarray:
             keys = mixed(keys + own)
         evaluate.plate.computed[key] = keys
     return evaluate.plate.computed[key]
+
+
+def subscripts_of(evaluate: "Evaluator", at: IndexMap) -> list[np.ndarray]:
+    """As the plate that `at` leads to numbers them. Between a table and anything else, they go by their labels."""
+    plates, here = evaluate.plates, evaluate.plate.key
+    codes = [evaluate(subscript) for subscript in at.args]
+    if at.plate.kind is not Of.TABLE or (here.kind is Of.TABLE and here.owner == at.plate.owner):
+        return codes
+    ours, theirs = plates.columns_of(here), plates.columns_of(at.plate)
+    for slot, (index, subscript) in enumerate(zip(at.plate.indices, at.args)):
+        if subscript.type is Type.LABEL and not theirs.counts_steps(index):
+            found = np.array([*positions_among(ours.labels(index), theirs.labels(index)), -1.0])
+            codes[slot] = found[np.where(codes[slot] < len(found), codes[slot], -1).astype(np.int64)]
+    return codes
 
 
 def level_ranks(keys: np.ndarray, rng: np.random.Generator, draws: int) -> np.ndarray:

@@ -59,6 +59,9 @@ class Plates:
         assert isinstance(plate, Levels)
         return plate
 
+    def columns_of(self, key: PlateKey) -> Columns:
+        return self.tables[key.owner] if key.kind is Of.TABLE else self.columns
+
     def with_table(self, name: str, columns: Columns) -> "Plates":
         return self.changed(tables={**self.tables, name: columns})
 

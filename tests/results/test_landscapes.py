@@ -226,6 +226,59 @@ def test_a_setting_reaches_the_prior_of_a_tables_unseen_groups(labels, tmp_path)
         total_over(tmp_path, OWLS, VISITS, {"forest": 0, "site": [1, 10]}, "z(forest=2)")
 
 
+def with_tables(tmp_path, model, data, **tables):
+    for name, rows in tables.items():
+        pd.DataFrame(rows).to_csv(tmp_path / f"{name}.csv", index=False)
+    return load(model, data, tables={name: str(tmp_path / f"{name}.csv") for name in tables})
+
+
+def answers(analysis, question, **given):
+    (part,) = analysis.question(question).parts
+    return evaluate(analysis.model, values_of(analysis.model, given, 1), part.expr, part.plate)[0].tolist()
+
+
+def test_two_tables_are_matched_by_their_labels(tmp_path):
+    grid, prices = {"county": list("AKK"), "wind": [1, 2, 3]}, {"county": list("KAB"), "cost": [10, 1, 1000]}
+    analysis = with_tables(tmp_path, OWLS, VISITS, grid=grid, prices=prices)
+    cost, wind = "mean(cost, over=prices, by=county)", "sum(b * wind, over=grid, by=county)"
+    assert answers(analysis, f"sum(b * wind * {cost}, over=grid)", b=[1]) == [51]
+    assert answers(analysis, f"{wind} - {cost}", b=[1]) == [0, -5]
+    with pytest.raises(bm.InputError, match="has no level `B`"):
+        analysis.question(f"{cost} - {wind}")
+    with pytest.raises(bm.InputError, match="`county` is a column of `prices`"):
+        analysis.question(f"sum(p * {cost})")
+
+
+def test_a_tables_summary_by_site_serves_fitted_and_unseen_sites(tmp_path):
+    model = "seen ~ Normal(mu, 1)\nmu = u[site] + wind * mean(rain, over=weather, by=site)"
+    model += "\nu[site] ~ Normal(0, s)\ns ~ HalfNormal(1)"
+    analysis = with_tables(tmp_path, model, VISITS, weather={"site": [1, 2, 7, 8], "rain": [1, 10, 70, 80]})
+    given = {"u": [0, 0], "s": [1e-9]}
+    assert answers(analysis, "sum(mu)", **given) == [73]
+    table = predicted(analysis, {"site": [8, 2], "wind": 1}, **given).table
+    assert table["mu_mean"].tolist() == pytest.approx([80, 10])
+    with pytest.raises(bm.InputError, match="not known for an unseen level"):
+        analysis.question("mu(site=new, wind=1)")
+
+
+@pytest.mark.parametrize("area", ["2", "2 * width"])
+def test_a_column_that_a_constant_would_hide_is_refused(area, tmp_path):
+    model = f"seen ~ Poisson(rate * area)\nlog(rate) = b * wind\narea = {area}\nb ~ Normal(0, 1)"
+    rows = {"wind": 0, "area": [2, 5]}
+    analysis = with_tables(tmp_path, model, VISITS | {"width": [1] * 4}, grid=rows)
+    assert "area" in analysis.further_tables["grid"].cells
+    with pytest.raises(bm.InputError, match="the model fixes `area` at 2"):
+        analysis.question("sum(rate * area, over=grid)")
+    with pytest.raises(bm.InputError, match="the model fixes `area` at 2"):
+        predicted(analysis, rows)
+    assert predicted(analysis, rows | {"area": [2, 2]}).table["seen_expected_mean"].tolist() == [2, 2]
+
+
+def test_a_table_of_which_nothing_is_read_is_saved_with_its_rows(tmp_path):
+    analysis = with_tables(tmp_path, OWLS, VISITS, spare={"cost": [1, 2], "owner": "Ann"})
+    assert analysis.further_tables["spare"].cells.shape == (2, 1)
+
+
 SEASONS = {"site": [1, 1, 2, 2], "year": [1, 2, 1, 2], "forest": [0, 0, 2, 2], "rain": [5, 7, 5, 7]}
 SEASONS |= {"mown": [1, 2, 3, 5], "seen": [0, 1, 0, 0]}
 YEARLY = """z[site, year] ~ Bernoulli(invlogit(m))
