@@ -42,6 +42,10 @@ MAX_LEFT_OUT = 3e-4
 """The mass beyond a window, averaged over the draws: about one draw in a default fit."""
 MAX_LOG_ERROR = 0.03
 """How far a finer rule may move the log density. Errors this small move a mean by less than its Monte Carlo error."""
+BEYOND_THE_DRAWS = 1.25
+"""Quadrature is also checked this many times as far out as the outermost draws, which its failure would hold back."""
+MAX_LOG_ERROR_BEYOND = 1.0
+"""Little mass lies there, so only a collapse of the density matters."""
 CHECKED_DRAWS = 60
 """The draws at which the finer rule is tried. Its error is smooth, so few are needed."""
 MAX_INTEGRAL_ERROR = 0.003

@@ -35,9 +35,21 @@ def is_accurate(density: Density, points: np.ndarray, rng: np.random.Generator) 
     """Whether a wider window or a finer rule would leave the density as it is, at some of `points`."""
     if density.plan.is_exact:
         return True
+    if density.plan.has_optional_step and _fails_at_the_edge(density, points):
+        return False
     points = points[:: max(1, len(points) // policy.CHECKED_DRAWS)]
     if not (finer := density.plan.refined()) or recover(density, points, rng).left_out.mean() >= policy.MAX_LEFT_OUT:
         return False
     changes = Density(finer.past_far_peaks(points, rng)).values(points) - density.values(points)
     changes = changes[~np.isnan(changes)]
     return bool(len(changes) and np.sqrt(np.mean(changes**2)) < policy.MAX_LOG_ERROR)
+
+
+def _fails_at_the_edge(density: Density, points: np.ndarray) -> bool:
+    """Quadrature that misses a group's peak gives far too little density, so the draws stay away from where it does."""
+    if not (finer := density.plan.refined()):
+        return True
+    order, each = np.argsort(points, axis=0), max(1, policy.CHECKED_DRAWS // (2 * points.shape[1]))
+    outermost, centre = points[np.union1d(order[:each], order[-each:])], points.mean(axis=0)
+    beyond = centre + policy.BEYOND_THE_DRAWS * (outermost - centre)
+    return not np.all(np.abs(Density(finer).values(beyond) - density.values(beyond)) < policy.MAX_LOG_ERROR_BEYOND)
