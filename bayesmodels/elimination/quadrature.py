@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesmodels.arrays import Array, drop_axis, stop_gradient, total
+from bayesmodels.arrays import Array, drop_axis, is_known, stop_gradient, total
 from bayesmodels.catalog.numerics import LOG_2PI
 from bayesmodels.elimination.states import draw_states
-from bayesmodels.elimination.step import Conditional, Draws, Step, sum_over_states, with_state_axis
+from bayesmodels.elimination.step import Conditional, Draws, Step, possible, sum_over_states, with_state_axis
 from bayesmodels.elimination.structure import is_single_peaked
 from bayesmodels.model.evaluate import Values
 from bayesmodels.model.factors import Factor
@@ -16,6 +16,10 @@ from bayesmodels.model.factors import Factor
 RULES = ((11, 1.0), (17, 0.75), (29, 0.55), (61, 0.35))
 """Numbers of nodes, with their spacing in conditional sds. The last serves only to check the one before it."""
 NEWTON_STEPS = 3
+FARTHEST_PEAK, BISECTIONS = 20.0, 18
+"""In prior sds; and enough to place the peak of a count of a million."""
+NEGLIGIBLE_DROP = 10.0
+"""Of the log density, from a peak."""
 _THREE_POINTS = np.array([[-1.0], [0.0], [1.0]])
 
 
@@ -68,11 +72,34 @@ class Quadrature(Step):
             rise = total(logs * (0.5 * _THREE_POINTS), -2) / width
             curvature = np.maximum(total(logs * (2.0 - 3.0 * _THREE_POINTS**2), -2) / np.square(width), 1.0)
             centre, width = centre + np.minimum(np.maximum(rise / curvature, -3.0), 3.0), 1.0 / np.sqrt(curvature)
+        log_sum, (weights, effects) = self._on_nodes(values, centre, width)
+        if is_known(log_sum) and not _hold_the_peaks(weights):  # only a compiled density is checked later
+            finest = replace(self, rule=len(RULES) - 1)
+            centre, reach = self._searched(values, weights[..., :1, :].shape)
+            return finest._on_nodes(values, centre, reach / finest._nodes[-1])
+        return log_sum, [weights, effects]
+
+    def _searched(self, values: Values, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+        """The middle and the half length of the range that holds each peak. Bisection is slow, but cannot overshoot."""
+        sides, peak, stride = _THREE_POINTS[::2], np.zeros(shape), FARTHEST_PEAK / 2
+        for _ in range(BISECTIONS):
+            below, above = np.split(possible(self._log_integrand(values, peak + sides * stride / 100)[0]), 2, axis=-2)
+            peak, stride = peak + stride * np.where(above == below, -np.sign(peak), np.sign(above - below)), stride / 2
+        foot = self._log_integrand(values, peak)[0] - NEGLIGIBLE_DROP
+        # The prior alone falls that far within this distance, on either side.
+        near, far = stride, np.sqrt(2 * NEGLIGIBLE_DROP)
+        for _ in range(BISECTIONS // 2):
+            between = np.sqrt(near * far)
+            is_inside = self._log_integrand(values, peak + sides * between)[0] > foot
+            near, far = np.where(is_inside, between, near), np.where(is_inside, far, between)
+        return peak + np.mean(sides * far, axis=-2, keepdims=True), np.mean(far, axis=-2, keepdims=True)
+
+    def _on_nodes(self, values: Values, centre: Array, width: Array) -> tuple[Array, list[Array]]:
         spacing = np.float64(RULES[self.rule][1])
         # A node picked by its weight from a randomly shifted grid is a draw from the continuous conditional.
         nodes = self._nodes + spacing * values.get(self.jitter, np.zeros(self.plate.size))
         logs, effects = self._log_integrand(values, centre + width * nodes)
-        log_sum, weights = sum_over_states(logs)
+        log_sum, weights = sum_over_states(possible(logs) if is_known(logs) else logs)
         return log_sum + np.log(spacing * drop_axis(width, -2)) - LOG_2PI / 2, [weights, effects]
 
     def draw(self, conditional: Conditional, count: int, rng: np.random.Generator) -> Draws:
@@ -87,3 +114,8 @@ class Quadrature(Step):
 
     def how(self) -> str:
         return f"integrated out by quadrature on {RULES[self.rule][0]} nodes"
+
+
+def _hold_the_peaks(weights: np.ndarray) -> bool:
+    """Whether each unit's weights die away before the end nodes, and spread over more than one."""
+    return bool(np.all(weights[..., [0, -1], :] < np.exp(-NEGLIGIBLE_DROP / 2)) and np.all(weights.sum(axis=-2) > 2))

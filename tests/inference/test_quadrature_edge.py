@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from unfitted import load
 
 from bayesmodels.backend.compiled import Density
 from bayesmodels.elimination.plan import EVERY_INTEGRATOR, make_plan
 from bayesmodels.inference.refine import is_accurate
+from bayesmodels.results.pointwise import units_of
 
 
 @pytest.mark.slow
@@ -20,3 +22,14 @@ def test_a_few_draws_of_a_large_sd_are_checked(largest_sd, is_enough):
     values["s"][1] = largest_sd
     with np.errstate(all="ignore"):
         assert is_accurate(Density(plan), plan.unconstrain(values), rng) == is_enough
+
+
+@pytest.mark.parametrize(("m", "s"), [(1, 0.5), (-1, 2), (2, 4), (9, 6)])
+def test_the_likelihood_of_a_row_with_its_own_effect_is_right_however_far_its_peak(m, s):
+    counts = np.array([0, 1, 3, 7, 20, 45, 98, 400])
+    text = "a[row] ~ Normal(m, s)\nm ~ Normal(0, 5)\ns ~ HalfCauchy(2)\nc ~ Poisson(exp(a))"
+    values = {"m": np.array([[m]], float), "s": np.array([[s]], float)}
+    (units,) = units_of(load({"model": text}, pd.DataFrame({"c": counts})).model, values)
+    effects, step = np.linspace(-40, 8, 9601, retstep=True)
+    expected = stats.poisson.pmf(counts[:, None], np.exp(effects)) @ stats.norm.pdf(effects, m, s) * step
+    assert np.hstack(list(units.log_likelihood(values)))[0] == pytest.approx(np.log(expected), abs=0.002)
