@@ -87,7 +87,7 @@ class Quadrature(Step):
             peak, stride = peak + stride * np.where(above == below, -np.sign(peak), np.sign(above - below)), stride / 2
         foot = self._log_integrand(values, peak)[0] - NEGLIGIBLE_DROP
         # The prior alone falls that far within this distance, on either side.
-        near, far = stride, np.sqrt(2 * NEGLIGIBLE_DROP)
+        near, far = np.full(shape, stride), np.full(shape, np.sqrt(2 * NEGLIGIBLE_DROP))
         for _ in range(BISECTIONS // 2):
             between = np.sqrt(near * far)
             is_inside = self._log_integrand(values, peak + sides * between)[0] > foot
