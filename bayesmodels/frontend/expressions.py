@@ -23,7 +23,7 @@ from bayesmodels.frontend.reductions import reduction, scaled
 from bayesmodels.frontend.scope import KNOWN_NUMBERS, Resolved, Scope, origin_of
 from bayesmodels.frontend.settings import with_settings
 from bayesmodels.frontend.substitute import entry_of
-from bayesmodels.language import syntax
+from bayesmodels.language import habits, syntax
 from bayesmodels.language.syntax import COMPARISON, PRECEDENCE, Call, Node
 from bayesmodels.language.text import to_text
 from bayesmodels.model import expr as e
@@ -118,6 +118,8 @@ class Expressions(Scope):
         hint = f"The columns are: {listing(columns, 20)}.\n" if columns else ""
         if match := nearest(node.name, [*self.names.all_names, *columns]):
             hint = f"Did you mean `{match}`?\n"
+        if to_text(node) == "e":
+            hint = "For e^x, write exp(x).\n"
         for table, its in self.names.tables.items():
             if node.name in its.dataset.names:
                 fix = f"Use it inside a reduction over that table, as in mean({node.name}, over={table})."
@@ -203,8 +205,8 @@ class Expressions(Scope):
             return "differences(...) gives several answers, so it can stand only in a question."
         if self.names.declares(call.name):
             return f"To set a column write {call.name}(age=3); to multiply write {call.name} * (...)."
-        if call.name in ("I", "factor", "poly", "s"):
-            return "Write arithmetic as it is, as in b2 * x^2. For a factor, index by it: a[x]."
+        if advice := habits.FUNCTION_ADVICE.get(call.name):
+            return advice
         if find_family(call.name):
             return "A distribution stands after `~`. Give the quantity a name and a prior of its own."
         functions = [name for name in FUNCTIONS if name.isidentifier() and name not in PRECEDENCE]

@@ -113,7 +113,9 @@ def _family(call: Call) -> type[Family]:
 def usage(family: type[Family]) -> str:
     if issubclass(family, ProcessFamily):
         return f"Write {' or '.join(family.calls)}."
-    return f"Write {listing(f'{family.name}({", ".join(form)})' for form in (family.parameters, *family.forms))}."
+    by_name = ([f"{name}=..." for name in form] for form in family.forms)  # unnamed, they would be the parameters
+    calls = (f"{family.name}({', '.join(arguments)})" for arguments in (family.parameters, *by_name))
+    return f"Write {' or '.join(calls)}."
 
 
 def resolve_law(call: Node, resolve: Resolve) -> Law:

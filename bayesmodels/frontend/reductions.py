@@ -122,12 +122,11 @@ def _given_plate(scope: Scope, node: Node) -> PlateKey:
 
 def _plate(scope: Scope, function: str, body: Expr, call: Call) -> PlateKey:
     found = placement(body, scope.names)
-    if function == "sd" and found.plate == ROWS_USED and body.unknowns and not (body.uses or body.is_random):
-        what = f"`{to_text(call.args[0])}` is one number, so there is nothing to reduce."
+    what = f"`{to_text(call.args[0])}` is one number, so there is nothing to reduce."
+    if function == "sd" and found.plate in (ROWS_USED, SINGLE) and body.unknowns and not body.uses:
         scope.names.doubt(what, "Ask for it alone: the answer has its sd.", call.where)
     if found.plate.is_single:
         if function in ("sum", "sd") and body.constant is None and not call.keywords:
-            what = f"`{to_text(call.args[0])}` is one number, so there is nothing to reduce."
             scope.names.doubt(what, "To count it once for each row or level, add over=row or over=site.", call.where)
         return ROWS_USED if scope.names.columns.size else SINGLE
     if found.coarser:

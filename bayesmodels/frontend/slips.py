@@ -117,7 +117,8 @@ def _check_adds_up(model: Model, shares: Expr, evaluate: Evaluator) -> None:
     if is_off.any():
         found = f"{sums[is_off][0]:.3g}{'' if shares.is_data else ' at some values of the unknowns'}"
         what = f"the probabilities of Categorical must add up to 1, and `{shares.text}` adds up to {found}."
-        raise shares.error(what, "Correct them. To have them rescaled, write Categorical(weights=...).")
+        fix = "Correct them. To have them rescaled, write Categorical(weights=...). For log odds, write `logits=`."
+        raise shares.error(what, fix)
 
 
 def _is_a_weight(model: Model, share: Expr) -> bool:

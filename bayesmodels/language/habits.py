@@ -12,8 +12,12 @@ R_DISTRIBUTIONS = {
     "dlnorm": "LogNormal(meanlog, sdlog)",
     "dnbinom": "NegativeBinomial(mean, shape)",
     "dnegbin": "NegativeBinomial(mean, shape)",
+    "dgampois": "NegativeBinomial(mean, shape)",
+    "GammaPoisson": "NegativeBinomial(mean, shape)",
     "dweib": "Weibull(shape, scale)",
     "dweibull": "Weibull(shape, scale)",
+    "dzipois": "ZeroInflated(p_zero, Poisson(mean))",
+    "ZIPoisson": "ZeroInflated(p_zero, Poisson(mean))",
     "dcat": "Categorical([p1, p2, ...])",
     "dmulti": "(a, b, c) ~ Multinomial(p)",
     "dmultinom": "(a, b, c) ~ Multinomial(p)",
@@ -40,6 +44,18 @@ SAME_EVERYWHERE = {
     "Bin": "Binomial",
     "Pois": "Poisson",
 }
+
+FUNCTION_ADVICE = {
+    **dict.fromkeys(
+        ("I", "factor", "poly", "s"), "Write arithmetic as it is, as in b2 * x^2. For a factor, index by it: a[x]."
+    ),
+    "log2": "Write log(x) / log(2).",
+    "median": "Ask for a quantity alone: the answer has its median. For that of a column, give the number.",
+    "offset": "Add the term as it is, with no coefficient: log(mu) = log(hours) + b0.",
+    "softmax": "Give the scores as `logits=`, as in Categorical(logits=[0, a, b]).",
+    "var": "Write sd(x)^2.",
+}
+"""For a function that the language lacks. The one that is spelled most alike would mean something else."""
 
 SIGN_ADVICE = {
     "|": "For either of two conditions write `or`. For the chance of A given B, ask P(A and B) and P(B).",

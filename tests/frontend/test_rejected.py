@@ -47,6 +47,22 @@ priors: {m: N(0, 25)}
 == dbin, whose arguments are in another order
 model: length ~ dbin(m, 10)
 >> Write Binomial(n, p)
+== another tool's argument, whose twin here must be named
+model: length ~ Gamma(mean=exp(m), phi=2)
+>> Gamma(shape, rate) or
+>> Gamma(mean=..., shape=...)
+== a distribution that is spelled like another
+model: length ~ GammaPoisson(exp(m), 2)
+>> Write NegativeBinomial(mean, shape)
+== functions that are spelled like others, and e
+model: length ~ Normal(m * log2(age + 1) + median(age) + e^m, 1)
+>> Write log(x) / log(2)
+>> For that of a column, give the number
+>> write exp(x)
+== the sd of one new group
+model: ["length ~ Normal(mu, 1)", "mu = a[lake] + age", "a[lake] ~ Normal(m, 1)"]
+questions: ["sd(mu(lake=new, age=1))"]
+>> Ask for it alone
 == a squared sd
 model: length ~ Normal(m, 2^2)
 >> Write Normal(m, 2) or Normal(m, var=2^2)
