@@ -99,6 +99,12 @@ class Analysis:
         wanted = {name for table in self.tables for name in table.cells}
         return {name: data.restricted_to(data.columns_read() | wanted)[0] for name, data in datasets.items()}
 
+    @property
+    def wording(self) -> str:
+        """A hash of what `hashes` leaves out of the config. A saved fit keeps it, for its maps and reports."""
+        texts = [self.title, self.config.description, {name: self.config.label(name) for name in self.config.columns}]
+        return hashlib.sha256(json.dumps(texts, sort_keys=True).encode()).hexdigest()
+
     @cached_property
     def hashes(self) -> dict[str, str]:
         """Of all that decides the numbers: `config` leaves out titles, labels and units, and `data` unused columns."""

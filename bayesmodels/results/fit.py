@@ -164,6 +164,7 @@ class Fit:
             "inference": asdict(self.settings),
             "versions": self.versions,
             "hashes": analysis.hashes,
+            "wording": analysis.wording,
         }
 
     def save(self, folder: str | Path, pointwise: bool = True) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -88,16 +88,23 @@ class Levels:
             "inference": asdict(self.settings),
             "versions": versions(),
             "hashes": self.analysis.hashes,
+            "wording": self.analysis.wording,
         }
 
     @logged()
-    def save(self, folder: str | Path) -> None:
+    def save(self, folder: str | Path, pointwise: bool = True) -> None:
         """Writes `summary.csv`, `answers.csv` and `fit.json` for all levels, and each level's fit under `levels`."""
         output, folders = results_in(Path(folder), FIT, self.record, data_paths(self.analysis)), _folders(self.analysis)
         output.check(file_names(self.analysis))
         with output.draft() as draft:
-            parallel_map(lambda label: fill(draft / folders[label], self[label].files()), list(self.records), "Saving")
-            fill(draft, self.overall_files(draft))
+
+            def saved(label: str) -> dict[str, Any]:
+                fit = self[label]
+                fill(draft / folders[label], fit.files(pointwise))
+                return fit.record
+
+            records = dict(zip(self.records, parallel_map(saved, list(self.records), "Saving")))
+            fill(draft, replace(self, records=records).overall_files(draft))
 
     def overall_files(self, draft: Path) -> Contents:
         """For a draft that holds each level's files."""

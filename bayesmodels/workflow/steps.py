@@ -69,7 +69,11 @@ def fit_in(folder: Path, analysis: Analysis, method: str | None = None, seed: in
         is_whole = not any(fails_its_checksum(file) or is_cut_short(file) for file in files if file.suffix == ".nc")
     if is_whole and asked.items() <= saved["inference"].items():
         with suppress(InputError, OSError):
-            return open_levels(folder, analysis) if analysis.levels else open_fit(folder, analysis)
+            fitted = open_levels(folder, analysis) if analysis.levels else open_fit(folder, analysis)
+            if saved.get("wording") != analysis.wording:
+                with suppress(InputError):  # an edited summary.csv stays, and need not stop a report
+                    fitted.save(folder, pointwise=not analysis.levels)
+            return fitted
     return fit_to(folder, analysis, method, seed)
 
 

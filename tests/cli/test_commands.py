@@ -49,12 +49,14 @@ def test_fit_predict_and_compare(run, tmp_path):
     assert pd.read_csv("c.csv")["model"].tolist() == ["one", "two"]
 
 
-def test_a_new_title_keeps_the_fit_and_a_new_prior_does_not(run, tmp_path):
+def test_a_new_title_keeps_the_fit_and_a_new_prior_does_not(run, tmp_path, monkeypatch):
     run("sweep a.yaml --out out")
-    saved = (tmp_path / "out/posterior.nc").stat().st_mtime_ns
+    swept = (tmp_path / "out/sweep.csv").stat().st_mtime_ns
     (tmp_path / "a.yaml").write_text(RATE.format(title="Renamed", prior="Beta(1, 1)"))
-    run("sweep a.yaml --out out")
-    assert (tmp_path / "out/posterior.nc").stat().st_mtime_ns == saved
+    with monkeypatch.context() as patch:
+        patch.delattr("bayesmodels.workflow.steps.fit_analysis")
+        assert run("sweep a.yaml --out out").exit_code == 0
+    assert (tmp_path / "out/sweep.csv").stat().st_mtime_ns == swept
     (tmp_path / "a.yaml").write_text(RATE.format(title="Renamed", prior="Beta(3, 1)"))
     run("fit a.yaml --out out")
     assert not (tmp_path / "out/sweep.csv").exists()

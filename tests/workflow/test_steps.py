@@ -38,6 +38,19 @@ def test_a_deleted_table_of_answers_is_made_again(tmp_path):
     assert job.has("answers/New.csv")
 
 
+@pytest.mark.parametrize(("keys", "level"), [({}, ""), ({"data": {"g": ["a"], "k": [1]}, "by": "g"}, "levels/1-a")])
+def test_a_saved_fit_takes_a_new_title_and_label_without_a_refit(tmp_path, monkeypatch, keys, level):
+    steps.fit_to(tmp_path, bm.load(COUNTS | keys | {"title": "Old"}))
+    summary = (tmp_path / "summary.csv").read_text()
+    monkeypatch.delattr(steps, "fit_to")
+    steps.fit_in(tmp_path, bm.load(COUNTS | keys | {"title": "New"}))
+    assert "Old" not in (tmp_path / "fit.json").read_text()
+    steps.fit_in(tmp_path, bm.load(COUNTS | keys | {"title": "New", "columns": {"p": {"label": "Share"}}}))
+    config = bm.open_fit(tmp_path / level).analysis.config
+    assert (config.title[:3], config.label("p")) == ("New", "Share")
+    assert (tmp_path / "summary.csv").read_text() == summary
+
+
 def test_a_fit_that_is_cut_short_is_made_again(tmp_path):
     job = Job(tmp_path / "counts.yaml", tmp_path)
     steps.fit_to(job.folder, bm.load(COUNTS))

@@ -176,13 +176,14 @@ def test_the_snakefile_fails_on_a_standing_untrustworthy_result_but_writes_the_i
     assert run(*RUN).returncode == 3
 
 
-def test_a_new_title_redoes_the_report_and_refits_nothing():
+def test_a_new_title_redoes_the_report_and_refits_nothing(monkeypatch):
     do(COIN)
-    fitted = written_at(COIN, "posterior.nc"), written_at(COIN, "sweep.csv")
+    swept = written_at(COIN, "sweep.csv")
+    monkeypatch.delattr("bayesmodels.workflow.steps.fit_analysis")
     edit(COIN.config, "Coin", "A <b>bent</b> penny")
     assert not COIN.is_current()
     do(COIN)
-    assert (written_at(COIN, "posterior.nc"), written_at(COIN, "sweep.csv")) == fitted
+    assert COIN.is_current() and written_at(COIN, "sweep.csv") == swept
     assert "penny" in (COIN.folder / "report.html").read_text()
     assert "A &lt;b&gt;bent&lt;/b&gt; penny" in index()
 
