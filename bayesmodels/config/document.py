@@ -15,6 +15,8 @@ MAX_BYTES = 250_000
 MAX_DEPTH = 10
 MAX_VALUES = 100_000
 _PROSE_KEYS = ("title", "description", "label", "unit")
+_NUMBER_SIGN = r" #(?:\d|/| of\b)"
+"""As in `Plot #3`, `#/ha` and `Mean # of eggs`, all of which are comments to YAML."""
 _ONE_NUMBER = re.compile(r"-?\d+,\d+|-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?|-?[1-9]\d{0,2}(\.\d{3})+,\d+")
 _ROUND_THOUSANDS = re.compile(r"-?[1-9]\d?,0\d\d\b")
 
@@ -73,7 +75,8 @@ def parse_document(text: str, file: str) -> Value:
         mark = getattr(error, "problem_mark", None)
         where = _place(file, lines, mark) if mark else Where(file)
         reason = getattr(error, "problem", None) or str(error).split("\n")[0]
-        raise InputError(f"this is not valid YAML: {reason}.", _yaml_advice(where.text), where) from None
+        previous = lines[where.line - 2] if where.line and where.line > 1 else ""
+        raise InputError(f"this is not valid YAML: {reason}.", _yaml_advice(where.text, previous), where) from None
 
 
 def _place(file: str, lines: list[str], mark: Any) -> Where:
@@ -81,7 +84,11 @@ def _place(file: str, lines: list[str], mark: Any) -> Where:
     return Where(file, line + 1, lines[line], mark.column)
 
 
-def _yaml_advice(line: str) -> str:
+def _yaml_advice(line: str, previous: str) -> str:
+    if cut := re.search(rf"\S{_NUMBER_SIGN}.*[:}}]", f"{previous}\n{line}"):
+        return f"In `{cut[0][2:]}`, the `#` starts a comment. Put the text in quotes."
+    if re.search(r'"[^"]*\\', line):
+        return "Between double quotes, a backslash starts an escape. Use single quotes, or / in a path."
     if line.startswith("```"):
         return "Remove the lines of backticks around the text."
     if re.search(r"[\[,] *,", line):
@@ -206,16 +213,15 @@ def _pairs(children: list[Value], flow_style: bool) -> list[tuple[Source, Value]
         elif isinstance(last, Source) and not last.text and len(last_key.text) < 1000:  # {a, b: Flat()}
             pairs[-1] = replace(last_key, text=f"{last_key.text}, {key.text}"), value
         else:
-            pairs.append((key, with_number_sign(value) if key.text in _PROSE_KEYS else value))
+            pairs.append((key, _with_number_sign(key, value) if key.text in _PROSE_KEYS else value))
     return pairs
 
 
-def with_number_sign[V: Value](value: V) -> V:
-    """To YAML, `#3` in `Plot #3` is a comment. One that is meant so has a space after its sign."""
-    if isinstance(value, Source) and value.text:
-        rest = value.where.text[value.where.column :].removeprefix(value.text)
-        if numbered := re.match(r" #\d.*?(?= +#\D|$)", rest):
-            return replace(value, text=value.text + numbered[0])
+def _with_number_sign(key: Source, value: Value) -> Value:
+    if isinstance(value, Source):
+        line = rf"{key.text}: *?({re.escape(value.text)}{_NUMBER_SIGN}.*?)(?= +#\D|$)"
+        if whole := re.match(line, key.where.text[key.where.column :]):
+            return replace(value, text=whole[1].strip())
     return value
 
 

@@ -9,16 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bayesmodels.config import fields
-from bayesmodels.config.document import (
-    Entries,
-    Frame,
-    Items,
-    Value,
-    from_plain,
-    read_document,
-    to_plain,
-    with_number_sign,
-)
+from bayesmodels.config.document import Entries, Frame, Items, Value, from_plain, read_document, to_plain
 from bayesmodels.config.fields import SOURCE, TEXT, Field, choice, each, labelled, number, record
 from bayesmodels.errors import InputError, Problems, Source, Where
 from bayesmodels.language.parser import parse_entry, parse_expression, parse_statement, split_statements
@@ -144,9 +135,10 @@ def _check_parted(values: list[Source]) -> None:
 def _check_number_signs(values: list[Source]) -> None:
     """As lines of a list, `Plot #1` and `Plot #2` would be one label."""
     for value in values:
-        if value.text[:1].isalpha() and (whole := with_number_sign(value)).text != value.text:
+        whole = re.match(rf"{re.escape(value.text)} #\d+", value.where.text[value.where.column :])
+        if whole and value.text[:1].isalpha():
             fix = "Put a label in quotes. For a comment, write a space after the `#`."
-            raise InputError(f"in `{whole.text}`, the `#` could start a comment.", fix, whole.locate())
+            raise InputError(f"in `{whole[0]}`, the `#` could start a comment.", fix, value.locate())
 
 
 def _read_levels(value: Value) -> list[str]:

@@ -43,9 +43,12 @@ def remarks(cells: pd.Series, is_alone: np.ndarray, is_data: np.ndarray) -> np.n
     lone = np.flatnonzero(is_alone)
     marked = lone[cells.iloc[lone].str.match(_MARKED_AS_REMARK).to_numpy(dtype=bool)]
     # In a list of species, a star may mark those that are not native.
-    if len(marked) and (not is_data.any() or cells[is_data].str.match(_MARKED_AS_REMARK).any()):
+    if not (len(marked) and is_data.any()) or cells[is_data].str.match(_MARKED_AS_REMARK).any():
         return marked[:0]
-    return marked
+    # Unlike a footnote, such a label stands among the others, and is no wordier.
+    words, data = cells.str.count(" ").to_numpy(), np.flatnonzero(is_data)
+    is_among_labels = (data[0] < marked) & (marked < data[-1]) & (words[marked] <= words[data].max())
+    return marked[~(is_among_labels & cells.iloc[marked].str.match(r"[*†‡][A-Za-z]").to_numpy(dtype=bool))]
 
 
 def unmarked_notes(cells: pd.Series, is_alone: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Finds and reads a config's tables."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from glob import glob
@@ -84,6 +85,8 @@ def _read_file(config: Config, source: Source, wanted: set[str], is_matrix: bool
     if not os.path.isfile(file := file_and_sheet(path)[0]):
         nearby = glob("*.*", root_dir=file.parent)
         fix = suggest(file.name, nearby) or "The path counts from the config's folder."
+        if re.search(r"\.\w+, ", source.text):
+            fix = "Several files go in square brackets, as in `data: [sites.csv, visits.csv]`."
         raise InputError(f"there is no data file `{file}`.", fix, source.locate())
     return read_table(path, wanted, is_matrix)
 

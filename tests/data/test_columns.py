@@ -93,6 +93,7 @@ def test_timestamps_are_read_as_python_wrote_them(stamps, form):
         ("1|2|-99|3", "labels", "code for a missing value"),
         ("23/08/55|14/02/62", "numbers", "two-digit year"),
         ("oak|NA", "labels", r"could be missing or a label, in row 2"),
+        ("oak|<Null>", "labels", r"could be missing or a label, in row 2"),
         ('oak|"', "labels", "ditto mark"),
         ('oak|"oak|oak', "labels", "differ only in case, a quote or a final point.* row 2"),
         ("1|yes|0|no|no", "numbers", "text where numbers are needed"),

@@ -31,6 +31,7 @@ WRITTEN = {
     "a header behind a hash": "# plot,height\nA 1,1.5\nB,2\n",
     "a preamble with tabs": "serial\t12\n" * 20 + "plot,height\nA 1,1.5\nB,2\n",
     "comments": "plot,height\nA 1,1.5\n# battery changed\nB,2\n\n* after rain\nSource: field book,\n\x1a",
+    "starred notes": "plot,height\n*wet year\nA 1,1.5\n*not measured again\nB,2\n*after rain\n",
     "a side table": "plot,height,,,\nA 1,1.5,,n,2\nB,2,,,\n,,,mean,1.75\n",
     "a side table with names": "plot,height,,what,value\nA 1,1.5,,n,2\nB,2,,mean,1.75\n",
     "a long cell": f'plot,height,outline\nA 1,1.5,"{"1 2," * 40_000}"\nB,2,\n',
@@ -68,6 +69,7 @@ def test_a_doubtful_row_is_named(read, content, message):
     [
         "A,1|B,2|Mill Creek,",
         "A,1|B,2|#12,",
+        "Poa alpina,2|*Poa annua,|Poa nemoralis,1",
         "*Poa annua,1|Poa alpina,2|*Poa pratensis,",
         "awful,1|poor,2|average,3|good,4|best,5",
         "A,1|B,2|C,4|,2",

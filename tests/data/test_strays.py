@@ -151,6 +151,22 @@ def test_quoted_inline_labels_and_a_number_in_a_title(tmp_path):
     assert analysis.dataset["site"].labels.names == ["1 2", "1 3"]
 
 
+def test_a_number_sign_in_a_label(tmp_path):
+    keys = "data: {y: [1, 2]}\nmodel: y ~ Normal(a, 1)\npriors:\n  a: Normal(0, 1)\ncolumns:\n"
+    (tmp_path / "y.yaml").write_text(keys + "  a:\n    label: Mean # of eggs # laid\n    unit: #/nest\n")
+    assert unfitted.load(tmp_path / "y.yaml").config.label("a") == "Mean # of eggs (#/nest)"
+    (tmp_path / "y.yaml").write_text(keys + "  a: {label: Mean # of eggs}\n")
+    with pytest.raises(bm.InputError, match="starts a comment"):
+        unfitted.load(tmp_path / "y.yaml")
+
+
+@pytest.mark.parametrize(("data", "fix"), [(r'"C:\Users\y.csv"', "single quotes"), ("x.csv, y.csv", "square brackets")])
+def test_a_slip_in_naming_the_data_gets_its_own_fix(tmp_path, data, fix):
+    (tmp_path / "y.yaml").write_text(f"data: {data}\nmodel: y ~ Normal(a, 1)\npriors:\n  a: Normal(0, 1)")
+    with pytest.raises(bm.InputError, match=fix):
+        unfitted.load(tmp_path / "y.yaml")
+
+
 def test_a_comment_ends_no_model_and_cuts_no_label(tmp_path):
     keys = "model: |\n  y ~ Normal(a[site], 1)\n#  a[site] ~ Flat()\n  a[site] ~ Normal(0, 1)\n"
     keys += "data:\n  y:\n    - 1 #1st\n    - 2\n  site:\n    - A # 1\n"
