@@ -194,6 +194,8 @@ class _Setter(Substitution):
         changed = super().rewrite(_rewritten_elsewhere(expr, self._in_reductions) if self._in_reductions else expr)
         if self.on_table and isinstance(changed, Ref | e.Smooth) and self.on_table.draws_from_prior(changed):
             return self._with_prior_set(expr, changed, self.on_table)
+        if isinstance(changed, e.Lookup) and isinstance(changed.body, Column) and self._is_past_the_end(changed.at):
+            return self._ahead(changed, changed.body)
         if changed is expr:
             return expr
         if isinstance(changed, IndexMap) and self.pick and self.pick.may_miss:
@@ -214,6 +216,24 @@ class _Setter(Substitution):
         if on_table.names_fitted_level(changed):  # on which it has no effect
             self.reached &= reached
         return drawn
+
+    def _is_past_the_end(self, at: IndexMap) -> bool:
+        clocks = self.names.columns.clocks
+        slots = zip(at.plate.indices, at.args)
+        return any(
+            index in clocks and self.last_step(step) >= len(self.names.columns.labels(index)) for index, step in slots
+        )
+
+    def _ahead(self, lookup: e.Lookup, column: Column) -> Expr:
+        """A lagged column at a step on the way to a forecast: the value that it is set to, or else its group's own."""
+        columns, indices = self.names.columns, lookup.at.plate.indices
+        if column.name in (*indices, *self.names.outcomes) or column.way not in (As.NUMBER, As.LEVEL):
+            return lookup
+        if column.name in self.columns:
+            return self.column(column) if self.columns[column.name].is_one_value else lookup
+        group = tuple(index for index in indices if index not in columns.clocks)
+        is_of_group = columns.is_constant_within(Use(column.name, column.way), group)
+        return self._within_the_clock(lookup) if is_of_group else lookup
 
     def _check_types(self, changed: e.Apply, original: Expr) -> None:
         for new, old in zip(changed.args[: CONDITIONS_TAKEN.get(changed.function, 0)], original.inline):

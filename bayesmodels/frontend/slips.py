@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesmodels.arrays import Array, broadcast, is_known
 from bayesmodels.catalog import FUNCTIONS, LINKS, Family
-from bayesmodels.catalog.choices import Categorical, Listed
+from bayesmodels.catalog.choices import Categorical, Exactly, Listed
 from bayesmodels.catalog.composite import Censored, Mixture, Multinomial
 from bayesmodels.catalog.domains import BINARY, PROBABILITY
 from bayesmodels.catalog.family import Measure
@@ -36,6 +36,9 @@ def check_values(model: Model) -> None:
                 check_rounding(model, factor.law)
                 for node in e.walk(factor.law, inline_only=True):
                     _check_part(model, factor, node)
+        for chain in (u for u in model.unknowns.values() if u.starts and u.type is Type.CONDITION):
+            with problems.gathering(chain.where):
+                _check_yes_or_no(model, chain.name)
         for outcome in model.outcomes.values():
             with problems.gathering(outcome.where):
                 if outcome.condition:
@@ -75,11 +78,29 @@ def _check_brackets(model: Model, argument: Expr, may_be_a_test: bool) -> None:
 def _trials(model: Model, factor: Factor, expr: Expr) -> Evaluator:
     """A few draws, in which each discrete unknown of `expr` takes its states in turn."""
     states = {name: _states(model.priors[name]) for name in expr.unknowns if model.priors[name].discrete}
+    for ref in e.walk(expr, inline_only=True):
+        if isinstance(ref, e.Ref) and ref.at.is_lag and ref.name in states:  # it reads a chain's first step too
+            states[ref.name] = np.unique(np.concatenate([_given(law) for _, law in model.prior_statements(ref.name)]))
     count, rng, values = max([2, *map(len, states.values())]), np.random.default_rng(0), {}
     for name in sorted(factor.law.unknowns):
         numbers = np.resize(states[name], count) if name in states else rng.uniform(*TRIAL_RANGE, count)
         values[name] = np.broadcast_to(numbers[:, None], (count, model.plate_of(name).size))
     return factor.evaluator(values)
+
+
+def _given(law: Family) -> np.ndarray:
+    """The states that one of a chain's statements gives, as far as they are known."""
+    if isinstance(law, Exactly) and is_known(law.value):
+        return np.unique(law.value)[:MOST_STATES_TRIED]
+    return _states(law)
+
+
+def _check_yes_or_no(model: Model, name: str) -> None:
+    """`z[site, first] = 0.5` would pass for a yes."""
+    for factor, law in model.prior_statements(name):
+        if others := [state for state in _given(law) if state not in (0, 1) and not np.isnan(state)]:
+            what = f"`{name}` is 0 or 1 at its other steps, but `{factor.law.text}` can be {others[0]:g}."
+            raise factor.law.error(what, "For a chance, write ~ Bernoulli(...). For a count, test it, as in (n > 0).")
 
 
 def _states(prior: Family) -> np.ndarray:

@@ -19,6 +19,8 @@ def check_counts_steps(column: Column, numbers: np.ndarray) -> None:
         return
     if _is_calendar_code(steps):
         what, fix = "it looks like a year joined to a month, a week or a day, which does not go up in ones", COUNT_THEM
+    elif any(np.all((steps % size - steps // size) % size == 1) for size in (100, 10_000)):
+        what, fix = "it looks like the two years of a season joined, as in 201920", "Give the first year alone."
     elif steps[0] == 0 and steps[-1] == 99 and np.diff(steps).max() > 50:
         what, fix = "it looks like years with two digits, where 0 comes after 99", "Write the years in full."
     elif _are_years(steps).mean() > 0.5 and np.diff(steps).max() > 1000:

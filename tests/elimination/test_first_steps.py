@@ -90,3 +90,18 @@ def test_a_group_that_lacks_a_column_of_its_chain_can_be_dropped():
     assert probability(text, data, missing="drop") == pytest.approx(probability(text, complete))
     with pytest.raises(InputError, match="missing: drop"):
         planned(text, data)
+
+
+@pytest.mark.parametrize(
+    ("start", "state"), [("~ Bernoulli(0.5)", 0), ("~ Categorical([0.2, 0.3, 0.5])", 3), ("= 0", 0)]
+)
+def test_a_first_state_needs_its_row_of_the_matrix(start, state):
+    text = "moves = [[0.9, 0.1], [0.3, 0.7]]\nz[year] ~ Categorical(moves[z[year - 1]])\ny ~ Poisson(z + 1)"
+    with pytest.raises(InputError, match=f"can be {state}, which is no entry of `moves`"):
+        planned(f"z[first] {start}\n{text}", SERIES)
+
+
+@pytest.mark.parametrize("start", ["= 0.5", "= y", "~ Poisson(1)"])
+def test_a_chain_of_yes_and_no_begins_with_one_of_them(start):
+    with pytest.raises(InputError, match="is 0 or 1 at its other steps"):
+        planned(f"z[first] {start}\nz[year] ~ Bernoulli(where(z[year - 1], 0.8, 0.1))\ny ~ Poisson(z + 1)", SERIES)

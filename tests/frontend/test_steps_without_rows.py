@@ -51,6 +51,8 @@ def walk(steps):
         ([20243, 20244, 20251], "a year joined"),
         ([2024365, 2024366, 2025001], "a year joined"),
         ([20240130, 20240131, 20240201], "a year joined"),
+        ([199899, 199900, 200001], "two years of a season"),
+        ([20192020, 20202021, 20212022], "two years of a season"),
         ([98, 99, 0, 1], "two digits"),
         ([2009, 2010, 20011], "over 1,000 from the next, in row 3"),
         ([2009, 201, 2011], "over 1,000 from the next, in row 2"),
