@@ -102,6 +102,12 @@ class Analysis:
         # A table of which nothing is read keeps one column, or it would be saved without its rows.
         return {name: data.restricted_to(kept[name] or data.names[:1])[0] for name, data in datasets.items()}
 
+    @property
+    def wording(self) -> str:
+        """A hash of what `hashes` leaves out of the config. A saved fit keeps it, for its maps and reports."""
+        texts = [self.title, self.config.description, {name: self.config.label(name) for name in self.config.columns}]
+        return hashlib.sha256(json.dumps(texts, sort_keys=True).encode()).hexdigest()
+
     @cached_property
     def hashes(self) -> dict[str, str]:
         """Of all that decides the numbers: `config` leaves out titles, labels and units, and `data` unused columns."""
