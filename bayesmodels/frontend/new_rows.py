@@ -1,5 +1,6 @@
 """An expression on the rows of another table, for `predict` and `over=`."""
 
+from collections.abc import Set
 from dataclasses import replace
 
 import numpy as np
@@ -23,7 +24,7 @@ from bayesmodels.frontend.substitute import Substitution
 from bayesmodels.model import expr as e
 from bayesmodels.model.columns import As, Columns, Use
 from bayesmodels.model.expr import Column, Const, Expr, Ref
-from bayesmodels.model.plate_keys import SINGLE, PlateKey
+from bayesmodels.model.plate_keys import SINGLE, Of, PlateKey
 from bayesmodels.model.variables import Unknown
 
 
@@ -52,14 +53,22 @@ class OnTable(Substitution):
         self.lacking: set[str] = set()
         self._by_label: dict[str, Unknown] = {}
         """The unknowns whose levels the rows name."""
+        self._totals: list[e.Reduce] = []
+        """Likewise the uncertain reductions, such as a site's richness."""
 
     def placed(self, expr: Expr) -> Expr:
         result = self(expr)
         if self.lacking:
             raise LackingColumns(sorted(self.lacking), self.table, self.names.columns.dataset.names)
-        for unknown in self._by_label.values() if self.names.strict else ():
-            self._check_as_fitted(unknown, {use.column for use in expr.uses})
-        for node in e.walk(result, inline_only=True) if self.names.strict else ():
+        if not self.names.strict:
+            return result
+        for unknown in self._by_label.values():
+            self._check_as_fitted(unknown.name, unknown.key, read_by_priors(unknown, self.names), expr)
+        for total in self._totals:
+            refs = (node for node in e.walk(total.body) if isinstance(node, Ref))
+            uses = total.body.uses.union(*(read_by_priors(self.names.unknown(ref), self.names) for ref in refs))
+            self._check_as_fitted(total.text, total.by.plate, uses, expr)
+        for node in e.walk(result, inline_only=True):
             if isinstance(node, e.Named) and node.name in self.table.dataset.names:
                 self._check_not_hidden(node)
         return result
@@ -74,15 +83,15 @@ class OnTable(Substitution):
             fix = f"Rename the column. For the model to read it, make `{named.name}` a column of the data too."
             raise column.error(what, rows, fix)
 
-    def _check_as_fitted(self, unknown: Unknown, read: set[str]) -> None:
+    def _check_as_fitted(self, name: str, key: PlateKey, uses: Set[Use], whole: Expr) -> None:
         """A fitted group keeps its fitted value, so a column that only its prior reads can change nothing."""
-        indices = unknown.key.indices
-        for use in sorted(use for use in read_by_priors(unknown, self.names) if use.column not in read):
+        indices, read = key.indices, {use.column for use in whole.uses}
+        for use in sorted(use for use in uses if use.column not in read):
             if len(rows := rows_unlike_the_fit(self.names.columns, self.table, use, indices)):
                 table = self.table.dataset.tables[0]
                 what = (
                     f"in {table.rows(rows)}, a fitted `{indices[0]}` has another `{use.column}` than in the fit, "
-                    f"which cannot change its `{unknown.name}`."
+                    f"which cannot change its `{name}`."
                 )
                 fix = f"If these are other groups, give them other labels, or predict with --new {indices[0]}."
                 raise OutOfReach(what, fix, Where(table.name))
@@ -100,6 +109,9 @@ class OnTable(Substitution):
             return from_first_step(expr, self.table.clocks).map(self)
         if isinstance(expr, e.Lookup) and isinstance(expr.body, Column) and reads_another_row(expr.at):
             return self._of_another_row(expr, expr.body)
+        if isinstance(expr, e.Lookup) and isinstance(expr.body, e.Reduce) and not expr.is_data:
+            if expr.at.plate.kind is Of.LEVELS and expr.at.args and self._names_levels(expr.at.plate, expr.at.args):
+                self._totals.append(expr.body)
         if isinstance(expr, e.Smooth):
             if expr.at.args and self._names_levels(expr.at.plate, expr.at.args):
                 self._by_label[expr.name] = Unknown(expr.name, expr.law, expr.at.plate, None)

@@ -226,6 +226,14 @@ def test_a_setting_reaches_the_prior_of_a_tables_unseen_groups(labels, tmp_path)
         total_over(tmp_path, OWLS, VISITS, {"forest": 0, "site": [1, 10]}, "z(forest=2)")
 
 
+@pytest.mark.parametrize("total", ["sum(psi * p, by=site)", "sum(z * p, over=row, by=site)"])
+def test_a_fitted_sites_total_is_not_given_for_other_land(total):
+    analysis = load(f"{OWLS}\ntotal = {total}", VISITS)
+    assert "total_mean" in predicted(analysis, {"site": [1, 2], "forest": [0, 2], "wind": 9}, z=[0, 1]).table
+    table = predicted(analysis, {"site": [1, 2], "forest": [1, 2]}).table
+    assert "total_mean" not in table and "a fitted `site` has another `forest`" in table.attrs["notes"][-1]
+
+
 def with_tables(tmp_path, model, data, **tables):
     for name, rows in tables.items():
         pd.DataFrame(rows).to_csv(tmp_path / f"{name}.csv", index=False)
