@@ -44,5 +44,8 @@ def places_of(prediction: Prediction, coordinates: Sequence[str]) -> Places:
     if not (titles := [title for title, expr in subjects.items() if varying.isdisjoint(expr.uses)]):
         what = f"rows at one place differ in {listing(sorted({f'`{use.column}`' for use in varying}))}."
         raise InputError(what, "For a map, give one row for each place.", here)
+    # What is the same everywhere would be a map of the noise in its draws.
+    uneven = {use for use in uses if not is_constant_within(columns.values(use), np.zeros_like(place_of_row))}
+    titles = [title for title in titles if not uneven.isdisjoint(subjects[title].uses)] or titles
     rows = np.unique(place_of_row, return_index=True)[1]
     return Places(names, x[rows], y[rows], rows, titles)

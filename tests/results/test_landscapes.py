@@ -179,6 +179,11 @@ def test_a_map_shows_only_what_has_one_value_at_each_place():
         places_of(predicted(load(OWLS, VISITS), rows | {"forest": [0, 1, 2]}), ["East", "north"])
 
 
+def test_a_map_leaves_out_what_is_held_the_same_everywhere():
+    prediction = predicted(load(OWLS, VISITS), {"east": [0, 1], "north": 0, "forest": [0, 1], "wind": 2})
+    assert places_of(prediction, ["east", "north"]).titles == ["psi"]
+
+
 def test_the_command_writes_the_table_its_draws_and_its_map_as_one_set(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     model = "y ~ Normal(mu, 1)\nmu = b * x\nb ~ Normal(0, 1)"
