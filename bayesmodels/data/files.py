@@ -1,6 +1,7 @@
 """Reads a data file into a table: finds its header, and keeps the rows under it."""
 
 import io
+import re
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -88,13 +89,20 @@ def _under_header(
     if not filled.any():
         raise InputError("this file holds no data.", "It needs a header, with rows under it.")
     top = grid.head(HEADER_WITHIN).values.tolist()
-    row = header_row(top, wanted)[0]
+    # The patterns `*` and `{year}` fit a row of data as well as they fit the header.
+    telling = [name for name in wanted if not re.fullmatch(r"\*|\{[^{}]*\}", name)]
+    row, is_wanted = header_row(top, telling)[0], wanted_test(telling)
+    # A header of two rows may name its first columns only in the upper.
+    for position, above in enumerate(top[row - 1] if row else ()):
+        if top[row][position]:
+            break
+        if is_wanted(fold(above)) and fold(above) not in map(fold, top[row]) and filled[row + 1 :, position].any():
+            top[row][position] = above
     if is_matrix and not top[row][0] and filled[row + 1 :, 0].any():
         top[row][0] = ROW_LABELS
     titled = [position for position, title in enumerate(top[row]) if title]
     header = top[row][: max(titled, default=0) + 1]
     header[0] = header[0].removeprefix("# ")  # as NumPy writes it
-    is_wanted = wanted_test(wanted)
     check_rows_above(top, row, is_wanted)
     used = [position for position in titled if is_wanted(fold(header[position]))]
     filled[: row + 1] = False

@@ -31,7 +31,8 @@ def read_new_data(data: Data, fitted: Dataset, wide: Wide, outcomes: Collection[
     table = from_frame(data, "the data frame", wanted) if isinstance(data, pd.DataFrame) else read_data(data, wanted)
     if table.cells.empty:
         raise InputError("there are no rows to predict.", "", Where(table.name))
-    if not (entries := entries_in(table, {name: wide[name] for name in wide if name not in table.cells})):
+    unstacked = {name: wide[name] for name in wide if name not in table.cells}
+    if not (entries := entries_in(table, unstacked, fitted.tables)):
         return NewData(table)
     tables = lengthened([table], entries)
     if VISIT in fitted.columns_read():

@@ -81,7 +81,12 @@ def header_row(rows: list[list[str]], wanted: Collection[str]) -> tuple[int, int
         widths = [sum(map(bool, map(str.strip, row))) for row in rows]
         return next((i for i, width in enumerate(widths) if width >= min(2, max(widths))), 0), 0
     tied = (i for i, count in enumerate(counts) if count == most)
-    return max(tied, key=lambda i: sum(cell.strip()[:1].isalpha() for cell in rows[i])), most
+    return max(tied, key=lambda i: _words(rows[i])), most
+
+
+def _words(row: list[str]) -> int:
+    """Beside titles that are all numbers, a blank corner counts as one: it stands over the rows' labels."""
+    return sum(cell.strip()[:1].isalpha() for cell in row) or int(not row[0].strip())
 
 
 def from_frame(frame: pd.DataFrame, name: str, wanted: Collection[str]) -> Table:

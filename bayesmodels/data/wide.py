@@ -1,6 +1,7 @@
 """Turns a sheet with a column for each visit into a table of sites and a table of visits, and back."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -45,9 +46,15 @@ def indexes_of(wide: Wide) -> list[str]:
     return list(dict.fromkeys(normal_name(name) for names in found for name in names))
 
 
-def entries_in(table: Table, wide: Wide) -> Wide:
-    """Those for which the table has columns."""
-    return {name: sources for name, sources in wide.items() if any(_columns(source, table) for source in sources)}
+def entries_in(table: Table, wide: Wide, fitted: Iterable[Table] = ()) -> Wide:
+    """Those for which the table has columns. `{year}` fits any title, so it needs a number or one that was fitted."""
+    known = {header for own in fitted for headers in own.stacked.values() for header in headers}
+    is_sheet = not known or any(title.isdecimal() or title in known for title in table.cells)
+
+    def is_found(source: Source) -> bool:
+        return is_sheet if _BRACES.fullmatch(source.text) else bool(_columns(source, table))
+
+    return {name: sources for name, sources in wide.items() if any(map(is_found, sources))}
 
 
 def lengthened(tables: list[Table], wide: Wide) -> list[Table]:
@@ -205,7 +212,10 @@ def _entry(sources: list[Source], sheet: Table) -> _Entry:
 
 def _columns(source: Source, table: Table) -> list[str]:
     if _BRACES.search(source.text):
-        return list(filter(_pattern(source).fullmatch, table.cells.columns))
+        found = list(filter(_pattern(source).fullmatch, table.cells.columns))
+        if _BRACES.fullmatch(source.text) and any(map(str.isdecimal, found)):  # `{year}` finds `2019`, but not `site`
+            return [name for name in found if name[0].isdecimal()]
+        return found
     # Here `*` stands for the visit's number, so that `y*` does not pick `year`.
     return sorted(matching(sheet_column(source), table.cells.columns, wildcard=r"[._ ]?\d+"), key=_numbers)
 

@@ -38,6 +38,30 @@ def test_braces_take_words_but_not_beside_a_letter():
     assert read({"y1": [1], "y2": [0], "year": [1999]}, {"seen": "y{visit}"})["seen"].numbers.tolist() == [1, 0]
 
 
+@pytest.mark.parametrize(
+    ("content", "entry", "sites"),
+    [
+        (",1,2\nA,2,1\nB,3,4\n", "*", ["1", "2"]),
+        (",1,2\nA,2,1\nB,3,4\n", ["1", "2"], ["1", "2"]),
+        ('"","elm","oak"\n"7",2,1\n"8",3,4\n', "{species}", ["1", "2"]),
+        ("Counts\nsite,area,2019,2020\nA,5,2,1\nB,6,3,4\n", "{year}", ["A", "B"]),
+        ("site,Counts,\n,y1,y2\n5,2,1\n12,3,4\n", "y*", ["5", "12"]),
+    ],
+)
+def test_the_header_of_a_wide_file_is_found_whole(tmp_path, content, entry, sites):
+    (tmp_path / "sheet.csv").write_text(content)
+    config = read_config({"model": "seen ~ Poisson(rate[site])", "wide": {"seen": entry}})
+    dataset = Dataset(read_tables(config, tmp_path / "sheet.csv"), {})
+    assert (dataset["seen"].numbers.tolist(), dataset["site"].labels.names) == ([2, 1, 3, 4], sites)
+
+
+def test_columns_headed_by_years_are_predicted_from_long_or_wide_data():
+    sheet = pd.DataFrame({"site": ["A", "B"], 2019: [1, 2], 2020: [3, 4]})
+    fit = bm.fit({"model": "y ~ Poisson(r[year])\nr[year] ~ Gamma(1, 1)", "wide": {"y": "{year}"}, "data": sheet})
+    for new in (pd.DataFrame({"year": [2019, 2020]}), sheet.head(1)):
+        assert fit.predict(new)["y_expected_mean"].tolist() == pytest.approx([4 / 3, 8 / 3], rel=0.03)
+
+
 def test_a_history_keeps_its_leading_zeros_and_its_gaps():
     dataset = read(HISTORIES, {"seen": "digits(ch)"})
     np.testing.assert_array_equal(dataset["seen"].numbers, [0, 1, 1, 0, 1, np.nan, 0, np.nan])
