@@ -12,6 +12,7 @@ from bayesmodels.catalog.real import Cauchy, StudentT
 from bayesmodels.elimination.plan import Plan
 from bayesmodels.inference import policy
 from bayesmodels.model.ancestral import draw_from_priors
+from bayesmodels.model.plate_keys import Of
 from bayesmodels.model.variables import Unknown
 
 MAX_DRAWS, MAX_NUMBERS = 1000, 100_000
@@ -73,10 +74,17 @@ def margins(plan: Plan, point: np.ndarray, rng: np.random.Generator) -> list[Mar
 def _surveyed(plan: Plan) -> list[Unknown]:
     """All but group effects, which their own sd keeps together, as far as there is room."""
     sizes = {name: place.stop - place.start for name, place in plan.slices.items()}
-    wanted = [u for u in plan.free if not (u.parents and not u.key.is_single) or _is_mixed(plan, u)]
+    wanted = [u for u in plan.free if not _is_group_effect(u) or _is_mixed(plan, u)]
     wanted.sort(key=lambda unknown: sizes[unknown.name])
     totals = accumulate(sizes[unknown.name] for unknown in wanted)
     return [unknown for unknown, total in zip(wanted, totals) if total <= policy.MAX_PROFILED]
+
+
+def _is_group_effect(unknown: Unknown) -> bool:
+    """Coefficients that a heavy tail shrinks are none: any of some correlated ones may be the one that escapes."""
+    if unknown.key.kind is Of.ENTRIES and unknown.law.inner.family in (StudentT, Cauchy):
+        return False
+    return bool(unknown.parents) and not unknown.key.is_single
 
 
 def _is_mixed(plan: Plan, unknown: Unknown) -> bool:

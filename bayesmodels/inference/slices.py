@@ -26,6 +26,11 @@ def slice_starts(density: Density, mode: Mode, margin: Margin) -> tuple[list[tup
     along = partial(slice_through, density, mode.point, coordinate)
     turns, unresolved = turning_points(along, mode.point[coordinate], margin, affordable)
     places = turns + [(median, (upper - lower) / 2) for lower, median, upper in margin.parts]
+    if margin.is_heavy_tailed and len(margin.draws):
+        # Far out in such a prior, it may be doing a job that another unknown could take over.
+        low, lower, median, upper, high = np.quantile(margin.draws, [0.05, 0.25, 0.5, 0.75, 0.95])
+        if not low < mode.point[coordinate] < high:
+            places.append((median, (upper - lower) / 2))
     if not places:
         return [], unresolved
     gradient, starts = holding(density.gradient, mode, [coordinate]), []
