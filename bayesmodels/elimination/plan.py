@@ -174,6 +174,9 @@ class Plan:
             has_curve(argument, names) for argument in _arguments(self._latent_laws)
         )
 
+    def is_curved_in(self, name: str) -> bool:
+        return any(has_curve(argument, {name}) for argument in _arguments(self.laws))
+
 
 def _arguments(laws: list[Law]) -> list[Expr]:
     nested = (law for law in walk(*laws) if isinstance(law, Law))

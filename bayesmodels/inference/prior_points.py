@@ -72,19 +72,21 @@ def margins(plan: Plan, point: np.ndarray, rng: np.random.Generator) -> list[Mar
 
 
 def _surveyed(plan: Plan) -> list[Unknown]:
-    """All but group effects, which their own sd keeps together, as far as there is room."""
+    """All but the group effects that their own sd keeps together, as far as there is room."""
     sizes = {name: place.stop - place.start for name, place in plan.slices.items()}
-    wanted = [u for u in plan.free if not _is_group_effect(u) or _is_mixed(plan, u)]
+    wanted = [u for u in plan.free if not _is_left_to_its_sd(plan, u) or _is_mixed(plan, u)]
     wanted.sort(key=lambda unknown: sizes[unknown.name])
     totals = accumulate(sizes[unknown.name] for unknown in wanted)
     return [unknown for unknown, total in zip(wanted, totals) if total <= policy.MAX_PROFILED]
 
 
-def _is_group_effect(unknown: Unknown) -> bool:
-    """Coefficients that a heavy tail shrinks are none: any of some correlated ones may be the one that escapes."""
-    if unknown.key.kind is Of.ENTRIES and unknown.law.inner.family in (StudentT, Cauchy):
+def _is_left_to_its_sd(plan: Plan, unknown: Unknown) -> bool:
+    if unknown.key.is_single or not unknown.parents:
         return False
-    return bool(unknown.parents) and not unknown.key.is_single
+    if unknown.key.kind is Of.ENTRIES:  # under a heavy tail, any of some correlated coefficients may be the large one
+        return unknown.law.inner.family not in (StudentT, Cauchy)
+    # A group's own optimum or threshold can lie far off, on another peak or beyond its rows, and take the sd with it.
+    return bool(unknown.starts) or plan.size > policy.MAX_PROPOSED_WITH_GROUPS or not plan.is_curved_in(unknown.name)
 
 
 def _is_mixed(plan: Plan, unknown: Unknown) -> bool:

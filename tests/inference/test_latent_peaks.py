@@ -8,6 +8,7 @@ from scipy import special, stats
 import bayesmodels as bm
 from bayesmodels.elimination.plan import make_plan
 from bayesmodels.inference.effects import missed_parts
+from bayesmodels.inference.prior_points import margins
 from bayesmodels.inference.refine import prepare
 from bayesmodels.inference.relabelling import has_parts
 from bayesmodels.inference.survey import survey
@@ -93,3 +94,31 @@ def test_an_outlying_group_under_a_heavy_tail():
     weights = special.softmax(stats.t.logpdf(u, 3, 0, values["tau"][0, 0]) + stats.norm.logpdf(180, u, 30))
     assert shares @ (values["u"][:, -1] > 30) == pytest.approx(weights[u > 30].sum(), abs=0.06)
     assert target.peaks == 2
+
+
+@pytest.mark.parametrize(
+    ("model", "is_surveyed"),
+    [
+        ("y ~ Normal(exp(-(x - u[t])^2), 1)\nu[t] ~ Normal(a, b)", True),
+        ("y ~ Poisson(exp(a * x + u[t]))\nu[t] ~ Normal(0, b)", False),
+        ("y ~ Normal(a + dot(u, x, t), 1)\nu ~ Cauchy(0, b)", True),
+        ("y ~ Normal(a + dot(u, x, t), 1)\nu ~ Normal(0, b)", False),
+    ],
+)
+def test_effects_that_their_sd_cannot_keep_together_are_surveyed(model, is_surveyed):
+    plan = small_plan(model)
+    found = margins(plan, np.zeros(plan.size), np.random.default_rng(0))
+    assert (plan.slices["u"].start in [margin.coordinate for margin in found]) == is_surveyed
+
+
+@pytest.mark.slow
+def test_either_of_two_correlated_coefficients_may_escape_a_heavy_tail():
+    rng = np.random.default_rng(0)
+    shared, own, noise = rng.normal(size=(3, 20))
+    # The second half of the rows swaps the two predictors, so the posterior is symmetric in their coefficients.
+    x, twin = np.r_[shared, shared + 0.05 * own], np.r_[shared + 0.05 * own, shared]
+    y = np.tile(3 * shared + noise, 2)
+    model = "y ~ Normal(dot(b, x, twin), 1)\nb ~ Cauchy(0, tau)\ntau ~ Gamma(3, 300)"
+    fit = bm.fit(bm.load({"model": model}, pd.DataFrame({"y": y, "x": x, "twin": twin})))
+    assert fit.trustworthy, fit.problems
+    assert fit.ask("P(b[x] > b[twin])").mean == pytest.approx(0.5, abs=0.06)
