@@ -74,7 +74,10 @@ def _check_body(lookup: Lookup, evaluate: Evaluator) -> None:
     selection = evaluate.selection(reduced)
     if not len(selection.members):
         if reduced.function != "sum" or not selection.exists.any():
-            raise reduced.error(f"`{reduced.text}` has nothing to run over.", "Check its condition and its levels.")
+            fix = "Check its condition and its levels."
+            if any(isinstance(node, e.Forecast) for node in e.walk(reduced.body)):
+                fix += " In a forecast, set any lagged column that the data do not give."
+            raise reduced.error(f"`{reduced.text}` has nothing to run over.", fix)
         return
     for part in filter(None, (reduced.body, reduced.condition)):
         check_reach(part, evaluate.on(selection.plate))
