@@ -115,7 +115,7 @@ class _Composer:
             raise InputError("a second document starts here.", "One file is one analysis.", documents[1].where)
         return documents[0] if documents else Entries(Where(self.file))
 
-    def value(self, event: Any, depth: int) -> Value:
+    def value(self, event: Any, depth: int, is_key: bool = False) -> Value:
         where, before = _place(self.file, self.lines, event.start_mark), self.count
         if depth > MAX_DEPTH:
             raise InputError(f"this is nested more than {MAX_DEPTH} deep.", "No key needs that.", where)
@@ -130,12 +130,13 @@ class _Composer:
         elif event.tag is not None:
             raise InputError("a value that starts with `!` is a YAML tag.", "Put the value in quotes.", where)
         elif isinstance(event, events.ScalarEvent):
-            result = self.scalar(event, where)
+            result = self.scalar(event, where, is_key)
             self.count += 1 + len(result.text) // 10
         else:
-            children = []
+            children: list[Value] = []
             while not isinstance(child := next(self.events), events.CollectionEndEvent):
-                children.append(self.value(child, depth + 1))
+                is_at_key = isinstance(event, events.MappingStartEvent) and len(children) % 2 == 0
+                children.append(self.value(child, depth + 1, is_at_key))
             self.count += 1
             if isinstance(event, events.SequenceStartEvent):
                 result = Items(where, _rejoined(children) if event.flow_style else children)
@@ -149,7 +150,7 @@ class _Composer:
             self.anchors[event.anchor] = result, self.count - before
         return result
 
-    def scalar(self, event: Any, where: Where) -> Source:
+    def scalar(self, event: Any, where: Where, is_key: bool) -> Source:
         first, last = event.start_mark.line, event.end_mark.line
         if event.style in ("|", ">"):
             # Folding would run the statements together, so the lines are taken as they were typed.
@@ -161,7 +162,8 @@ class _Composer:
             middle = [line.strip() for line in self.lines[first + 1 : last]]
             end = self.lines[last][: event.end_mark.column].strip()
             return Source("\n".join([where.text[where.column :], *middle, end]), where)
-        return Source("" if event.value in ("~", "null") else event.value, where)
+        is_blank = event.value in ("~", "null") and not is_key  # a hypothesis may well be called `null`
+        return Source("" if is_blank else event.value, where)
 
 
 def _is_open(value: Value) -> bool:

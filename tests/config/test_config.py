@@ -55,6 +55,12 @@ def test_values_are_typed_by_their_key(load):
     assert (analysis.config.inference.seed, str(analysis.config.interval)) == (12, "90% ETI")
 
 
+def test_null_is_a_label_as_a_key_and_a_blank_as_a_value(load):
+    config = load(CONFIG.replace("Flat:", "null:").replace("Busy:", "null:") + "description: null\n").config
+    assert list(config.hypotheses) == list(config.questions) == ["null"]
+    assert config.document["description"] == ""
+
+
 RETYPED = {
     "byte-order mark": CONFIG.encode("utf-8-sig"),
     "UTF-16": CONFIG.encode("utf-16"),
