@@ -7,6 +7,7 @@ import numpy as np
 from bayesmodels.catalog.counts import Bernoulli
 from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.data.dataset import ROW
+from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError, Where, listing, suggest
 from bayesmodels.frontend.fitted_groups import read_by_priors, rows_unlike_the_fit
 from bayesmodels.frontend.other_rows import (
@@ -58,7 +59,20 @@ class OnTable(Substitution):
             raise LackingColumns(sorted(self.lacking), self.table, self.names.columns.dataset.names)
         for unknown in self._by_label.values() if self.names.strict else ():
             self._check_as_fitted(unknown, {use.column for use in expr.uses})
+        for node in e.walk(result, inline_only=True) if self.names.strict else ():
+            if isinstance(node, e.Named) and node.name in self.table.dataset.names:
+                self._check_not_hidden(node)
         return result
+
+    def _check_not_hidden(self, named: e.Named) -> None:
+        """As the `area` of a grid's cells would be, by the model's constant for that of its plots."""
+        value, column = self.names.fixed_value(named), self.table.dataset.peek(named.name)
+        if value is None or column.kind is not Kind.NUMBER or named.name in self.names.columns.dataset.names:
+            return
+        if len(rows := np.flatnonzero(~np.isclose(column.numbers, value))):
+            what = f"would not be read, since the model fixes `{named.name}` at {value:g}, and it has another value"
+            fix = f"Rename the column. For the model to read it, make `{named.name}` a column of the data too."
+            raise column.error(what, rows, fix)
 
     def _check_as_fitted(self, unknown: Unknown, read: set[str]) -> None:
         """A fitted group keeps its fitted value, so a column that only its prior reads can change nothing."""
@@ -89,7 +103,7 @@ class OnTable(Substitution):
         if isinstance(expr, e.Smooth):
             if expr.at.args and self._names_levels(expr.at.plate, expr.at.args):
                 self._by_label[expr.name] = Unknown(expr.name, expr.law, expr.at.plate, None)
-            if expr.law.unknowns and self._has_unseen(expr.at):
+            if self.draws_from_prior(expr):
                 return self._of_new_group(expr, expr.map(self))
         if type(expr) is e.Unseen and self.absent_is_new:  # a setting has already given it its prior
             return replace(expr, ref=self._at_rows(expr.ref), law=expr.law.map(self))
@@ -112,17 +126,20 @@ class OnTable(Substitution):
             self._by_label[unknown.name] = unknown
         return ref.map(lambda at: e.IndexMap(subscripts, ref.at.plate, origin=ref.at.origin))
 
-    def draws_from_prior(self, ref: Ref) -> bool:
+    def draws_from_prior(self, ref: Ref | e.Smooth) -> bool:
         """Whether some row may lead to a level that the fit does not have, and that its prior alone speaks for."""
+        if isinstance(ref, e.Smooth):
+            return bool(ref.law.unknowns) and self._has_unseen(ref.at)
         unknown = self.names.unknown(ref)
         if unknown.starts or unknown.name in self.names.processes:
             return False
         return self._is_new_in_each_row(ref) or (can_be_drawn(unknown) and self._has_unseen(ref))
 
-    def names_fitted_level(self, ref: Ref) -> bool:
-        fitted, read = self.names.columns, [use.column for use in ref.uses if self._has(use.column)]
+    def names_fitted_level(self, ref: Ref | e.Smooth) -> bool:
+        fitted, read = self.names.columns, [use.column for use in ref.at.uses if self._has(use.column)]
         are_known = [self.table.values(Use(name, As.LEVEL)) < len(fitted.labels(name)) for name in read]
-        return not self._is_new_in_each_row(ref) and bool(np.all(are_known, axis=0).any())
+        is_all_new = isinstance(ref, Ref) and self._is_new_in_each_row(ref)
+        return not is_all_new and bool(np.all(are_known, axis=0).any())
 
     def _is_new_in_each_row(self, ref: Ref) -> bool:
         return any(use.way is As.ROW for use in self._at_rows(ref).uses)
