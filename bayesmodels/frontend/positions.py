@@ -1,9 +1,11 @@
 """Refuses an unnamed argument of a distribution that is evidently meant as another, as in `Gamma(shape, scale)`."""
 
+import re
 from collections.abc import Iterator, Set
 from contextlib import suppress
 
 from bayesmodels.catalog import Family
+from bayesmodels.catalog.composite import Censored
 from bayesmodels.catalog.domains import REAL
 from bayesmodels.catalog.positive import HalfNormal, LogNormal
 from bayesmodels.catalog.real import Normal, StudentT
@@ -28,6 +30,8 @@ def check_positions(declarations: Declarations) -> None:
                 if call.name == "neg_binomial" and call.args:
                     what = "Stan's `neg_binomial` takes a shape and a rate, and the one here a mean and a shape."
                     raise InputError(what, usage(family))
+                if family is Censored and len(call.args) == 2 and "right" not in given:
+                    _check_side(call.args[1])
                 for role, argument in given.items():
                     is_repeated = list(given.values()).count(argument) > 1  # Gamma(shape, shape) has the mean 1
                     if any(argument is own for own in call.args) and not is_repeated:
@@ -40,6 +44,15 @@ def _laws_in(node: Node) -> Iterator[tuple[Call, type[Family], dict[str, Node]]]
     for call in (part for part in syntax.walk(node) if isinstance(part, Call) and part.args):
         with suppress(InputError):  # no distribution, or one whose mistake is told elsewhere
             yield call, *bind(call)
+
+
+def _check_side(mark: Node) -> None:
+    """The first mark is `left`, but survival times, which most censored data are, are censored on the right."""
+    if not re.search("<|left|below", text := to_text(mark), re.IGNORECASE):
+        what = f"`{text}` does not say on which side its rows are censored."
+        raise InputError(
+            what, f"Write right={text} if the true value is at least the recorded one, or else left={text}."
+        )
 
 
 def _check_name(family: type[Family], role: str, argument: Node) -> None:
@@ -95,7 +108,21 @@ def _as_power(node: Node, names: Set[str]) -> tuple[str, float]:
             power = 0.5
         case Binary("*", base, other) if base == other:
             power = 2.0
+        case Binary("/", base, size) if _as_power(base, names)[1] == 2 and not _as_power(size, names)[1]:
+            power = 1.0
+        case Binary("+", one, other) if _is_sum_of_squares(node):
+            return "", max(_as_power(one, names)[1], _as_power(other, names)[1])
         case _:
             return "", 0.0
     name, inner = _as_power(base, names)
     return name, inner * power
+
+
+def _is_sum_of_squares(node: Node) -> bool:
+    """As the variances `tau^2 + se^2` and `tau^2 + s^2 / n` are."""
+    match node:
+        case Binary("+", one, other):
+            return _is_sum_of_squares(one) and _is_sum_of_squares(other)
+        case Binary("^", _, Number(2)) | Binary("/", Binary("^", _, Number(2)), Name() | Number()):
+            return True
+    return False
