@@ -9,6 +9,8 @@ from bayesmodels.results.rounding import bayes_factor, probability
 from bayesmodels.results.sensitivity.sweep import BASELINE
 
 MOST_VARIANTS = 12
+SHORT_OF_CERTAIN = 30
+"""Log odds whose probability does not yet round to 1."""
 
 
 def blocks(findings: Findings) -> list[Block]:
@@ -26,7 +28,7 @@ def blocks(findings: Findings) -> list[Block]:
                 f"{variant} (not to be trusted)" if variant in failed else variant,
                 bayes_factor(log_bf, mcse),
                 with_error(log_bf, mcse),
-                probability(special.expit(log_bf), mcse / 4),
+                probability(special.expit(min(log_bf, SHORT_OF_CERTAIN)), mcse / 4),
             ]
             for variant, log_bf, mcse in own[["variant", "log_bf", "mcse"]].to_numpy()
         ]
