@@ -2,8 +2,9 @@
 
 `partition` finds the hyperparameters and the Gaussian terms, which `precision` makes one sparse matrix. `hessian` adds
 the curvature of the other terms, and `conditional` factorises the sum. `approximation` fits it; `sizes`,
-`hyperparameters`, `dispersion`, `curved` and `survey` look for what it misses; and `sampling` runs each `chain`. After
-a fit, `neighbours` checks a GP, and `left_out` scores rows for a comparison.
+`hyperparameters`, `dispersion`, `curved`, `survey` and `marginal` look for what it misses; and `sampling` runs each
+`chain` until its `checks` hold, with a `ladder` where one `quadratic` will not do. After a fit, `neighbours` checks a
+GP, and `left_out` scores rows for a comparison.
 """
 
 from contextlib import suppress
@@ -20,6 +21,7 @@ from bayesmodels.inference.field.conditional import Field
 from bayesmodels.inference.field.dispersion import heavier_peak
 from bayesmodels.inference.field.hessian import Hessian
 from bayesmodels.inference.field.hyperparameters import other_peaks, tails
+from bayesmodels.inference.field.ladder import can_be_laddered, laddered
 from bayesmodels.inference.field.partition import partitions
 from bayesmodels.inference.field.precision import GaussianTerms
 from bayesmodels.inference.field.refusal import NoGaussian, TwoPeaks
@@ -34,6 +36,9 @@ from bayesmodels.inference.refine import accurate_at, finer_plan, is_accurate
 from bayesmodels.system.progress import announce
 
 __all__ = ["Field", "NoGaussian", "field_of", "run"]
+
+HASTY = 3
+"""The most thinning that one quadratic is given. Past it, a ladder of them costs less."""
 
 
 def field_of(plan: Plan) -> Field | None:
@@ -83,13 +88,21 @@ def _sampled(
 ) -> Posterior:
     """Draws that fail their checks are kept only if this method was asked for."""
     heavy = [peak for peak in peaks if peak.log_mass > peaks[0].log_mass - policy.NEGLIGIBLE_LOG_MASS]
+    field = evidence.conditional.field
+    if can_be_laddered(field):
+        with suppress(NoGaussian):
+            if len(heavy) == 1:
+                posterior = sample(evidence.conditional, heavy, tails(evidence, heavy, priors), settings, rng, HASTY)
+                if not posterior.problems:
+                    return posterior
+        with suppress(NoGaussian):
+            evidence, heavy = laddered(evidence, heavy, rng)
     with suppress(NoGaussian):
         posterior = sample(evidence.conditional, heavy, tails(evidence, heavy, priors), settings, rng)
         if not posterior.problems or settings.method == "field":
             return posterior
     if len(peaks) == 1:
         raise NoGaussian
-    field = evidence.conditional.field
     points, scales = np.tile(evidence.conditional.quadratic.point, (2, 1)), np.ones(field.length)
     points[:, field.hyper], scales[field.hyper] = [peak.point for peak in peaks[:2]], peaks[0].scales
     raise NoGaussian(TwoPeaks.between(field.rest.plan, points, scales, peaks[1].log_mass - peaks[0].log_mass))

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayesmodels.inference.field.conditional import Conditional, Field, Quadratic
+from bayesmodels.inference.field.conditional import Conditional, Field
+from bayesmodels.inference.field.quadratic import Quadratic
 from bayesmodels.inference.field.refusal import NoGaussian
 from bayesmodels.inference.mode import Mode, curvature, lbfgs
 from bayesmodels.inference.prior_points import COMPUTABLE, Margin
@@ -109,7 +110,7 @@ def approximate(field: Field, starts: np.ndarray, rng: np.random.Generator) -> t
         if moved > NEAR and not is_averaged:
             point = peak(conditional, hyper, point)
         else:
-            _average(conditional, hyper, rng)
+            average(conditional, hyper, rng)
             is_averaged = True
     normal = evidence.normal_at(hyper, normal.scales)
     if normal.log_density == -np.inf:
@@ -131,7 +132,7 @@ def approximate_at(field: Field, start: np.ndarray, rng: np.random.Generator) ->
     """For the hyperparameters in `start` alone."""
     conditional, _ = _at_peak(field, start)
     for _ in range(2):
-        _average(conditional, start[field.hyper], rng)
+        average(conditional, start[field.hyper], rng)
     return conditional
 
 
@@ -176,7 +177,7 @@ def peak(conditional: Conditional, hyper: np.ndarray, point: np.ndarray) -> np.n
     return point
 
 
-def _average(conditional: Conditional, hyper: np.ndarray, rng: np.random.Generator) -> None:
+def average(conditional: Conditional, hyper: np.ndarray, rng: np.random.Generator) -> None:
     """Slope and curvature are averaged over the Gaussian, which allows for skew (Opper and Archambeau 2009)."""
     field, old, judges = conditional.field, conditional.quadratic, signs(rng, JUDGING_PAIRS, conditional.field)
     if (before := bound(conditional, hyper, judges)) == -np.inf:

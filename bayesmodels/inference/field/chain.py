@@ -10,8 +10,9 @@ import numpy as np
 
 from bayesmodels.catalog.numerics import LOG_2PI
 from bayesmodels.inference import policy
-from bayesmodels.inference.field.conditional import Conditional, Field, Quadratic
+from bayesmodels.inference.field.conditional import Conditional, Field
 from bayesmodels.inference.field.proposal import Proposal
+from bayesmodels.inference.field.quadratic import Quadratic
 
 TURNS = (0.42 * np.pi, 0.62 * np.pi)
 """The range of a trajectory's angle. A quarter turn gives an independent draw from a Gaussian."""

@@ -18,10 +18,11 @@ from bayesmodels.catalog.numerics import LOG_2PI
 from bayesmodels.catalog.processes.gp import GP
 from bayesmodels.catalog.real import Cauchy, StudentT
 from bayesmodels.inference import policy
-from bayesmodels.inference.field.cholesky import Cholesky, Elimination, Layout, Stretch
+from bayesmodels.inference.field.cholesky import Cholesky, Elimination, Layout
 from bayesmodels.inference.field.hessian import Hessian
 from bayesmodels.inference.field.partition import Partition, sums_to_zero
 from bayesmodels.inference.field.precision import GaussianTerms, Precision, Symmetric
+from bayesmodels.inference.field.quadratic import Quadratic
 from bayesmodels.inference.mode import Mode, lbfgs
 from bayesmodels.model.expr import Law, walk
 
@@ -131,21 +132,6 @@ class Field:
         return np.reshape(rows, (len(rows), self.length))
 
 
-@dataclass(frozen=True, eq=False)
-class Quadratic:
-    """Stands in for the terms that are not Gaussian, near `point`."""
-
-    point: np.ndarray
-    slope: np.ndarray
-    curvature: np.ndarray
-    stretch: Stretch | None = None
-
-    def towards(self, other: "Quadratic", share: float) -> "Quadratic":
-        pairs = (self.point, other.point), (self.slope, other.slope), (self.curvature, other.curvature)
-        point, slope, curvature = ((1 - share) * own + share * theirs for own, theirs in pairs)
-        return Quadratic(point, slope, curvature)
-
-
 class Conditional:
     def __init__(self, field: Field, quadratic: Quadratic) -> None:
         self.field, self.precision = field, Precision(field.terms)
@@ -159,8 +145,12 @@ class Conditional:
     def use(self, quadratic: Quadratic) -> None:
         """It takes effect at the next move."""
         self.quadratic, self._curvature = quadratic, np.zeros(self.field.layout.entries)
+        self._cholesky.stretch = quadratic.stretch
+        self._lay_out(quadratic)
+
+    def _lay_out(self, quadratic: Quadratic) -> None:
         self._curvature[self.field.places_of_hessian] = quadratic.curvature
-        self._origin, self._cholesky.stretch = quadratic.point.copy(), quadratic.stretch
+        self._origin, self._slope = quadratic.point.copy(), quadratic.slope
 
     @property
     def hyper(self) -> np.ndarray:
@@ -169,6 +159,8 @@ class Conditional:
     def move_to(self, hyper: np.ndarray) -> bool:
         """Factorises for these hyperparameters. False if there is no Gaussian there."""
         field, cholesky, entries = self.field, self._cholesky, self.precision.entries
+        if self.quadratic.rungs:
+            self._lay_out(self.quadratic.at(hyper))
         self._origin[field.hyper] = hyper
         self.precision.move_to(self._origin)
         cholesky.entries[:] = self._curvature
@@ -176,7 +168,7 @@ class Conditional:
         self._log_jacobian = len(field.held) * math.log(HOLDING_CURVATURE) / 2 - cholesky.factorise()
         if not np.isfinite(self._log_jacobian):
             return False
-        self._centre = cholesky.solve_lower(self.quadratic.slope + self.precision.gradient(self._origin)[1])
+        self._centre = cholesky.solve_lower(self._slope + self.precision.gradient(self._origin)[1])
         if len(field.constraints):
             self._constrain()
         return True

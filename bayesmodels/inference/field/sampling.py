@@ -10,9 +10,11 @@ from bayesmodels.config.schema import Inference
 from bayesmodels.inference import policy
 from bayesmodels.inference.bridge import bridged
 from bayesmodels.inference.diagnostics import Mixing, mixing_by_name
+from bayesmodels.inference.field import checks
 from bayesmodels.inference.field.chain import DIVERGENT_ERROR, Chain, Run, State, more_kicks
-from bayesmodels.inference.field.conditional import Conditional, Field, Quadratic
+from bayesmodels.inference.field.conditional import Conditional, Field
 from bayesmodels.inference.field.proposal import Proposal
+from bayesmodels.inference.field.quadratic import Quadratic
 from bayesmodels.inference.field.refusal import NoGaussian
 from bayesmodels.inference.mode import Mode
 from bayesmodels.inference.posterior import Posterior, counted_unknowns, describe_peaks
@@ -50,7 +52,12 @@ class Sampler:
 
 
 def sample(
-    conditional: Conditional, peaks: list[Mode], tails: list[Mode], settings: Inference, rng: np.random.Generator
+    conditional: Conditional,
+    peaks: list[Mode],
+    tails: list[Mode],
+    settings: Inference,
+    rng: np.random.Generator,
+    most_thinning: int = policy.MAX_FIELD_THINNING,
 ) -> Posterior:
     field, regions = conditional.field, _weighed(conditional, [*peaks, *tails], rng)
     sampler = Sampler(field, conditional.quadratic, Proposal.over(regions) if len(field.hyper) else None)
@@ -60,7 +67,7 @@ def sample(
     states, thinning, kept = _with_same_kicks(runs), math.ceil(needed), list[Run]()
     if field.elimination.work > policy.DEAR_FACTOR_WORK:
         sampler = replace(sampler, share_moved=min(SPARE_MOVES * needed / thinning, 1))
-    if thinning > policy.MAX_FIELD_THINNING:
+    if thinning > most_thinning:
         raise NoGaussian
     for _ in range(policy.MAX_FIELD_RUNS):
         draws = settings.draws // 2 if kept else settings.draws
@@ -68,12 +75,18 @@ def sample(
         runs = [_continued(old, new) for old, new in zip(kept, runs)] or runs
         points = np.vstack([run.points for run in runs])
         mixing = mixing_by_name(field.rest.plan.constrain(points), settings.chains)
-        mixed = Mixing.joined(mixing.values())
+        in_peaks = checks.mixing_of_peaks(regions[: len(peaks)], points[:, field.hyper], settings.chains)
+        mixed = Mixing.joined([*mixing.values(), in_peaks])
+        shortfall = max(mixed.shortfall, checks.longest_stay(runs) / policy.LONGEST_STAY)
+        is_tail_unsure = np.any(mixed.ess_tail < policy.WANTED_TAIL_ESS) and checks.has_sticky_end(runs)
         divergences = int(np.sum(np.array([run.energy_errors for run in runs]) > DIVERGENT_ERROR))
-        if divergences and states[0].kicks < policy.MAX_KICKS:
+        needs_kicks = divergences > 0 or checks.has_stalled(runs)
+        if has_gaps := checks.has_gaps(sampler.proposal, runs):
+            break
+        if needs_kicks and states[0].kicks < policy.MAX_KICKS:
             kicks = min(2 * states[0].kicks, policy.MAX_KICKS)
             states, kept = [replace(run.state, kicks=kicks) for run in runs], []
-        elif 1 < mixed.shortfall <= policy.MAX_FIELD_THINNING / thinning and thinning < policy.MAX_FIELD_THINNING:
+        elif (shortfall > 1 or is_tail_unsure) and shortfall * thinning <= most_thinning and thinning < most_thinning:
             states, kept, thinning = [run.state for run in runs], runs, 2 * thinning
         else:
             break
@@ -87,8 +100,8 @@ def sample(
         "divergences": divergences,
         "modes": len(peaks),
     } | ({"hyperparameter_acceptance": float(np.mean([run.moved for run in runs]))} if sampler.proposal else {})
-    posterior.problems = mixed.problems(field.rest.plan.coordinates)
-    if divergences or not _has_covered(sampler, regions, runs):
+    posterior.problems = mixed.problems([*field.rest.plan.coordinates, *["the share of a peak"] * len(in_peaks.r_hat)])
+    if needs_kicks or has_gaps or not checks.has_covered(sampler.proposal, regions, runs):
         posterior.problems.append(
             "Part of the posterior is too unlike a Gaussian field to be explored. Use `method: auto`."
         )
@@ -161,23 +174,6 @@ def _continued(old: Run, new: Run) -> Run:
         np.r_[old.log_weights[::2], new.log_weights],
         **{name: own + vars(new)[name] for name, own in vars(old).items() if isinstance(own, list)},
     )
-
-
-def _has_covered(sampler: Sampler, regions: list[Mode], runs: list[Run]) -> bool:
-    """Whether the hyperparameters reached each region, never stuck, and met no place nearby that has no Gaussian."""
-    if not (proposal := sampler.proposal):
-        return True
-    visited = np.array([hyper for run in runs for hyper in run.hyper])
-    longest_stay = max(np.diff(np.flatnonzero([True, *run.moved, True])).max() for run in runs)
-    if failures := [hyper for run in runs for hyper in run.failures]:
-        edge = np.quantile(proposal.log_density(visited), policy.MAX_MISSED / 10)
-        if np.sum(proposal.log_density(np.array(failures)) > edge) > policy.MAX_MISSED / 10 * len(visited):
-            return False
-    parts = proposal.first.components
-    due = special.softmax([region.log_mass for region in regions])
-    shares = special.softmax([part.log_density(visited) for part in parts], axis=0).mean(axis=1)
-    missed = due[shares < policy.MISSED_BELOW * due].sum()
-    return bool(missed <= policy.MAX_MISSED and longest_stay <= policy.LONGEST_STAY * len(visited))
 
 
 def _add_evidence(posterior: Posterior, runs: list[Run]) -> None:

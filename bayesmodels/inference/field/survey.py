@@ -1,6 +1,7 @@
 """Looks for mass away from the field's peak, as `inference/survey.py` does."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -12,6 +13,7 @@ from bayesmodels.inference.field.approximation import FAR_LIGHTER, Evidence, pea
 from bayesmodels.inference.field.conditional import Conditional, Field
 from bayesmodels.inference.field.curved import curved_margins, curved_unknowns, turns
 from bayesmodels.inference.field.hyperparameters import has_valley
+from bayesmodels.inference.field.marginal import independent_effects, log_marginal
 from bayesmodels.inference.field.refusal import NoGaussian, TwoPeaks
 from bayesmodels.inference.mode import Mode
 from bayesmodels.inference.prior_points import Margin
@@ -35,9 +37,23 @@ class _Scores:
         self.height = self.conditional.value(self.top)
         self.log_mass = self.height + self.conditional.log_width
 
-    def check_peak(self, point: np.ndarray, value: float) -> None:
+    def is_apart(self, point: np.ndarray, value: float) -> bool:
+        """Whether it is high, and beyond a valley."""
         is_high = value > self.height - policy.NEGLIGIBLE_LOG_MASS
-        if is_high and has_valley(self.conditional.value, self.top, point, min(value, self.height)):
+        return is_high and has_valley(self.conditional.value, self.top, point, min(value, self.height))
+
+    def is_only_a_tail(self, point: np.ndarray) -> bool:
+        """Whether it is far lower than the top, with no valley that matters, once group effects are integrated out."""
+        if not (place := independent_effects(self.conditional.field)):
+            return False
+        height = partial(log_marginal, self.conditional, place)
+        here, there = height(self.top), height(point)
+        if not -np.inf < there < here - policy.NOTABLE_LOG_MASS:
+            return False
+        return there < here - policy.NEGLIGIBLE_LOG_MASS or not has_valley(height, self.top, point, there)
+
+    def check_peak(self, point: np.ndarray, value: float) -> None:
+        if self.is_apart(point, value):
             plan, scales = self.conditional.field.rest.plan, self.conditional.scales()
             raise NoGaussian(TwoPeaks.between(plan, np.array([self.top, point]), scales, value - self.height))
         if value > self.height + NOT_THE_TOP:
@@ -138,7 +154,8 @@ def higher_peak(
         if log_mass > first.log_mass + FAR_LIGHTER:
             return point
     for point, value in ends:
-        scores.check_peak(point, value)
+        if not (field.rest.plan.steps and scores.is_apart(point, value) and scores.is_only_a_tail(point)):
+            scores.check_peak(point, value)
     for name in _with_peaks_of_their_own(field):
         for point in islice(scores.slice_peaks(name), MAX_TURNS):
             scores.check_peak(point, scores.conditional.value(point))

@@ -119,7 +119,7 @@ def test_effects_on_states_that_are_summed_out():
 
 
 def test_states_are_drawn_given_the_data_even_if_the_fit_is_not_trusted(monkeypatch):
-    monkeypatch.setattr(policy, "LONGEST_STAY", 0)
+    monkeypatch.setattr(policy, "LONGEST_STAY", 1e-9)
     fit = bm.fit(load(COMMUNITY, data := community(-0.3), constants={"spread": 1.5}), "field")
     assert not fit.trustworthy
     assert np.all(fit.result.values["z"].sum(axis=1) >= np.sum(data.k > 0))
