@@ -1,5 +1,7 @@
 """Cells that can be read, but very likely mean something else. Each check raises an error, or does nothing."""
 
+import re
+
 import numpy as np
 
 from bayesmodels.data.cells import NA_WORDS, Cells
@@ -17,11 +19,13 @@ _FILL_VALUES = 9.9e36, 3.5e38
 _NO_DATES = np.array(["0001-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01", "9999-12-31"], "M8[D]")
 """What spreadsheets and databases make of a blank date."""
 _YEARS_APART = 20
+_RANGES = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 SHORT_CODES = np.array([99, -9])
 """These are ordinary values too, so they must repeat, or lie much further out."""
 _COMPANIONS = np.array([77, 88, 97, 98, -7, -8, -77, -88, -97, -98])
 """Surveys use these beside 99 and -9, for other reasons to have no answer."""
 _CODES_AMONG_WORDS = frozenset({"-99", "-999", "-9999", "-99999"})
+_NULL_IN_ARCGIS = "<null>"
 _DITTO_MARKS = frozenset({'"', "''", "”", "〃"})
 BROKEN_FORMULA = r"#[¡¿]?[^ a-z]{3,}[!?]|#NV|#N/[BD]|Err:\d{3}|#{4,}"
 """Such as `#REF!`, in any language."""
@@ -60,6 +64,8 @@ def check_numbers(cells: Cells, type: ColumnType, numbers: np.ndarray, fitted: n
         raise cells.error("has dates with a two-digit year", np.flatnonzero(~np.isnan(numbers)), fix)
     if type.formats == (COMMA,) and not cells.table.separator:
         _refuse_points(cells, numbers)
+    if type.missing and not len(fitted):
+        _refuse_ranges(cells, numbers, type.missing)
     if type.kind is Kind.NUMBER and type.missing != ():
         codes = suspicious_codes(np.append(numbers, fitted))
         # A list that fits no cell is a slip. One that does leaves 999 a number, but hardly a further -888.
@@ -90,6 +96,16 @@ def _refuse_points(cells: Cells, numbers: np.ndarray) -> None:
         raise cells.error("mixes ways of writing numbers", np.flatnonzero(is_pointed), "Use one throughout.")
 
 
+def _refuse_ranges(cells: Cells, numbers: np.ndarray, missing: tuple[str, ...]) -> None:
+    """The code `<0` finds cells that say just that, and no negative number."""
+    for code in missing:
+        if (limit := re.fullmatch(r"([<>]=?) ?(-?\d+(?:\.\d+)?)", code)) and not (cells.texts == code).any():
+            is_past = _RANGES[limit[1]](numbers, float(limit[2]))
+            if len(rows := np.flatnonzero(is_past)):
+                fix = "`missing` takes no range. List each code, as in [-1, -2]."
+                raise cells.error(f"has no cell `{code}`, but numbers in that range", rows, fix)
+
+
 def _refuse_blank_dates(cells: Cells, days: np.ndarray) -> None:
     is_code = np.isin(days, _NO_DATES.astype(float))
     if is_code.any() and len(others := days[~is_code & ~np.isnan(days)]) >= 3:
@@ -102,7 +118,7 @@ def check_labels(cells: Cells, type: ColumnType, is_label: np.ndarray) -> None:
     """`is_label` says which of the cells' texts are not missing."""
     if type.levels:
         return
-    if type.missing != () and (unclear := is_label & cells.among(NA_WORDS)).any():
+    if type.missing != () and (unclear := is_label & cells.among(NA_WORDS | {_NULL_IN_ARCGIS})).any():
         word = cells.texts[unclear].iloc[0]
         fix = f'If it is missing, write `{cells.name}: {{missing: ["{word}"]}}` under `columns`.\n'
         fix += f"If it is a label, write `{cells.name}: {{missing: []}}`, or list it among the `levels`."

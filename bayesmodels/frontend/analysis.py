@@ -97,7 +97,16 @@ class Analysis:
         """Those under `tables`, with the columns that the model or its questions read."""
         datasets = {name: columns.dataset for name, columns in self.model.plates.tables.items()}
         wanted = {name for table in self.tables for name in table.cells}
-        return {name: data.restricted_to(data.columns_read() | wanted)[0] for name, data in datasets.items()}
+        wanted |= self.model.definitions.keys()  # so that a later question still finds a column that a constant hides
+        kept = {name: (data.columns_read() | wanted) & set(data.names) for name, data in datasets.items()}
+        # A table of which nothing is read keeps one column, or it would be saved without its rows.
+        return {name: data.restricted_to(kept[name] or data.names[:1])[0] for name, data in datasets.items()}
+
+    @property
+    def wording(self) -> str:
+        """A hash of what `hashes` leaves out of the config. A saved fit keeps it, for its maps and reports."""
+        texts = [self.title, self.config.description, {name: self.config.label(name) for name in self.config.columns}]
+        return hashlib.sha256(json.dumps(texts, sort_keys=True).encode()).hexdigest()
 
     @cached_property
     def hashes(self) -> dict[str, str]:

@@ -23,7 +23,7 @@ from bayesmodels.frontend.reductions import reduction, scaled
 from bayesmodels.frontend.scope import KNOWN_NUMBERS, Resolved, Scope, origin_of
 from bayesmodels.frontend.settings import with_settings
 from bayesmodels.frontend.substitute import entry_of
-from bayesmodels.language import syntax
+from bayesmodels.language import habits, syntax
 from bayesmodels.language.syntax import COMPARISON, PRECEDENCE, Call, Node
 from bayesmodels.language.text import to_text
 from bayesmodels.model import expr as e
@@ -118,6 +118,8 @@ class Expressions(Scope):
         hint = f"The columns are: {listing(columns, 20)}.\n" if columns else ""
         if match := nearest(node.name, [*self.names.all_names, *columns]):
             hint = f"Did you mean `{match}`?\n"
+        if to_text(node) == "e":
+            hint = "For e^x, write exp(x).\n"
         for table, its in self.names.tables.items():
             if node.name in its.dataset.names:
                 fix = f"Use it inside a reduction over that table, as in mean({node.name}, over={table})."
@@ -203,8 +205,8 @@ class Expressions(Scope):
             return "differences(...) gives several answers, so it can stand only in a question."
         if self.names.declares(call.name):
             return f"To set a column write {call.name}(age=3); to multiply write {call.name} * (...)."
-        if call.name in ("I", "factor", "poly", "s"):
-            return "Write arithmetic as it is, as in b2 * x^2. For a factor, index by it: a[x]."
+        if advice := habits.FUNCTION_ADVICE.get(call.name):
+            return advice
         if find_family(call.name):
             return "A distribution stands after `~`. Give the quantity a name and a prior of its own."
         functions = [name for name in FUNCTIONS if name.isidentifier() and name not in PRECEDENCE]
@@ -230,6 +232,7 @@ class Expressions(Scope):
             changed = with_settings(self, e.Named(law, plate=ROWS_USED), written, call)
             law, pinned = unwrap(changed), changed.pinned
         assert isinstance(law, e.Law)
+        _check_fixed_arguments(law, call)
         settings = ", ".join(sorted(f"{name}={to_text(value).strip('"')}" for name, value in call.keywords))
         new: Expr = e.Replicate(outcome.name, law, settings, pinned=pinned, origin=origin_of(call))
         is_for_each_level = self.over_levels and written and not outcome.indices  # sum(y(year=5), over=site)
@@ -267,6 +270,14 @@ class Expressions(Scope):
         return e.Recode(new, values, positions, type=Type.LABEL, like=outcome.name, origin=new.origin)
 
 
+def _check_fixed_arguments(law: e.Law, call: Call) -> None:
+    for part in (node for node in e.walk(law, inline_only=True) if isinstance(node, e.Law)):
+        for name, argument in part.arguments.items():
+            if argument.constant is not None and not (domain := part.family.domain_of(name)).holds(argument.constant):
+                what = f"the `{name}` of {part.family.name} must be {domain.words}, not {argument.constant:g}."
+                raise InputError(what, f"Change the settings of `{to_text(call)}`.", call.where)
+
+
 def _is_binary(law: e.Law) -> bool:
     return law.family is Bernoulli or (law.family is Binomial and law.arguments["n"].constant == 1)
 
@@ -275,5 +286,5 @@ def example_prior(domain: Domain) -> str:
     if domain.whole:
         return "Poisson(10)"
     if domain.upper == 1:
-        return "Beta(1, 1)"
+        return "Beta(1, 1)" if domain.lower == 0 else "Uniform(-1, 1)"
     return "HalfNormal(10)" if domain.lower == 0 else "Normal(0, 10)"

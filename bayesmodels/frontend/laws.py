@@ -113,7 +113,9 @@ def _family(call: Call) -> type[Family]:
 def usage(family: type[Family]) -> str:
     if issubclass(family, ProcessFamily):
         return f"Write {' or '.join(family.calls)}."
-    return f"Write {listing(f'{family.name}({", ".join(form)})' for form in (family.parameters, *family.forms))}."
+    by_name = ([f"{name}=..." for name in form] for form in family.forms)  # unnamed, they would be the parameters
+    calls = (f"{family.name}({', '.join(arguments)})" for arguments in (family.parameters, *by_name))
+    return f"Write {' or '.join(calls)}."
 
 
 def resolve_law(call: Node, resolve: Resolve) -> Law:
@@ -134,8 +136,12 @@ def resolve_law(call: Node, resolve: Resolve) -> Law:
         law = replace(_complete(family, arguments, bounds, call), limits=limits)
     except InputError as error:
         raise error.at(call.where) from None
-    if not bounds:
-        return law
+    if bounds and family is Censored:  # it is the value that is cut off, before it is recorded
+        return replace(law, arguments={**law.arguments, "dist": _truncated(law.arguments["dist"], bounds, call)})
+    return _truncated(law, bounds, call) if bounds else law
+
+
+def _truncated(law: Expr, bounds: dict[str, Expr], call: Call) -> Law:
     return Law(
         Truncated, {"dist": law, "lower": Const(-math.inf), "upper": Const(math.inf)} | bounds, origin=origin_of(call)
     )

@@ -7,14 +7,23 @@ import numpy as np
 from bayesmodels.catalog.counts import Bernoulli
 from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.data.dataset import ROW
+from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError, Where, listing, suggest
 from bayesmodels.frontend.fitted_groups import read_by_priors, rows_unlike_the_fit
+from bayesmodels.frontend.other_rows import (
+    AtOtherLevel,
+    from_first_step,
+    own_indices,
+    own_or_fitted,
+    reads_another_row,
+    without_own,
+)
 from bayesmodels.frontend.scope import Names
 from bayesmodels.frontend.substitute import Substitution
 from bayesmodels.model import expr as e
 from bayesmodels.model.columns import As, Columns, Use
 from bayesmodels.model.expr import Column, Const, Expr, Ref
-from bayesmodels.model.plate_keys import SINGLE, PlateKey, levels_of
+from bayesmodels.model.plate_keys import SINGLE, PlateKey
 from bayesmodels.model.variables import Unknown
 
 
@@ -50,7 +59,20 @@ class OnTable(Substitution):
             raise LackingColumns(sorted(self.lacking), self.table, self.names.columns.dataset.names)
         for unknown in self._by_label.values() if self.names.strict else ():
             self._check_as_fitted(unknown, {use.column for use in expr.uses})
+        for node in e.walk(result, inline_only=True) if self.names.strict else ():
+            if isinstance(node, e.Named) and node.name in self.table.dataset.names:
+                self._check_not_hidden(node)
         return result
+
+    def _check_not_hidden(self, named: e.Named) -> None:
+        """As the `area` of a grid's cells would be, by the model's constant for that of its plots."""
+        value, column = self.names.fixed_value(named), self.table.dataset.peek(named.name)
+        if value is None or column.kind is not Kind.NUMBER or named.name in self.names.columns.dataset.names:
+            return
+        if len(rows := np.flatnonzero(~np.isclose(column.numbers, value))):
+            what = f"would not be read, since the model fixes `{named.name}` at {value:g}, and it has another value"
+            fix = f"Rename the column. For the model to read it, make `{named.name}` a column of the data too."
+            raise column.error(what, rows, fix)
 
     def _check_as_fitted(self, unknown: Unknown, read: set[str]) -> None:
         """A fitted group keeps its fitted value, so a column that only its prior reads can change nothing."""
@@ -74,17 +96,14 @@ class OnTable(Substitution):
         return True
 
     def rewrite(self, expr: Expr) -> Expr:
-        if isinstance(expr, e.Lookup) and isinstance(expr.body, Column) and expr.at.is_lag:
+        if isinstance(expr, e.Lookup) and isinstance(expr.body, Const) and expr.at.uses:
+            return from_first_step(expr, self.table.clocks).map(self)
+        if isinstance(expr, e.Lookup) and isinstance(expr.body, Column) and reads_another_row(expr.at):
             return self._of_another_row(expr, expr.body)
-        if isinstance(expr, e.Lookup) and isinstance(expr.body, Column | Const) and not expr.at.is_lag:
-            slots = zip(expr.at.plate.indices, expr.at.args)
-            picked = {index: at for index, at in slots if not (isinstance(at, Column) and at.name == index)}
-            if 0 < len(picked) < len(expr.at.args):
-                return self._partly_picked(expr, picked)
         if isinstance(expr, e.Smooth):
             if expr.at.args and self._names_levels(expr.at.plate, expr.at.args):
                 self._by_label[expr.name] = Unknown(expr.name, expr.law, expr.at.plate, None)
-            if expr.law.unknowns and self._has_unseen(expr.at):
+            if self.draws_from_prior(expr):
                 return self._of_new_group(expr, expr.map(self))
         if type(expr) is e.Unseen and self.absent_is_new:  # a setting has already given it its prior
             return replace(expr, ref=self._at_rows(expr.ref), law=expr.law.map(self))
@@ -107,17 +126,20 @@ class OnTable(Substitution):
             self._by_label[unknown.name] = unknown
         return ref.map(lambda at: e.IndexMap(subscripts, ref.at.plate, origin=ref.at.origin))
 
-    def draws_from_prior(self, ref: Ref) -> bool:
+    def draws_from_prior(self, ref: Ref | e.Smooth) -> bool:
         """Whether some row may lead to a level that the fit does not have, and that its prior alone speaks for."""
+        if isinstance(ref, e.Smooth):
+            return bool(ref.law.unknowns) and self._has_unseen(ref.at)
         unknown = self.names.unknown(ref)
         if unknown.starts or unknown.name in self.names.processes:
             return False
         return self._is_new_in_each_row(ref) or (can_be_drawn(unknown) and self._has_unseen(ref))
 
-    def names_fitted_level(self, ref: Ref) -> bool:
-        fitted, read = self.names.columns, [use.column for use in ref.uses if self._has(use.column)]
+    def names_fitted_level(self, ref: Ref | e.Smooth) -> bool:
+        fitted, read = self.names.columns, [use.column for use in ref.at.uses if self._has(use.column)]
         are_known = [self.table.values(Use(name, As.LEVEL)) < len(fitted.labels(name)) for name in read]
-        return not self._is_new_in_each_row(ref) and bool(np.all(are_known, axis=0).any())
+        is_all_new = isinstance(ref, Ref) and self._is_new_in_each_row(ref)
+        return not is_all_new and bool(np.all(are_known, axis=0).any())
 
     def _is_new_in_each_row(self, ref: Ref) -> bool:
         return any(use.way is As.ROW for use in self._at_rows(ref).uses)
@@ -169,42 +191,24 @@ class OnTable(Substitution):
                     uses |= self._read_at_each_step(parent)
         return uses
 
-    def _partly_picked(self, lookup: e.Lookup, picked: dict[str, Expr]) -> Expr:
-        """As in `psi(year=2020)`, where each row is still the table's site, with the table's columns."""
-        if not isinstance(column := lookup.body, Column):  # it would pass over the rows that the fit does not have
-            return column
-        fitted, use = self.names.columns, Use(column.name, column.way)
-        own = tuple(index for index in lookup.at.plate.indices if index not in picked)
-        is_own = fitted.is_constant_within(use, own)
-        if not is_own and fitted.is_constant_within(use, tuple(picked)):  # as the year's rain is
-            lookup = replace(lookup, at=e.IndexMap(tuple(picked.values()), levels_of(*picked)))
-        elif self._has(column.name) and (is_own or not any(map(self._has, picked))):
-            return self(column)
-        return self._of_another_row(lookup, column)
-
     def _of_another_row(self, lookup: e.Lookup, column: Column) -> Expr:
         """A column that is lagged or picked has the table's own value, or else the fitted one."""
-        fitted, indices, use = super().rewrite(lookup), lookup.at.plate.indices, Use(column.name, column.way)
-        if not all(map(self._has, (column.name, *indices))):
-            return fitted
-        if len(rows := self.table.varying_rows(use, indices)):
-            what = f"is lagged or picked, so it must have one value for each {listing(indices)}"
-            raise self.table.error(column.name, what, rows, "Give each scenario a table of its own.")
+        fitted, use, own = self.names.columns, Use(column.name, column.way), own_indices(lookup.at)
+        if not lookup.at.is_lag:
+            picked, is_own = without_own(lookup.at), fitted.is_constant_within(use, own)
+            if not is_own and fitted.is_constant_within(use, picked.plate.indices):  # as the year's rain is
+                lookup = replace(lookup, at=picked)
+            elif self._has(column.name) and (is_own or not (picked.uses or any(map(self._has, picked.plate.indices)))):
+                return self(column)
+        if not all(map(self._has, (column.name, *lookup.at.plate.indices))):
+            return lookup.map(self)
         self._check_labels(column)
-        values = self.table.values(use)
-        if not np.any(is_given := ~np.isnan(values) & (self.table.groups(indices) >= 0)):
-            return fitted
-        # Each subscript becomes a digit of one key. The last digit is for a level that the table does not have.
-        key: Expr = Const(0)
-        keys = np.zeros(is_given.sum())
-        for index, subscript in zip(indices, lookup.at.args):
-            levels, digits = np.unique(self.table.values(Use(index, As.LEVEL))[is_given], return_inverse=True)
-            digit = e.Recode(self(subscript), levels, np.arange(len(levels), dtype=float), len(levels))
-            key = e.apply("+", e.apply("*", key, Const(len(levels) + 1)), digit)
-            keys = keys * (len(levels) + 1) + digits
-        is_in_table = e.Recode(key, keys, np.ones(len(keys)), 0.0, type=e.Type.CONDITION)
-        own = e.Recode(key, keys, values[is_given])
-        return e.apply("where", is_in_table, own, fitted, type=lookup.type, like=lookup.like, origin=lookup.origin)
+        return own_or_fitted(self.table, lookup.map(self), column)
+
+    def prior_at(self, ref: Ref) -> Expr:
+        if self._forecast is None and reads_another_row(ref.at):
+            return AtOtherLevel(self.names, ref.at)(self.names.unknown(ref).law)
+        return super().prior_at(ref)
 
     def _subscript(self, subscript: Expr, unknown: Unknown) -> Expr:
         if not isinstance(subscript, Column):

@@ -32,13 +32,14 @@ def check_reach(expr: Expr, evaluate: Evaluator, complete: bool = True) -> None:
             _check_among(node, expr, evaluate)
         if isinstance(node, Smooth):
             check_columns_are_data(node)
-            if complete and not node.may_be_new and len(lost := np.flatnonzero(evaluate.at_members(node.at) < 0)):
+            if complete and not node.new_law and len(lost := np.flatnonzero(evaluate.at_members(node.at) < 0)):
                 raise _leads_nowhere(node, evaluate, lost)
         if isinstance(node, Ref | Lookup) and node not in drawn and (complete or not node.uses):
             is_lost = evaluate.at_members(node.at) < 0
             if node in carried_on:
                 is_lost = is_lost & ~(evaluate.steps_ahead(node.at) > 0)
-            if is_lost.any() and node.is_data and node.at.is_lag:  # as in where(year > 2001, rain[year - 1], 0)
+            if is_lost.any() and node.is_data and (node.at.is_lag or evaluate.plate.key.kind is Of.TABLE):
+                # As in where(year > 2001, rain[year - 1], 0), or where the table has the value itself.
                 is_lost = is_lost & needed_at(expr, evaluate)[node]
             if is_lost.any():
                 raise _leads_nowhere(node, evaluate, np.flatnonzero(is_lost))
@@ -73,7 +74,10 @@ def _check_body(lookup: Lookup, evaluate: Evaluator) -> None:
     selection = evaluate.selection(reduced)
     if not len(selection.members):
         if reduced.function != "sum" or not selection.exists.any():
-            raise reduced.error(f"`{reduced.text}` has nothing to run over.", "Check its condition and its levels.")
+            fix = "Check its condition and its levels."
+            if any(isinstance(node, e.Forecast) for node in e.walk(reduced.body)):
+                fix += " In a forecast, set any lagged column that the data do not give."
+            raise reduced.error(f"`{reduced.text}` has nothing to run over.", fix)
         return
     for part in filter(None, (reduced.body, reduced.condition)):
         check_reach(part, evaluate.on(selection.plate))
@@ -105,7 +109,9 @@ def _leads_nowhere(node: Ref | Lookup | Smooth, evaluate: Evaluator, lost: np.nd
     codes = [evaluate.at_members(subscript)[lost[0]] for subscript in at.args]
     if error := _off_the_clock(node, evaluate, lost[0]):
         return error
-    if isinstance(plate, Rows) and plate.key.kind is Of.TABLE and (error := _in_new_data(at, plate, evaluate, lost)):
+    if at.plate.kind is Of.TABLE:
+        columns = evaluate.plates.columns_of(plate.key)
+    elif isinstance(plate, Rows) and plate.key.kind is Of.TABLE and (error := _in_new_data(at, plate, evaluate, lost)):
         return error
     labels = [_label(columns.labels(index), code) for index, code in zip(at.plate.indices, codes)]
     if NEW in labels:

@@ -12,7 +12,6 @@ from bayesmodels.model.columns import As, Columns
 from bayesmodels.model.expr import Column, Const, Expr, IndexMap, Law, Lookup, Ref, Smooth, Type
 from bayesmodels.model.plate_keys import entries_of
 from bayesmodels.model.processes import Areas, Relatedness
-from bayesmodels.model.variables import Unknown
 
 MAX_PARTS = 20_000
 """Of one expression. Definitions that each set or lag the next one twice would double it at every line."""
@@ -93,7 +92,7 @@ class Substitution:
         return replace(guard, at=replace(guard.at, args=tuple(subscripts)))
 
     def _of_new_group(self, original: Smooth, changed: Smooth) -> Smooth:
-        if changed.may_be_new:
+        if changed.new_law:
             return changed
         if (period := original.law.arguments.get("period")) and not period.is_data:
             what = (
@@ -102,7 +101,7 @@ class Substitution:
             raise original.error(what, "Name a fitted group.")
         law = self(_Renaming(self.names, dict(zip(original.at.plate.indices, original.at.args)))(original.law))
         assert isinstance(law, Law)
-        return replace(changed, law=law, may_be_new=True)
+        return replace(changed, new_law=law)
 
     def unseen_labels(self, subscript: Expr) -> dict[float, str]:
         """The labels of the levels that a rewritten subscript adds, by position, if they have any."""
@@ -134,8 +133,13 @@ class Substitution:
             return self._carried_on(original, changed)
         return self._from_law(original, changed)
 
-    def _from_law(self, original: Ref, changed: Ref) -> e.Unseen:
-        law = self(_law_at(self.names.unknown(original), original.at, self.names))
+    def prior_at(self, ref: Ref) -> Expr:
+        """An unknown's prior, for the subscripts of one reference to it."""
+        unknown, at = self.names.unknown(ref), ref.at
+        return unknown.law if at.is_own else _Renaming(self.names, dict(zip(unknown.key.indices, at.args)))(unknown.law)
+
+    def _from_law(self, original: Ref, changed: Ref, prior: Expr | None = None) -> e.Unseen:
+        law = self(prior or self.prior_at(original))
         assert isinstance(law, Law)
         return e.Unseen(changed, law, type=changed.type, origin=changed.origin)
 
@@ -174,11 +178,6 @@ def _identity(subscript: Expr) -> Hashable:
     if isinstance(subscript, Column):
         return subscript.name
     return subscript if subscript.constant is None else subscript.constant
-
-
-def _law_at(unknown: Unknown, at: IndexMap, names: Names) -> Expr:
-    """An unknown's prior, for the subscripts of one reference to it."""
-    return unknown.law if at.is_own else _Renaming(names, dict(zip(unknown.key.indices, at.args)))(unknown.law)
 
 
 class _Renaming(Substitution):

@@ -42,6 +42,10 @@ MAX_LEFT_OUT = 3e-4
 """The mass beyond a window, averaged over the draws: about one draw in a default fit."""
 MAX_LOG_ERROR = 0.03
 """How far a finer rule may move the log density. Errors this small move a mean by less than its Monte Carlo error."""
+BEYOND_THE_DRAWS = 1.25
+"""Quadrature is also checked this many times as far out as the outermost draws, which its failure would hold back."""
+MAX_LOG_ERROR_BEYOND = 1.0
+"""Little mass lies there, so only a collapse of the density matters."""
 CHECKED_DRAWS = 60
 """The draws at which the finer rule is tried. Its error is smooth, so few are needed."""
 MAX_INTEGRAL_ERROR = 0.003
@@ -92,6 +96,8 @@ MAX_PROFILE_WORK, MAX_PROFILE_WIDENING = 1_000_000, 6
 """To follow a profile, a count's window grows to this many cells or by this factor, whichever is more."""
 MAX_MISSED = 0.01
 """The mass of the regions that a chain all but missed: less than the Monte Carlo error of a probability."""
+MAX_SLICED_EFFECTS = 40
+"""Of the effects under a mixture, those whose draws are held against a slice. They stand for the rest."""
 HOPELESS_MISSED = 0.1
 """Chains that missed this much have a barrier in their way, so NUTS is not run again."""
 MAX_MISSED_TO_REWEIGHT = 0.001
