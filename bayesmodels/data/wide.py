@@ -62,7 +62,9 @@ def lengthened(tables: list[Table], wide: Wide) -> list[Table]:
     if empty := [name for name, sources in wide.items() if not sources]:
         raise InputError(f"under `wide`, `{empty[0]}` names no column.", "List its columns, or give a pattern.")
     first = next(iter(wide.values()))[0]
-    sheet = next((table for table in tables if _columns(first, table)), tables[0])
+    sheets = [table for table in tables if _columns(first, table)] or tables
+    # `{year}` fits the titles of any file, but those that are numbers best.
+    sheet = max(sheets, key=lambda table: any(map(str.isdecimal, _columns(first, table))))
     entries = {name: _entry(sources, sheet) for name, sources in wide.items()}
     _check_steps(entries, wide)
     for name, entry in entries.items():

@@ -57,7 +57,8 @@ def test_the_header_of_a_wide_file_is_found_whole(tmp_path, content, entry, site
 
 def test_columns_headed_by_years_are_predicted_from_long_or_wide_data():
     sheet = pd.DataFrame({"site": ["A", "B"], 2019: [1, 2], 2020: [3, 4]})
-    fit = bm.fit({"model": "y ~ Poisson(r[year])\nr[year] ~ Gamma(1, 1)", "wide": {"y": "{year}"}, "data": sheet})
+    data = [pd.DataFrame({"site": ["B", "A"], "area": [5, 6]}), sheet]
+    fit = bm.fit({"model": "y ~ Poisson(r[year])\nr[year] ~ Gamma(1, 1)", "wide": {"y": "{year}"}, "data": data})
     for new in (pd.DataFrame({"year": [2019, 2020]}), sheet.head(1)):
         assert fit.predict(new)["y_expected_mean"].tolist() == pytest.approx([4 / 3, 8 / 3], rel=0.03)
 
