@@ -179,6 +179,11 @@ def test_a_map_shows_only_what_has_one_value_at_each_place():
         places_of(predicted(load(OWLS, VISITS), rows | {"forest": [0, 1, 2]}), ["East", "north"])
 
 
+def test_a_map_leaves_out_what_is_held_the_same_everywhere():
+    prediction = predicted(load(OWLS, VISITS), {"east": [0, 1], "north": 0, "forest": [0, 1], "wind": 2})
+    assert places_of(prediction, ["east", "north"]).titles == ["psi"]
+
+
 def test_the_command_writes_the_table_its_draws_and_its_map_as_one_set(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     model = "y ~ Normal(mu, 1)\nmu = b * x\nb ~ Normal(0, 1)"
@@ -224,6 +229,14 @@ def test_a_setting_reaches_the_prior_of_a_tables_unseen_groups(labels, tmp_path)
         assert [draws.mean(), draws.var()] == pytest.approx([20 * chance, 20 * chance * (1 - chance)], rel=0.07)
     with pytest.raises(bm.InputError, match="a fitted group keeps its value"):
         total_over(tmp_path, OWLS, VISITS, {"forest": 0, "site": [1, 10]}, "z(forest=2)")
+
+
+@pytest.mark.parametrize("total", ["sum(psi * p, by=site)", "sum(z * p, over=row, by=site)"])
+def test_a_fitted_sites_total_is_not_given_for_other_land(total):
+    analysis = load(f"{OWLS}\ntotal = {total}", VISITS)
+    assert "total_mean" in predicted(analysis, {"site": [1, 2], "forest": [0, 2], "wind": 9}, z=[0, 1]).table
+    table = predicted(analysis, {"site": [1, 2], "forest": [1, 2]}).table
+    assert "total_mean" not in table and "a fitted `site` has another `forest`" in table.attrs["notes"][-1]
 
 
 def with_tables(tmp_path, model, data, **tables):
