@@ -14,6 +14,7 @@ from bayesmodels.language.text import to_text
 from bayesmodels.report.wording import (
     answer_parts,
     answer_text,
+    as_dates,
     counted,
     decision_rows,
     level_counts,
@@ -25,6 +26,7 @@ from bayesmodels.results.fit import Fit, table_files
 from bayesmodels.results.levels import Levels
 from bayesmodels.results.priors import prior_table
 from bayesmodels.results.rounding import bayes_factor, probability, rounded
+from bayesmodels.results.units import date_writer
 
 LEVELS_SHOWN = 8
 MOST_PROBLEMS = 20
@@ -100,13 +102,15 @@ def _show_levels(levels: Levels) -> None:
     shown = levels.answers if len(levels.answers) else singles
     shown = shown.set_axis(["level", "quantity", *shown.columns[2:]], axis=1).rename(columns={"mcse": "mcse_mean"})
     shown = shown[shown["level"].isin(list(levels.records)[: 4 * LEVELS_SHOWN])]
-    cells = shown.assign(text=[_centre_text(row) for _, row in shown.iterrows()])
+    cells = shown.assign(text=[_centre_text(levels.analysis, row) for _, row in shown.iterrows()])
     texts = cells.pivot_table("text", "level", "quantity", "first", "", sort=False).iloc[:, :4]
     table([levels.column, *texts.columns], [[label, *row] for label, row in zip(texts.index, texts.to_numpy())])
     paragraph("These are posterior means; summary.csv and answers.csv have every level, with intervals.")
 
 
-def _centre_text(row: pd.Series) -> str:
+def _centre_text(analysis: Analysis, row: pd.Series) -> str:
+    if as_date := date_writer(analysis, row["quantity"]):
+        return as_dates(as_date, row)[0]
     return probability(row["mean"], row["mcse_mean"]) if row.get("is_probability") else summarised(row)[0]
 
 
@@ -117,7 +121,8 @@ def _show_fit(fit: Fit) -> None:
     paragraph(f"{extent} {fit.result.reason} {what_is_simulated(fit)}".strip())
     _estimates(fit)
     singles = [label for label in analysis.questions if label in fit.answers]
-    if rows := [[label, answer_text(fit.answers[label], analysis.config.interval)] for label in singles]:
+    interval = analysis.config.interval
+    if rows := [[label, answer_text(fit.answers[label], interval, date_writer(analysis, label))] for label in singles]:
         table(["Question", "Answer"], rows, left=2)
     for label in fit.tables:
         _answers(fit, label)
@@ -137,7 +142,8 @@ def _answers(fit: Fit, label: str) -> None:
     header = [f"{label}, by {', '.join(question.columns)}"]
     header += ["probability"] if question.is_probability else ["mean", str(fit.analysis.config.interval)]
     shown = names if len(names) <= 4 * LEVELS_SHOWN else names[:LEVELS_SHOWN]
-    lines = [[name[len(label) + 1 : -1], *answer_parts(fit.answers[name])] for name in shown]
+    as_date = date_writer(fit.analysis, label)
+    lines = [[name[len(label) + 1 : -1], *answer_parts(fit.answers[name], as_date)] for name in shown]
     if more := len(names) - len(shown):
         lines.append([f"{more:,} more in {table_files(fit.analysis)[label]}", "", ""])
     table(header, [line[: len(header)] for line in lines])

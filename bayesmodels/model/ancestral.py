@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from bayesmodels.catalog import Family
+from bayesmodels.catalog.joint import JointNormal
+from bayesmodels.catalog.real import Normal
 from bayesmodels.errors import InputError
 from bayesmodels.model.columns import As, Use
 from bayesmodels.model.model import Model
@@ -79,4 +81,7 @@ def _sample(model: Model, name: str, law: Family, rng: np.random.Generator, size
     if not law.proper:
         what = f"`{name}` has an improper prior and no data, so nothing can be drawn from it."
         raise InputError(what, "Give it a proper prior.", model.unknowns[name].where)
-    return law.sample(rng, size)
+    drawn = law.sample(rng, size)
+    if isinstance(law, Normal | JointNormal):  # an sd of 0 has no density, but is how one simulates no effect
+        return np.where(law.sd == 0, law.expectation(), drawn)
+    return drawn

@@ -21,6 +21,7 @@ from bayesmodels.results.goodness.verdict import Goodness, goodness_of_fit
 from bayesmodels.results.levels import Levels
 from bayesmodels.results.rounding import bayes_factor, brief
 from bayesmodels.results.sensitivity.sweep import BASELINE, Sweep
+from bayesmodels.results.units import date_writer
 from bayesmodels.system.versions import versions
 
 MOST_QUANTITIES = 8
@@ -89,8 +90,9 @@ def _tables(levels: Levels) -> list[Block]:
     for name in _names_in_tables(levels):
         if len(rows) > MOST_ROWS:
             break
-        answers = _by_level(levels, name).iterrows()
-        rows += [[name, _marked(levels, level), in_a_cell(row, bool(row["is_probability"]))] for level, row in answers]
+        as_date = date_writer(levels.analysis, name)
+        for level, row in _by_level(levels, name).iterrows():
+            rows.append([name, _marked(levels, level), in_a_cell(row, bool(row["is_probability"]), as_date)])
     if not rows:
         return []
     title = f"The first {MOST_ROWS:,} answers" if len(rows) > MOST_ROWS else f"All {counted(len(rows), 'answer')}"
@@ -108,16 +110,19 @@ def _compared(levels: Levels, quantities: dict[str, pd.DataFrame]) -> list[Block
     names = {level: level_name(unit, level) for level in levels.records}
     sized = {level: with_size(names[level], record["rows_used"]) for level, record in levels.records.items()}
     for name, rows in quantities.items():
-        is_chance = bool(rows["is_probability"].iloc[0])
+        is_chance, as_date = bool(rows["is_probability"].iloc[0]), date_writer(analysis, name)
         axis = answer_axis(analysis, name, is_chance)
-        columns[axis] = {level: in_a_cell(row, is_chance) for level, row in rows.iterrows()}
+        columns[axis] = {level: in_a_cell(row, is_chance, as_date) for level, row in rows.iterrows()}
         rows = rows.assign(mean=centres(rows)).loc[[level for level in order if level in rows.index]]
         if len(rows) <= MOST_NAMED:
             draw = partial(plots.chances if is_chance else plots.forest, table=rows.rename(sized), name=axis)
+            dates = bool(as_date), False
         else:
             draw = partial(plots.ranked, table=rows[rows["trustworthy"]].rename(names), name=axis, unit=unit)
-        alt = f"{name} for each {levels.column}: from {brief(rows['mean'].min())} to {brief(rows['mean'].max())}."
-        panels.append(Panel(f"levels-{name}", alt, draw))
+            dates = False, bool(as_date)
+        lowest, highest = map(as_date or brief, (rows["mean"].min(), rows["mean"].max()))
+        alt = f"{name} for each {levels.column}: from {lowest} to {highest}."
+        panels.append(Panel(f"levels-{name}", alt, draw, dates))
     for label in levels.analysis.config.hypotheses:
         columns[f"Bayes factor: {label}"] = {k: _factor(r["hypotheses"][label]) for k, r in levels.records.items()}
     if levels.analysis.decisions:

@@ -3,7 +3,8 @@
 from bayesmodels.catalog.counts import Bernoulli
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.model.expr import Expr, Lookup, Named, Ref
-from bayesmodels.report.wording import unit_of, with_unit
+from bayesmodels.report.wording import with_unit
+from bayesmodels.results.units import asked, unit_of
 
 _PARTS = {"mean": "mean", "loc": "centre", "sd": "sd"}
 """The arguments that have the unit of their variable, and what each is of it."""
@@ -24,9 +25,8 @@ def answer_axis(analysis: Analysis, name: str, is_probability: bool) -> str:
     """For an answer, or else for a row of the summary."""
     if is_probability:
         return f"P: {name}"
-    for label, question in analysis.questions.items():
-        if name == label or (question.columns and name.startswith(f"{label}[")):
-            return with_unit(name, unit_of(analysis, question.parts[0].expr))
+    if expr := asked(analysis, name):
+        return with_unit(name, unit_of(analysis, expr))
     return axis_name(analysis, name)
 
 

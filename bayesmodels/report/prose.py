@@ -196,6 +196,8 @@ def _scalings(analysis: Analysis) -> list[str]:
     sentences = [f"By {name}(x) we mean {meaning}." for name, meaning in meanings.items() if meaning]
     if not analysis.levels and (numbers := _scaling_numbers(analysis.model)):
         sentences.append(f"For that we used {joined(numbers, MOST_STATEMENTS)}.")
+    if analysis.levels and any(meanings.values()):
+        sentences.append("Each fit did so with its own rows, so the coefficients’ scales differ between the fits.")
     if "where" in meanings:
         sentences.append("By where(c, a, b) we mean a if c holds, and otherwise b.")
     if "integral" in meanings:

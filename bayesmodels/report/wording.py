@@ -1,9 +1,8 @@
 """Numbers and names as the report writes them."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,17 +10,15 @@ import pandas as pd
 from bayesmodels.catalog.composite import Between
 from bayesmodels.catalog.domains import BINARY
 from bayesmodels.config.schema import Interval
-from bayesmodels.data.formats import zones
-from bayesmodels.data.types import DATED, Kind
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.frontend.laws import is_law
 from bayesmodels.language.syntax import Call, Statement, walk
 from bayesmodels.language.text import to_text
-from bayesmodels.model.expr import Expr, Lookup, Named, Reduce, Replicate, unwrap
 from bayesmodels.model.plates import Plate
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.questions import Answer
-from bayesmodels.results.rounding import as_date, as_time, brief, limit_errors, minus, probability, supported
+from bayesmodels.results.rounding import brief, limit_errors, minus, probability, supported
+from bayesmodels.results.units import Writer
 
 MOST_ITEMS = 12
 HOW = {
@@ -80,11 +77,11 @@ def summarised(row: Row) -> list[str]:
     return [middle, text("sd"), span(*(minus(supported(end, width, own)) for end, own in zip((lower, upper), errors)))]
 
 
-def in_a_cell(row: Row, is_probability: bool) -> str:
+def in_a_cell(row: Row, is_probability: bool, as_date: Writer | None = None) -> str:
     """A probability, or a mean with its interval in brackets."""
     if is_probability:
         return probability(row["mean"], row["mcse_mean"])
-    mean, _, interval = summarised(row)
+    mean, *_, interval = as_dates(as_date, row) if as_date else summarised(row)
     return f"{mean} ({interval})"
 
 
@@ -109,18 +106,18 @@ def mass(analysis: Analysis) -> str:
     return f"{100 * analysis.config.interval.mass:g}%"
 
 
-def answer_parts(found: Answer) -> tuple[str, str]:
+def answer_parts(found: Answer, as_date: Writer | None = None) -> tuple[str, str]:
     """The number, and its interval unless it is a probability."""
     if found.undefined:
         return "undefined", ""
     if found.is_probability:
         return probability(found.mean, found.mcse), ""
-    mean, _, interval = summarised(found.row)
+    mean, *_, interval = as_dates(as_date, found.row) if as_date else summarised(found.row)
     return mean, interval
 
 
-def answer_text(found: Answer, interval: Interval) -> str:
-    number, ends = answer_parts(found)
+def answer_text(found: Answer, interval: Interval, as_date: Writer | None = None) -> str:
+    number, ends = answer_parts(found, as_date)
     if ends:
         return f"{number} ({interval} {ends})"
     return f"probability {number}" if found.is_probability and not found.undefined else number
@@ -209,53 +206,7 @@ def with_unit(name: str, unit: str) -> str:
     return f"{name} ({unit})" if unit else name
 
 
-def unit_of(analysis: Analysis, expr: Expr) -> str:
-    """Its own unit under `columns`; or an outcome's, if it is a new value of it, or its mean or sd."""
-    columns, bare = analysis.config.columns, _bare(expr)
-    column = columns.get(getattr(bare, "name", "")) or columns.get(_outcome_of(analysis, bare, ("mean", "sd", "loc")))
-    return column.unit if column else ""
-
-
-def is_date(analysis: Analysis, subject: str | Expr) -> bool:
-    """Whether it is a column of dates, or a new value or the mean of such an outcome."""
-    name = _column_of(analysis, subject)
-    return name in analysis.dataset.names and analysis.dataset[name].kind in DATED
-
-
-def writer(analysis: Analysis, subject: str | Expr, digits: int = 3) -> Callable[[float], str]:
-    """How its values are written."""
-    if not is_date(analysis, subject):
-        return partial(brief, digits=digits)
-    column = analysis.dataset[_column_of(analysis, subject)]
-    if column.kind is Kind.DATE:
-        return as_date
-    return partial(as_time, zone=" UTC" if zones(column.reading.cells.texts)[0].any() else "")
-
-
-def as_dates(write: Callable[[float], str], row: Row) -> tuple[str, str]:
+def as_dates(write: Writer, row: Row) -> tuple[str, str]:
     """The mean or else the median, and the interval."""
     middle = write(centre(row))
     return middle if math.isfinite(row["mean"]) else f"median {middle}", span(write(row["lower"]), write(row["upper"]))
-
-
-def _column_of(analysis: Analysis, subject: str | Expr) -> str:
-    return subject if isinstance(subject, str) else _outcome_of(analysis, subject, ("mean", "loc"))
-
-
-def _bare(expr: Expr) -> Expr:
-    """Without the settings around it, or an average, which keeps its unit."""
-    match expr:
-        case Named(body, "") | Lookup(_, body) | Reduce("mean", body):
-            return _bare(body)
-    return expr
-
-
-def _outcome_of(analysis: Analysis, expr: Expr, arguments: tuple[str, ...]) -> str:
-    """The outcome of which `expr` is a new value or one of these arguments, if there is one."""
-    expr = _bare(expr)
-    if isinstance(new := unwrap(expr), Replicate):
-        return new.name
-    for outcome in analysis.model.outcomes.values() if (name := getattr(expr, "name", "")) else ():
-        if any(getattr(outcome.law.uncensored.arguments.get(key), "name", "") == name for key in arguments):
-            return outcome.name
-    return ""

@@ -191,9 +191,9 @@ def sweep_levels(levels: Levels) -> Sweep:
     )
     moving = defaultdict[str, list[str]](list)
     for label, swept in sweeps.items():
-        for quantity in swept.moving:
-            moving[quantity].append(label)
-    sentences = [f"“{quantity}” moves under some variant for {listing(own)}." for quantity, own in moving.items()]
+        for subject in swept.moving:
+            moving[subject].append(label)
+    sentences = [f"{subject} moves under some variant for {listing(own)}." for subject, own in moving.items()]
     variants = table[table["variant"] != BASELINE]
     if len(failed := variants.iloc[:, 0][~variants["trustworthy"]].unique()):
         sentences.append(f"Some variant failed its checks for {listing(failed)}, and nothing can be said under it.")

@@ -22,6 +22,8 @@ SHARED_OUT_FROM = 2_000_000
 """The draws of all quantities together, from which workers summarise them."""
 FAR_OUT = 8
 """Only a quantity with a draw this many sds from its mean is examined for heavy tails."""
+GAP = 10
+"""Draws on one side of a limit that are this many times further off than those on the other lie beyond a gap."""
 WANDER_FACTOR, WANDER_POWER = 1.15, 0.8
 """The mass below a narrowest interval has an error of factor * tail^power / ESS^(1/3), where `tail` is the smaller mass
 outside it. The cube root is Chernoff's (1964) rate, and the two constants are from simulation."""
@@ -158,7 +160,11 @@ def _errors(quantities: Quantities, interval: Interval, ess: np.ndarray, tail_es
         share = (position + 0.5) / size
         step = np.ceil(size * np.hypot(np.sqrt(share * (1 - share) / ess), wander)).astype(int)
         low, high = np.maximum(position - step, 0), np.minimum(position + step, size - 1)
-        return (ordered[each, high] - ordered[each, low]) * step / np.maximum(high - low, 1)
+        below, above = ordered[each, position] - ordered[each, low], ordered[each, high] - ordered[each, position]
+        if np.any(wander):  # a narrowest interval does not reach across a gap, as to a ratio's few negative draws
+            least = np.minimum(below, above)
+            below, above = np.where(least > 0, np.minimum([below, above], GAP * least), [below, above])
+        return (below + above) * step / np.maximum(high - low, 1)
 
     start, stop = _limits(ordered, interval)
     smaller_tail = np.minimum(start, size - 1 - stop) / size

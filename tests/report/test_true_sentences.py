@@ -9,11 +9,13 @@ from models import load
 from scipy import stats
 
 import bayesmodels as bm
+from bayesmodels.config.schema import Interval
 from bayesmodels.elimination.plan import make_plan
-from bayesmodels.report.levels import _mixing, _rows_left_out
+from bayesmodels.report.levels import _compared, _mixing, _quantities, _rows_left_out
 from bayesmodels.report.prose import described
+from bayesmodels.report.sections.goodness import numbers
 from bayesmodels.report.sections.model import priors
-from bayesmodels.report.wording import outcome_name, writer
+from bayesmodels.report.wording import outcome_name, summarised
 from bayesmodels.results.compare import _have_same_data
 from bayesmodels.results.decisions import best_actions
 from bayesmodels.results.description.columns import column_table
@@ -24,6 +26,8 @@ from bayesmodels.results.description.peaks import hill_around
 from bayesmodels.results.sensitivity.conflicts import prior_conflicts
 from bayesmodels.results.sensitivity.power import log_beliefs
 from bayesmodels.results.sensitivity.sweep import _pinned
+from bayesmodels.results.summary import ERRORS, ESTIMATES, errors_of_draws, of_draws
+from bayesmodels.results.units import writer
 
 MEAN = "y ~ Normal(mu, 1)\nmu ~ Normal(0, 5)"
 
@@ -232,3 +236,53 @@ def test_the_mean_of_a_scaling_has_the_digits_that_its_sd_calls_for():
         "y ~ Normal(b * standardize(x), 1)\nb ~ Normal(0, 1)", {"x": [19844.72, 19844.75, 19844.78], "y": 1.0}
     )
     assert "a mean of 19844.75 and an sd of 0.03 in" in methods(analysis)
+
+
+def test_an_action_that_tied_for_best_and_falls_behind_is_not_said_to_stay():
+    model, variants = "y ~ Binomial(3, p)\np ~ Choice([0.25, 0.75])", {"dearer": {"cost": 1}}
+    keys = {"constants": {"cost": 0}, "sensitivity": variants, "decisions": {"A": "p - cost", "B": "p"}}
+    said = bm.sweep(load(model, {"y": [2]}, **keys)).conclusions
+    assert "The best action, “A” or “B”, becomes “B” under “dearer”." in said
+
+
+def test_with_by_a_changed_action_and_bayes_factor_are_named():
+    data = {"y": [520, 900], "s": ["a", "b"]}
+    keys = {"decisions": {"Act": "p - cost", "Wait": "0"}, "hypotheses": {"Even": {"p": 0.5}}, "by": "s"}
+    keys |= {"constants": {"cost": 0.4}, "sensitivity": {"other": {"cost": 0.6, "p": "Beta(5, 5)"}}}
+    said = bm.sweep(load("y ~ Binomial(1000, p)\np ~ Beta(1, 1)", data, **keys)).conclusions
+    assert "The best action moves under some variant for a." in said
+    assert "The Bayes factor of “Even” moves under some variant for a, b." in said
+
+
+def test_with_by_the_methods_say_that_each_level_is_scaled_by_itself():
+    data = {"y": [1.0, 2, 3, 4], "x": [1.0, 2, 30, 50], "s": list("aabb")}
+    model = "y ~ Normal(b * standardize(x), 1)\nb ~ Normal(0, 1)"
+    assert "its own rows" in methods(load(model, data, by="s"))
+    assert "its own rows" not in methods(load(model, data))
+
+
+def test_a_ratios_few_negative_draws_do_not_round_its_lower_limit_to_0():
+    draws, ess = 1 / stats.norm(0.21, 0.074).ppf((np.arange(4000)[:, None] + 0.5) / 4000), np.array([1000.0])
+    row = dict(zip(ESTIMATES, of_draws(draws, Interval())[0]))
+    row |= zip(ERRORS, errors_of_draws(draws, Interval(), ess, ess)[0])
+    assert float(summarised(row)[2].split(" to ")[0]) == pytest.approx(row["lower"], abs=0.5)
+
+
+def test_a_range_that_lies_above_the_data_does_not_start_at_0():
+    assert numbers(load(MEAN, {"y": [3.0]}), "y", "mean", 3, [8.2, 2812.5]) == ("3", "8 to 2,800")
+
+
+def test_a_sweep_and_the_levels_give_a_date_as_a_date():
+    data = {"y": ["2024-05-01", "2024-05-03", "2024-06-01", "2024-06-03"], "s": list("aabb")}
+    model = "y ~ Normal(mu, 1)\nmu ~ Normal(2024-05-10, 1000)"
+    keys = {"questions": {"When": "mu"}, "sensitivity": {"sure": {"mu": "Normal(2024-05-10, 0.01)"}}, "by": "s"}
+    levels = bm.fit(load(model, data, **keys))
+    assert "its mean goes from 2024-05-02 to 2024-05-10" in bm.sweep(levels["a"]).conclusions[0]
+    assert _compared(levels, _quantities(levels))[1].rows[1][2] == "2024-06-02 (2024-06-01 to 2024-06-03)"
+
+
+@pytest.mark.parametrize("effect", ["u[s] ~ Normal(0, tau)", "u ~ Spline(x, trend=tau, bend=tau)"])
+def test_an_sd_of_0_simulates_no_effect(effect):
+    data = {"y": np.arange(6.0), "x": np.arange(6.0), "s": list("aabbcc")}
+    analysis = load(f"y ~ Normal(3 + u, 1e-6)\n{effect}\ntau ~ HalfNormal(1)", data)
+    assert bm.simulate(analysis, {"tau": 0}).frames[0]["y"].to_numpy() == pytest.approx(3, abs=1e-4)

@@ -20,18 +20,16 @@ from bayesmodels.report.wording import (
     as_dates,
     decision_rows,
     first_few,
-    is_date,
     is_yes_no,
     joined,
     summarised,
-    unit_of,
     what_is_simulated,
-    writer,
 )
 from bayesmodels.results.decisions import best_actions
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.questions import of_quantities
 from bayesmodels.results.rounding import bayes_factor, probability
+from bayesmodels.results.units import is_date, unit_of, writer
 
 MOST_CARDS = 6
 

@@ -11,8 +11,9 @@ from bayesmodels.plots import checks as plots
 from bayesmodels.report.blocks import Block, Figure, Heading, Panel, Paragraph, Table
 from bayesmodels.report.findings import Findings
 from bayesmodels.report.sections import goodness
-from bayesmodels.report.wording import is_date, outcome_name, writer
+from bayesmodels.report.wording import outcome_name
 from bayesmodels.results.simulation.predictive import SURPRISE, Check
+from bayesmodels.results.units import is_date, writer
 
 LEAD = (
     "Data simulated from the priors should be plausible and should cover the real data. "

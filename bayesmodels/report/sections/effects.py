@@ -9,10 +9,11 @@ from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.plots import effects as plots
 from bayesmodels.report.blocks import Figure, Panel
 from bayesmodels.report.naming import axis_name, level_name, plain_name
-from bayesmodels.report.wording import is_date, joined, mass, outcome_name, with_size, writer
+from bayesmodels.report.wording import joined, mass, outcome_name, with_size
 from bayesmodels.results.description.curves import Curve, GroupCurves, fitted_curves, group_curves
 from bayesmodels.results.description.effects import Effect, factor_effects
 from bayesmodels.results.fit import Fit
+from bayesmodels.results.units import is_date, writer
 
 MOST_NAMED = 12
 """The curves of more groups are drawn together, without names."""

@@ -6,10 +6,11 @@ from bayesmodels.plots import effects, maps
 from bayesmodels.report.blocks import Figure, Panel
 from bayesmodels.report.naming import axis_name, level_name, plain_name
 from bayesmodels.report.sections.effects import group_panels
-from bayesmodels.report.wording import is_date, mass
+from bayesmodels.report.wording import mass
 from bayesmodels.results.description.functions import columns_of, function_curves, function_surfaces
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.rounding import brief
+from bayesmodels.results.units import is_date
 
 MOST_FUNCTIONS = 8
 

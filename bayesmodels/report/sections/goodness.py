@@ -7,14 +7,17 @@ import pandas as pd
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.plots import checks as plots
 from bayesmodels.report.blocks import Block, Bullets, Figure, Folded, Panel, Paragraph, Status, Table
-from bayesmodels.report.wording import column_name, counted, is_date, joined, span, to_places, writer
+from bayesmodels.report.wording import column_name, counted, joined, span, to_places
 from bayesmodels.results.goodness.advice import SUMMARIES
 from bayesmodels.results.goodness.verdict import FALSE_ALARM, Goodness
 from bayesmodels.results.rounding import brief
+from bayesmodels.results.units import is_date, writer
 
 MISSES = "The model misses something in the data."
 FITS = "The model fits, as far as its checks can tell."
 NOT_JUDGED = "The model’s fit was not judged."
+NEAR_ZERO = 0.05
+"""A lower end under this share of its range keeps its first digit. As 0, it would seem to take in smaller data."""
 RANGE_ERROR = 0.022
 """The Monte Carlo error of a limit of the central 95% of 1,000 Normal values, as a share of that range."""
 IN_THE_OUTCOMES_UNITS = ("value", "mean", "smallest value", "largest value")
@@ -58,7 +61,10 @@ def numbers(analysis: Analysis, outcome: str, statistic: str, observed: float, e
     write, width = writer(analysis, outcome) if has_units else brief, ends[1] - ends[0]
     is_dated = has_units and is_date(analysis, outcome)
     if width > 0 and not is_dated and not all(float(end).is_integer() for end in ends):
-        return write(observed), span(*to_places(ends, width / 4, RANGE_ERROR * width))
+        lower, upper = to_places(ends, width / 4, RANGE_ERROR * width)
+        if 0 < ends[0] < NEAR_ZERO * width:
+            lower = brief(ends[0], 1)
+        return write(observed), span(lower, upper)
     return write(observed), span(*map(write, ends))
 
 

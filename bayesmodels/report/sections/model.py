@@ -6,23 +6,14 @@ from bayesmodels.report.blocks import Block, Bullets, Copyable, Equations, Folde
 from bayesmodels.report.findings import Findings
 from bayesmodels.report.naming import plain_name
 from bayesmodels.report.processes import explained
-from bayesmodels.report.wording import (
-    column_name,
-    counted,
-    has_usual_range,
-    is_date,
-    joined,
-    level_counts,
-    span,
-    to_places,
-    writer,
-)
+from bayesmodels.report.wording import column_name, counted, has_usual_range, joined, level_counts, span, to_places
 from bayesmodels.results.description.columns import column_table, outcome_by_level
 from bayesmodels.results.description.entries import entry_priors
 from bayesmodels.results.description.subjects import Subject, subjects
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.priors import described, prior_table
 from bayesmodels.results.rounding import brief
+from bayesmodels.results.units import is_date, writer
 
 MOST_COLUMNS = 20
 MOST_FACTORS, MOST_LEVELS = 6, 12

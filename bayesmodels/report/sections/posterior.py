@@ -9,11 +9,12 @@ from bayesmodels.report.blocks import Block, Figure, Panel, Paragraph, Table
 from bayesmodels.report.findings import Findings
 from bayesmodels.report.naming import axis_name, meaning
 from bayesmodels.report.sections import effects, functions, groups, trajectories
-from bayesmodels.report.wording import is_date, mass, summarised
+from bayesmodels.report.wording import mass, summarised
 from bayesmodels.results.description.densities import densities
 from bayesmodels.results.description.levels import members_of
 from bayesmodels.results.description.updating import updating
 from bayesmodels.results.fit import Fit
+from bayesmodels.results.units import is_date
 
 MOST_DENSITIES = 8
 FEW_LEVELS = 3

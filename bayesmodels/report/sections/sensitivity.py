@@ -15,6 +15,7 @@ from bayesmodels.results.rounding import brief
 from bayesmodels.results.sensitivity.conclusions import asked_by_name
 from bayesmodels.results.sensitivity.power import THRESHOLD
 from bayesmodels.results.sensitivity.sweep import BASELINE
+from bayesmodels.results.units import date_writer
 
 MOST_PANELS = 6
 MOST_VARIANTS = 24
@@ -51,16 +52,17 @@ def _variants(fit: Fit, table: pd.DataFrame) -> list[Block]:
     for quantity in quantities:
         rows = table[table["quantity"] == quantity].drop_duplicates("variant", keep="last").set_index("variant")
         asked = fit.answers.get(quantity)
-        is_chance = bool(asked and asked.is_probability)
+        is_chance, as_date = bool(asked and asked.is_probability), date_writer(analysis, quantity)
         known = rows[np.isfinite(centres(rows))]
-        columns[quantity] = {label: in_a_cell(row, is_chance) for label, row in known.iterrows()}
+        columns[quantity] = {label: in_a_cell(row, is_chance, as_date) for label, row in known.iterrows()}
         rows = rows.assign(mean=centres(rows))
         axis = answer_axis(analysis, quantity, is_chance)
         draw = partial(
             plots.chances if is_chance else plots.forest, table=rows, name=axis, reference=rows["mean"].iloc[0]
         )
-        alt = f"{quantity} under each variant: from {brief(rows['mean'].min())} to {brief(rows['mean'].max())}."
-        panels.append(Panel(f"sensitivity-{quantity}", alt, draw))
+        lowest, highest = map(as_date or brief, (rows["mean"].min(), rows["mean"].max()))
+        alt = f"{quantity} under each variant: from {lowest} to {highest}."
+        panels.append(Panel(f"sensitivity-{quantity}", alt, draw, (bool(as_date), False)))
     caption = f"Means with their {analysis.config.interval}, and probabilities, under each variant."
     if table["mean"][table["quantity"].isin(quantities) & table["median"].notna()].isna().any():
         caption += " A quantity that has no mean is shown by its median."

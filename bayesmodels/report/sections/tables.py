@@ -11,9 +11,10 @@ from bayesmodels.model.variables import Question
 from bayesmodels.plots import posterior as plots
 from bayesmodels.report.blocks import Block, Figure, Folded, Heading, Panel, Paragraph, Table
 from bayesmodels.report.naming import level_name, plain_name
-from bayesmodels.report.wording import answer_parts, as_dates, centres, column_name, is_date, unit_of, with_unit, writer
+from bayesmodels.report.wording import answer_parts, centres, column_name, with_unit
 from bayesmodels.results.description.levels import level_order
 from bayesmodels.results.fit import Fit, table_files
+from bayesmodels.results.units import date_writer, is_date, unit_of, writer
 
 MOST_OPEN, MOST_ROWS = 16, 10_000
 MOST_NAMED = 30
@@ -30,19 +31,13 @@ def _of_question(fit: Fit, label: str, question: Question) -> list[Block]:
     header = [column_name(analysis, title) for title in question.columns]
     header += ["Probability"] if question.is_probability else ["Mean", str(analysis.config.interval)]
     labels = list(zip(*question.columns.values()))
-    rows = [[*labels[n], *_cells(fit, question, names[n])][: len(header)] for n in order[:MOST_ROWS]]
+    as_date = date_writer(analysis, label)
+    rows = [[*labels[n], *answer_parts(fit.answers[names[n]], as_date)][: len(header)] for n in order[:MOST_ROWS]]
     table: Block = Table(header, rows, left=len(question.columns))
     if len(rows) > MOST_OPEN:
         table = Folded(f"{'The first ' if len(names) > len(rows) else 'All '}{len(rows):,} answers", [table])
     note = f"`{to_text(analysis.config.questions[label])}`. `{table_files(analysis)[label]}` has this table."
     return [Heading(label), _figure(fit, label, question, order), table, Paragraph(note, is_note=True)]
-
-
-def _cells(fit: Fit, question: Question, name: str) -> tuple[str, str]:
-    found, expr = fit.answers[name], question.parts[0].expr
-    if is_date(fit.analysis, expr) and not found.undefined:
-        return as_dates(writer(fit.analysis, expr), found.row)
-    return answer_parts(found)
 
 
 def _order(fit: Fit, label: str, question: Question) -> np.ndarray:

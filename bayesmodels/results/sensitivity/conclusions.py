@@ -9,6 +9,7 @@ from bayesmodels.language.text import to_text
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.rounding import bayes_factor, probability, supported
 from bayesmodels.results.sensitivity.power import CONFLICT, PRIOR_LED, SHARED
+from bayesmodels.results.units import Writer, date_writer
 
 SHIFT = 0.5
 """A mean has moved when it shifts by this many baseline sds."""
@@ -35,19 +36,44 @@ def conclusions(
     if skipped:
         sentences.append(f"Nothing can be said under {_quoted(skipped)}, where the fit failed its checks.")
     evidence = evidence[~evidence["variant"].isin(skipped)].dropna()
+    swayed = _swayed(evidence)
     for label, rows in evidence.groupby("hypothesis", sort=False):
         low, high = (rows.loc[position] for position in (rows["log_bf"].idxmin(), rows["log_bf"].idxmax()))
-        if high["log_bf"] > low["log_bf"] + np.log(2):
+        if label in swayed:
             ends = [f"{bayes_factor(end['log_bf'], end['mcse'])} it under “{end['variant']}”" for end in (low, high)]
             sentences.append(f"The Bayes factor of “{label}” hangs on the prior: it is {ends[0]}, and {ends[1]}.")
         elif len(rows) > 1:
             sentences.append(f"The Bayes factor of “{label}” stays within a factor of 2 wherever it exists.")
     if len(actions) > 1 and (best := actions.get("baseline")):
-        changes = [f"“{own[0]}” under “{label}”" for label, own in actions.items() if set(own).isdisjoint(best)]
-        subject = f"The best action, {' or '.join(f'“{action}”' for action in best)},"
+        changes = [f"{_either(own)} under “{label}”" for label, own in _changed(actions).items()]
+        subject = f"The best action, {_either(best)},"
         same = f"is the same under every variant{' that passed' if skipped else ''}"
         sentences.append(f"{subject} becomes {listing(changes, 4)}." if changes else f"{subject} {same}.")
     return sentences + _power(fit, power)
+
+
+def _changed(actions: dict[str, list[str]]) -> dict[str, list[str]]:
+    """The best ones under each variant that puts behind any of the baseline's, which are several in a tie."""
+    best = set(actions.get("baseline", ()))
+    return {label: own for label, own in actions.items() if not best.issubset(own)}
+
+
+def _swayed(evidence: pd.DataFrame) -> list[str]:
+    """The hypotheses whose Bayes factors differ by over a factor of 2."""
+    logs = evidence.groupby("hypothesis", sort=False)["log_bf"]
+    return [str(label) for label, own in logs if own.max() > own.min() + np.log(2)]
+
+
+def what_moves(fit: Fit, worst: pd.DataFrame, evidence: pd.DataFrame, actions: dict[str, list[str]]) -> list[str]:
+    """Each as the subject of a sentence."""
+    subjects = [f"“{label}”" for label in _worth_telling(fit, worst).index]
+    passed = evidence[evidence["variant"].isin(list(actions))].dropna()
+    subjects += [f"The Bayes factor of “{label}”" for label in _swayed(passed)]
+    return [*subjects, "The best action"] if _changed(actions) else subjects
+
+
+def _either(actions: list[str]) -> str:
+    return " or ".join(f"“{action}”" for action in actions)
 
 
 def spread(table: pd.DataFrame) -> np.ndarray:
@@ -97,7 +123,7 @@ def furthest(fit: Fit, table: pd.DataFrame) -> pd.DataFrame:
     return worst.drop_duplicates("quantity").set_index("quantity").reindex(base.index).dropna(subset="score")
 
 
-def worth_telling(fit: Fit, worst: pd.DataFrame) -> pd.DataFrame:
+def _worth_telling(fit: Fit, worst: pd.DataFrame) -> pd.DataFrame:
     """Those that have moved: answers, single numbers and fixed effects, or else any."""
     moved = worst[worst["score"] > 1]
     is_main = moved.index.isin([*fit.answers, *fit.main_labels])
@@ -108,9 +134,9 @@ def _variants(fit: Fit, worst: pd.DataFrame, under: str) -> list[str]:
     if (moved := worst[worst["score"] > 1]).empty:
         return [f"Every estimate holds under {under}: no mean moves by half its sd, and no probability by 0.1."]
     sentences, main, base = [], {*fit.answers, *fit.main_labels}, _baseline(fit)
-    told = worth_telling(fit, worst).head(MOST_SENTENCES)
+    told = _worth_telling(fit, worst).head(MOST_SENTENCES)
     for label, row in told.iterrows():
-        text = _movement(base.loc[[label]].iloc[0], row, row["is_chance"])
+        text = _movement(base.loc[[label]].iloc[0], row, row["is_chance"], date_writer(fit.analysis, label))
         sentences.append(f"“{label}” moves, most under “{row['variant']}”: {text}.")
     if rest := list(moved.index.drop(told.index)):
         sentences.append(f"Also moving: {listing((f'“{label}”' for label in rest), 3)}. sweep.csv has them all.")
@@ -120,13 +146,15 @@ def _variants(fit: Fit, worst: pd.DataFrame, under: str) -> list[str]:
     return sentences
 
 
-def _movement(old: pd.Series, new: pd.Series, is_probability: bool) -> str:
+def _movement(old: pd.Series, new: pd.Series, is_probability: bool, as_date: Writer | None) -> str:
     if is_probability:
         before, after = (probability(row["mean"], np.nan_to_num(row["mcse_mean"])) for row in (old, new))
         return f"its probability goes from {before} to {after}"
     scale = float(spread(old.to_frame().T.astype(float))[0])
 
     def both(part: str) -> list[str]:
+        if as_date and part != "sd":
+            return [as_date(row[part]) for row in (old, new)]
         return [supported(row[part], scale, row.get(f"mcse_{part}", row["mcse_mean"])) for row in (old, new)]
 
     if abs(new["shift"]) > SHIFT and np.isfinite(old["mean"] + new["mean"]):

@@ -19,7 +19,7 @@ from bayesmodels.results.evidence import bayes_factors, hypothesis_models
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.folder import identity, results_in
 from bayesmodels.results.questions import Answer, answer_all, answer_faults
-from bayesmodels.results.sensitivity.conclusions import conclusions, furthest, spread, worth_telling
+from bayesmodels.results.sensitivity.conclusions import conclusions, furthest, spread, what_moves
 from bayesmodels.results.sensitivity.power import power_scaling
 from bayesmodels.results.sensitivity.reweight import reweighting
 from bayesmodels.results.summary import ERRORS, ESTIMATES, summarise
@@ -49,7 +49,7 @@ class Sweep:
     decisions: pd.DataFrame = field(default_factory=pd.DataFrame)
     """`variant, action, p_best, mcse`, for the variants that passed their checks."""
     moving: list[str] = field(default_factory=list)
-    """The quantities that move under some variant. It is not saved: `conclusions` names them."""
+    """What moves under some variant, in words. It is not saved: `conclusions` has it."""
 
     @property
     def trustworthy(self) -> bool:
@@ -137,7 +137,7 @@ def sweep(fit: Fit, reweight: bool = True) -> Sweep:
         troubles,
         identity(fit.record),
         pd.DataFrame(chances, columns=["variant", "action", "p_best", "mcse"]),
-        list(worth_telling(fit, worst).index),
+        what_moves(fit, worst, evidence, actions),
     )
 
 
