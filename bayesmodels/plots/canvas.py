@@ -24,7 +24,7 @@ INK, GREY, PALE = "#1c2530", "#6b7682", "#cfd6dd"
 WIDTH, HEIGHT = 4.2, 2.7
 """In inches: one column of a journal, half the page, or the width of a phone."""
 LEFT, RIGHT, BOTTOM, TOP = 0.68, 0.18, 0.5, 0.3
-DATED_LEFT = 1.05
+DATED_LEFT, DATED_RIGHT = 1.05, 0.4
 LINE = 0.16
 """The inches that one more line of a label or a legend takes."""
 LONGEST_X, LONGEST_Y, LONGEST_LEGEND = 48, 30, 64
@@ -94,6 +94,9 @@ def picture(draw: Drawing, kind: str = "svg", dates: tuple[bool, bool] = (False,
             _date_ticks(axis)
         if dates[1]:
             place(axes, left=DATED_LEFT)
+        if dates[0]:  # a date at the end of the axis reaches half its length beyond
+            box = axes.get_position(original=True)
+            axes.set_position((box.x0, box.y0, 1 - DATED_RIGHT / WIDTH - box.x0, box.height))
         _make_room(axes)
         return to_bytes(figure, kind)
 

@@ -23,6 +23,7 @@ from bayesmodels.results.description.curves import fitted_curves
 from bayesmodels.results.description.levels import sample_sizes
 from bayesmodels.results.description.likelihood import MaximumLikelihood, _scale
 from bayesmodels.results.description.peaks import hill_around
+from bayesmodels.results.design.design import _figures
 from bayesmodels.results.sensitivity.conflicts import prior_conflicts
 from bayesmodels.results.sensitivity.power import log_beliefs
 from bayesmodels.results.sensitivity.sweep import _pinned
@@ -286,3 +287,9 @@ def test_an_sd_of_0_simulates_no_effect(effect):
     data = {"y": np.arange(6.0), "x": np.arange(6.0), "s": list("aabbcc")}
     analysis = load(f"y ~ Normal(3 + u, 1e-6)\n{effect}\ntau ~ HalfNormal(1)", data)
     assert bm.simulate(analysis, {"tau": 0}).frames[0]["y"].to_numpy() == pytest.approx(3, abs=1e-4)
+
+
+@pytest.mark.parametrize(("is_detected", "coverage"), [(np.nan, np.nan), (1.0, 0.0)])
+def test_a_design_gives_no_coverage_for_an_sd_of_0(is_detected, coverage):
+    row = {"truth": 0.0, "median": 0.2, "lower": 1e-4, "upper": 0.6, "is_detected": is_detected, "problem": ""}
+    assert _figures(pd.DataFrame([row] * 20))[2] == pytest.approx(coverage, nan_ok=True)

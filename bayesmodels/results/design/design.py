@@ -164,6 +164,8 @@ def _figures(rows: pd.DataFrame) -> tuple[float, float, float, float]:
     error = np.sqrt(np.square(trusted["median"] - trusted["truth"]).mean())
     coverage = trusted["truth"].between(trusted["lower"], trusted["upper"]).mean()
     power = rows["is_detected"].sum(min_count=1) / len(rows)
+    if np.isnan(power) and (trusted["truth"] == 0).all():  # on its bound, as for no effect, which no draw reaches
+        coverage = np.nan
     return typical(rows)[0], error, coverage, power
 
 
