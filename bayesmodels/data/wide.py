@@ -95,6 +95,16 @@ def _without_namesakes(table: Table, sites: pd.DataFrame, wide: Wide) -> Table:
     return table
 
 
+def check_no_frequencies(sheet: Table, wide: Wide, wanted: set[str]) -> None:
+    """MARK gives each capture history once, with the number of animals that had it."""
+    histories = [source for sources in wide.values() for source in sources if _DIGITS.fullmatch(source.text)]
+    for name in (name for name in sheet.cells if fold(name) in ("freq", "frequency") and name not in wanted):
+        if any(_columns(source, sheet) for source in histories) and set(Cells(sheet, name).texts) - {"1", ""}:
+            what = f"the column `{name}` seems to count animals, but each history would be taken as one animal."
+            fix = "Repeat each row that many times, and remove the column. If it means something else, rename it."
+            raise InputError(what, fix, Where(sheet.name))
+
+
 def check_site_numbers(sheet: Table) -> None:
     """Where `site` numbers the rows, a blank one may be a site, unless all the others have a label or a predictor."""
     is_double_spaced = len(sheet.blank_rows) >= max(len(sheet.cells) - 1, 2)

@@ -64,7 +64,7 @@ def test_columns_headed_by_years_are_predicted_from_long_or_wide_data():
 
 
 def test_a_history_keeps_its_leading_zeros_and_its_gaps():
-    dataset = read(HISTORIES, {"seen": "digits(ch)"})
+    dataset = read(HISTORIES | {"freq": [1.0, 1.0]}, {"seen": "digits(ch)"})
     np.testing.assert_array_equal(dataset["seen"].numbers, [0, 1, 1, 0, 1, np.nan, 0, np.nan])
     assert dataset["visit"].numbers.tolist() == [1, 2, 3, 4] * 2
 
@@ -86,6 +86,7 @@ def test_stacked_tables_go_back_into_their_sheet(sheet, wide):
             {"seen": "digits(ch)"},
             r"`ch` has histories of unequal length, in row 1",
         ),
+        (HISTORIES | {"Freq": [1, 12]}, {"seen": "digits(ch)"}, "`Freq` seems to count animals"),
         (HISTORIES | {"ch": ["110", "1E+10"]}, {"seen": "digits(ch)"}, r"`ch` is not a history, in row 2"),
         (SEASONS | {"seen_2001_2": [1, "x"]}, BRACES, r"column `seen_2001_2` \(of `seen`\) has text .* row 2"),
         (SEASONS | {"effort_2002": [1, 1]}, BRACES, "one column for each year"),
