@@ -99,7 +99,8 @@ def check_no_frequencies(sheet: Table, wide: Wide, wanted: set[str]) -> None:
     """MARK gives each capture history once, with the number of animals that had it."""
     histories = [source for sources in wide.values() for source in sources if _DIGITS.fullmatch(source.text)]
     for name in (name for name in sheet.cells if fold(name) in ("freq", "frequency") and name not in wanted):
-        if any(_columns(source, sheet) for source in histories) and set(Cells(sheet, name).texts) - {"1", ""}:
+        is_all_ones = all(number_in(text) == 1 for text in Cells(sheet, name).texts if text)
+        if not is_all_ones and any(_columns(source, sheet) for source in histories):
             what = f"the column `{name}` seems to count animals, but each history would be taken as one animal."
             fix = "Repeat each row that many times, and remove the column. If it means something else, rename it."
             raise InputError(what, fix, Where(sheet.name))
