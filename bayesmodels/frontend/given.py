@@ -41,8 +41,9 @@ class Given:
     def is_one_value(self) -> bool:
         return True
 
-    def _at(self, position: int) -> Const:
-        origin = e.Origin(label_text(self.node) or to_text(self.node), self.node.where)
+    def _at(self, position: int, label: str = "") -> Const:
+        """An unseen level is known by its text, so `label` gives the one spelling of it."""
+        origin = e.Origin(label or label_text(self.node) or to_text(self.node), self.node.where)
         return Const(position, type=Type.LABEL, like=self.name, origin=origin)
 
     @property
@@ -110,14 +111,14 @@ class _Typed(Given):
         name, text, columns = self.name, self.text, self.scope.columns_for(self.name)
         labels = columns.labels(name)
         if (position := columns.find_label(name, text)) is not None:
-            return self._at(position)
+            return self._at(position, labels[position])
         if columns.counts_steps(name) and text.isdecimal() and int(text) > int(labels[-1]):
             return self._at(int(text) - int(labels[0]))
         if self.scope.names.is_relative(name, text):
             return self._at(len(labels) + 1 + zlib.crc32(spelling(text).encode()))
         if self._is_group and is_also_a_number and self.scope.column(name).type is not Type.LABEL:
             # Next year, beside a trend, is no slip of the pen. Each such number is a new group of its own.
-            return self._at(len(labels) + 1 + zlib.crc32(repr(self._read()).encode()))
+            return self._at(len(labels) + 1 + zlib.crc32(repr(self._read()).encode()), number_text(self._read()))
         fix = suggest(text, labels, "levels")
         if self._is_group:
             fix += f"\nFor a level that is not in the data, set `{name}=new`."

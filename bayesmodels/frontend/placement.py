@@ -28,8 +28,11 @@ class _Parts:
 
 def placement(expr: Expr, names: Names) -> Placement:
     parts = _parts_of(expr)
+    read = {use.column for use in expr.uses}
+    if tables := [plate for plate in parts.plates if plate.kind is Of.TABLE and read <= set(plate.indices)]:
+        return Placement(tables[0])
     parts.plates = {_beside_the_data(plate, expr, names): None for plate in parts.plates}
-    if own := [plate for plate in parts.plates if plate.kind in (Of.ENTRIES, Of.TABLE)]:
+    if own := [plate for plate in parts.plates if plate.kind is Of.ENTRIES]:
         return Placement(own[0])
     groups = [_indices(plate, names) for plate in parts.plates]
     indices = [index for group in groups if group for index in group]
@@ -54,7 +57,7 @@ def placement(expr: Expr, names: Names) -> Placement:
 
 def _beside_the_data(plate: PlateKey, expr: Expr, names: Names) -> PlateKey:
     """A table's summary by region belongs to the data's regions, once it stands beside their other columns."""
-    if plate.kind is not Of.TABLE or all(use.column in plate.indices for use in expr.uses):
+    if plate.kind is not Of.TABLE:
         return plate
     if absent := [index for index in plate.indices if index not in names.columns.dataset]:
         what = f"`{absent[0]}` is a column of `{plate.owner}`, but the rest of this does not run over that table."

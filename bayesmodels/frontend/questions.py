@@ -18,6 +18,7 @@ from bayesmodels.frontend.placement import joined
 from bayesmodels.frontend.reach import NoSuchLevel, check_reach
 from bayesmodels.frontend.scope import Names, Resolved, origin_of
 from bayesmodels.frontend.slips import check_rounding
+from bayesmodels.frontend.table_checks import check_table_reductions
 from bayesmodels.language import syntax
 from bayesmodels.language.syntax import Call, Index, Name, Node
 from bayesmodels.language.text import to_text
@@ -134,6 +135,7 @@ class Questions:
             self._check_same_rows(expr, node)
             if self.scope.names.strict:
                 check_rounding(model, expr)
+                check_table_reductions(expr, model.evaluator(plate))
         return _Cell(labels, expr, plate)
 
     def _plate_of_answers(self, expr: Expr) -> PlateKey | None:
@@ -141,8 +143,9 @@ class Questions:
         maps, names = [lookup.at for lookup, _ in _grouped_reductions(expr)], self.scope.names
         if not maps:
             return None
-        if (key := maps[0].plate).kind is Of.TABLE:
-            are_alike = all(at.plate.kind is Of.TABLE and at.plate.indices == key.indices for at in maps)
+        if maps[0].plate.kind is Of.TABLE:
+            key = max((at.plate for at in maps), key=lambda plate: len(plate.indices))
+            are_alike = all(at.plate.kind is Of.TABLE for at in maps)
             return key if are_alike and all(use.column in key.indices for use in expr.uses) else None
         not_set = [tuple(index for index in at.plate.indices if Use(index, As.LEVEL) in at.uses) for at in maps]
         needed = joined(not_set, names).indices

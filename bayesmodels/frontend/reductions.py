@@ -40,8 +40,7 @@ def reduction(scope: Scope, function: str, call: Call) -> Expr:
     is_extreme = function in ("min", "max")
     body = value if is_extreme and value.type is Type.TIME else inner.as_number(value, origin_of(call.args[0]))
     condition = inner.condition(options["where"], "`where=`") if "where" in options else None
-    by = _columns_in(inner, options.get("by"), "by")
-    reduced = (_over_table if table else _over_data)(inner, function, body, condition, by, call)
+    reduced = (_over_table if table else _over_data)(inner, function, body, condition, call)
     keeps_type = is_extreme or (function == "mean" and body.type is Type.DATE)
     kind = body.type if keeps_type else Type.NUMBER
     return e.Lookup(e.own_map(reduced.by.plate), reduced, type=kind, origin=origin_of(call))
@@ -69,27 +68,37 @@ class _AtEntry(Substitution):
         return self.entry if is_whole else super().rewrite(expr)
 
 
-def _over_table(scope: Scope, function: str, body: Expr, condition: Expr | None, by: list[str], call: Call) -> e.Reduce:
-    table, names = scope.table, scope.names
-    if absent := [name for name in by if name not in names.tables[table].dataset]:
-        fix = suggest(absent[0], names.tables[table].dataset.names, "columns")
+def _groups(scope: Scope, table: str, call: Call) -> IndexMap:
+    """The levels of `by=`. Those of a table are its own, which the fitted data may not have."""
+    by = _columns_in(replace(scope, table=table), dict(call.keywords).get("by"), "by")
+    if not (table and by):
+        return e.own_map(levels_of(*by))
+    dataset = scope.names.tables[table].dataset
+    if absent := [name for name in by if name not in dataset]:
+        fix = suggest(absent[0], dataset.names, "columns")
         raise InputError(f"the table `{table}` has no column `{absent[0]}`.", fix, call.where)
-    groups = e.own_map(table_of(table, *by) if by else SINGLE)
+    return e.own_map(table_of(table, *by))
+
+
+def _over_table(scope: Scope, function: str, body: Expr, condition: Expr | None, call: Call) -> e.Reduce:
+    table, names = scope.table, scope.names
+    groups = _groups(scope, table, call)
     body, condition = on_table(body, table, names), condition and on_table(condition, table, names)
     return e.Reduce(function, body, table_of(table), groups, condition, origin=origin_of(call))
 
 
-def _over_data(scope: Scope, function: str, body: Expr, condition: Expr | None, by: list[str], call: Call) -> e.Reduce:
-    groups = e.own_map(levels_of(*by))
+def _over_data(scope: Scope, function: str, body: Expr, condition: Expr | None, call: Call) -> e.Reduce:
     if over := dict(call.keywords).get("over"):
         plate = _given_plate(scope, over)
         _check_constant(scope, body, "its argument", plate, call)
     else:
         plate = _plate(scope, function, body, call)
         if plate == ROWS_USED:
+            by = _columns_in(scope, dict(call.keywords).get("by"), "by")
             check_not_repeated(scope, function, body, {*by, *(e.columns_in(condition) if condition else ())}, call)
     if condition:
         _check_constant(scope, condition, "`where=`", plate, call)
+    groups = _groups(scope, plate.owner if plate.kind is Of.TABLE else "", call)
     _check_constant(scope, groups, "`by=`", plate, call)
     return e.Reduce(function, body, plate, groups, condition, origin=origin_of(call))
 
@@ -194,7 +203,7 @@ def _is_balanced(scope: Scope, groups: np.ndarray) -> bool:
 
 
 def _check_constant(scope: Scope, part: Expr, role: str, plate: PlateKey, call: Call) -> None:
-    columns = scope.names.columns
+    columns = scope.names.tables[plate.owner] if plate.kind is Of.TABLE else scope.names.columns
     for use in sorted(part.uses):
         if plate.kind is Of.ENTRIES:
             is_constant = use.column == plate.owner

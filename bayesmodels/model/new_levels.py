@@ -9,7 +9,7 @@ import pandas as pd
 from bayesmodels.catalog.processes.remainder import mixed
 from bayesmodels.data.labels import positions_among
 from bayesmodels.model.columns import As
-from bayesmodels.model.expr import Column, Expr, IndexMap, Lookup, Reduce, Type, Unseen, walk
+from bayesmodels.model.expr import Const, Expr, IndexMap, Lookup, Reduce, Type, Unseen, walk
 from bayesmodels.model.likeness import are_alike
 from bayesmodels.model.plate_keys import Of
 from bayesmodels.model.plate_set import Plates
@@ -24,16 +24,8 @@ def level_keys(evaluate: "Evaluator", at: IndexMap) -> np.ndarray:
     """A hash of each member's levels. Each table numbers its unseen labels in its own way, so their text counts."""
     if (key := ("level keys", at)) not in evaluate.plate.computed:
         keys = np.zeros(evaluate.plate.size, np.uint64)
-        for subscript in at.args:
-            codes = np.nan_to_num(evaluate.at_members(subscript), nan=-1).astype(np.int64)
-            own = codes.astype(np.uint64)
-            if name := _labelled(evaluate, subscript):
-                labels = evaluate.plates.tables[evaluate.plate.key.owner].labels(name)
-                is_unseen = codes >= len(evaluate.plates.columns.labels(name))
-                own[is_unseen] = pd.util.hash_array(np.array([labels[code] for code in codes[is_unseen]], object))
-            elif evaluate.plate.key.kind is Of.TABLE and any(use.way is As.ROW for use in subscript.uses):
-                own += pd.util.hash_array(np.array([evaluate.plate.key.owner], object))
-            keys = mixed(keys + own)
+        for index, subscript in zip(at.plate.indices, at.args):
+            keys = mixed(keys + _keys_of(evaluate, index, subscript))
         evaluate.plate.computed[key] = keys
     return evaluate.plate.computed[key]
 
@@ -77,8 +69,23 @@ def read_in_one_way(plates: Plates, quantities: Sequence[Quantity]) -> frozenset
     return frozenset(first.keys() - recurring)
 
 
-def _labelled(evaluate: "Evaluator", subscript: Expr) -> str | None:
-    """The column of a table that gives it, unless that is a clock, whose steps are numbered alike everywhere."""
-    if evaluate.plate.key.kind is Of.TABLE and isinstance(subscript, Column) and subscript.way is As.LEVEL:
-        return None if evaluate.plates.columns.counts_steps(subscript.name) else subscript.name
-    return None
+def _keys_of(evaluate: "Evaluator", index: str, subscript: Expr) -> np.ndarray:
+    fitted, key = evaluate.plates.columns, evaluate.plate.key
+    codes = np.nan_to_num(evaluate.at_members(subscript), nan=-1).astype(np.int64)
+    keys = codes.astype(np.uint64)
+    if key.kind is Of.TABLE and any(use.way is As.ROW for use in subscript.uses):
+        return keys + _hashed([key.owner])
+    if fitted.counts_steps(index):  # a clock's steps are numbered alike everywhere
+        return keys
+    count = len(fitted.labels(index))
+    if isinstance(subscript, Const) and subscript.origin:
+        keys[codes >= count] = count if subscript.text == "new" else _hashed([subscript.text])
+    elif key.kind is Of.TABLE:
+        labels = evaluate.plates.tables[key.owner].labels(index)
+        is_unseen = (codes >= count) & (codes < len(labels))
+        keys[is_unseen] = _hashed([labels[code] for code in codes[is_unseen]])
+    return keys
+
+
+def _hashed(labels: list[str]) -> np.ndarray:
+    return pd.util.hash_array(np.array(labels, object))

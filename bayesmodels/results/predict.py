@@ -20,6 +20,7 @@ from bayesmodels.frontend.comparisons import near_miss
 from bayesmodels.frontend.new_rows import LackingColumns, OutOfReach
 from bayesmodels.frontend.other_groups import ForOtherGroups
 from bayesmodels.frontend.reach import check_reach
+from bayesmodels.frontend.table_checks import check_predictors_finite
 from bayesmodels.inference.posterior import Posterior
 from bayesmodels.model.columns import Columns, Use
 from bayesmodels.model.directions import TURN, period_of
@@ -135,6 +136,7 @@ class Prediction:
         placed = rewriting.placed(expr)
         with np.errstate(all="ignore"):
             check_reach(placed, self.model.evaluator(self.plate))
+            check_predictors_finite(placed, self.model.evaluator(self.plate))
         for node in walk(placed, inline_only=True):
             if doubt := near_miss(node, lambda name: self.plate.values(Use(name))):
                 raise InputError(*doubt, Where(self._read.table.name))

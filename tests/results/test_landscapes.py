@@ -338,3 +338,45 @@ def test_an_unseen_effect_at_another_step_has_that_steps_columns(term, total, tm
     model = "seen ~ Normal(u - u[site, year - 1], 1)\nu[site, year] ~ Normal(forest + rain, s)\ns ~ HalfNormal(1)"
     rows = {"site": 9, "year": [1, 2, 3, 4], "forest": 70, "rain": [10, 20, 100, 300]}
     assert total_over(tmp_path, model, SEASONS, rows, term, s=[1e-9]) == pytest.approx(total)
+
+
+def test_totals_that_are_reduced_again_lose_no_level(tmp_path):
+    grid = {"site": [1, 7, 7, 1], "county": list("AAKK"), "wind": [1, 2, 4, 8]}
+    analysis = with_tables(tmp_path, OWLS, VISITS, grid=grid, part={"county": ["A"], "wind": [5]})
+    each, whole = "sum(b * wind, over=grid, by=[site, county])", "sum(b * wind, over=grid, by=county)"
+    assert answers(analysis, f"max({each}, by=site)", b=[1]) == [8, 4]
+    assert answers(analysis, f"mean({each}, by=county)", b=[1]) == [1.5, 6]
+    assert answers(analysis, f"{each} / {whole}", b=[1]) == pytest.approx([1 / 3, 2 / 3, 2 / 3, 1 / 3])
+    part = "sum(b * wind, over=part, by=county)"
+    with pytest.raises(bm.InputError, match="has a total for `K`, which `part` lacks"):
+        analysis.question(f"sum({part} - {whole})")
+    assert answers(analysis, f"sum({part} - {whole[:-1]}, where=(county == A)))", b=[1]) == [2]
+
+
+def test_an_infinite_predictor_is_refused_but_an_offset_has_its_limit(tmp_path):
+    model = "seen ~ Poisson(rate)\nlog(rate) = log(area) + b * log(wind)\nb ~ Normal(0, 1)"
+    grid = {"area": [0, 2, 1], "wind": [1, 3, 0]}
+    analysis = with_tables(tmp_path, model, VISITS | {"area": [1, 2, 1, 2]}, grid=grid)
+    with pytest.raises(bm.InputError, match=r"`log\(wind\)` is infinite"):
+        analysis.question("sum(rate, over=grid)")
+    with pytest.raises(bm.InputError, match=r"`log\(wind\)` is infinite"):
+        predicted(analysis, grid, b=[1])
+    for question in ("sum(rate, over=grid, where=(wind > 0))", "sum(where(wind > 0, rate, 0), over=grid)"):
+        with np.errstate(divide="ignore"):
+            assert answers(analysis, question, b=[1]) == pytest.approx([6])
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "sum(mu(site=7) - mu, over=seven)",
+        "sum(mu(site=7.0), over=eight) - sum(mu, over=seven)",
+        "mu(site=7) - sum(mu, over=seven)",
+        "sum(u(site=new), over=seven) - u[new]",
+    ],
+)
+def test_an_unseen_label_is_one_group_in_a_setting_and_in_a_table(question, tmp_path):
+    model = "seen ~ Normal(mu, 1)\nmu = u[site] + site\nu[site] ~ Normal(0, s)\ns ~ HalfNormal(1)"
+    analysis = with_tables(tmp_path, model, VISITS, seven={"site": [7]}, eight={"site": [8]})
+    assert answers(analysis, question, u=[0, 0], s=[1]) == pytest.approx([0], abs=1e-9)
+    assert abs(answers(analysis, "sum(u, over=seven) - u[new]", u=[0, 0], s=[1])[0]) > 1e-6
