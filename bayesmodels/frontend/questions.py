@@ -144,9 +144,8 @@ class Questions:
         if not maps:
             return None
         if maps[0].plate.kind is Of.TABLE:
-            key = max((at.plate for at in maps), key=lambda plate: len(plate.indices))
-            are_alike = all(at.plate.kind is Of.TABLE for at in maps)
-            return key if are_alike and all(use.column in key.indices for use in expr.uses) else None
+            key = max((at.plate for at in maps if at.plate.kind is Of.TABLE), key=lambda plate: len(plate.indices))
+            return key if all(use.column in key.indices for use in expr.uses) else None
         not_set = [tuple(index for index in at.plate.indices if Use(index, As.LEVEL) in at.uses) for at in maps]
         needed = joined(not_set, names).indices
         key = levels_of(*dict.fromkeys(index for group in not_set for index in group if index in needed))  # as written

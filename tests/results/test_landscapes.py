@@ -342,11 +342,12 @@ def test_an_unseen_effect_at_another_step_has_that_steps_columns(term, total, tm
 
 def test_totals_that_are_reduced_again_lose_no_level(tmp_path):
     grid = {"site": [1, 7, 7, 1], "county": list("AAKK"), "wind": [1, 2, 4, 8]}
-    analysis = with_tables(tmp_path, OWLS, VISITS, grid=grid, part={"county": ["A"], "wind": [5]})
+    analysis = with_tables(tmp_path, OWLS, VISITS, grid=grid, part={"site": [2], "county": ["A"], "wind": [5]})
     each, whole = "sum(b * wind, over=grid, by=[site, county])", "sum(b * wind, over=grid, by=county)"
     assert answers(analysis, f"max({each}, by=site)", b=[1]) == [8, 4]
     assert answers(analysis, f"mean({each}, by=county)", b=[1]) == [1.5, 6]
     assert answers(analysis, f"{each} / {whole}", b=[1]) == pytest.approx([1 / 3, 2 / 3, 2 / 3, 1 / 3])
+    assert answers(analysis, "sum(b * wind, over=part, by=site) - sum(wind, by=site)", b=[1]) == [-2]
     part = "sum(b * wind, over=part, by=county)"
     with pytest.raises(bm.InputError, match="has a total for `K`, which `part` lacks"):
         analysis.question(f"sum({part} - {whole})")
