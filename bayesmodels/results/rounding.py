@@ -7,6 +7,8 @@ LAST_DIGIT_ERROR = 2
 """A digit is shown if the error is at most this many units of it. Otherwise rounding would cost more than it hides."""
 ALIKE_ERRORS = 4
 """An interval's limits get the same digits unless one's error is this many times the other's, as in a long tail."""
+BOUND_ERRORS = 3
+"""A bound on a probability allows for this many errors. So none in n draws is under 3 / n, by the rule of three."""
 
 
 def decimals(sd: float, mcse: float = 0.0) -> int:
@@ -89,7 +91,8 @@ def probability(p: float, mcse: float = 0.0) -> str:
     if not mcse > 0:
         return f"{p:.3g}" if p < 0.999 or p == 1 else f"{p:.6f}".rstrip("0") if p < 0.999999 else "> 0.999999"
     if not 0.001 <= p <= 0.999:
-        return "< 0.001" if p < 0.001 else "> 0.999"
+        bound = max(math.ceil(1000 * (min(p, 1 - p) + BOUND_ERRORS * mcse) - 1e-6), 1) / 1000
+        return f"< {bound:g}" if p < 0.001 else f"> {1 - bound:g}"
     places = max(min(_last_place(mcse), 3), _first_place(min(p, 1 - p)))
     return f"{p:.{places}f}"
 

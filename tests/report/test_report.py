@@ -315,3 +315,9 @@ def test_the_last_bar_of_a_rootogram_says_that_it_holds_more():
     counts = [0] * 150 + [1] * 150 + [2] * 70 + [3] * 29 + [12]
     html = html_of({"data": {"y": counts}, "model": "y ~ Poisson(m)\nm ~ Gamma(1, 1)"})
     assert "4+" in figure_texts(html)
+
+
+def test_a_total_says_how_many_of_its_levels_have_no_row():
+    model = "z[a, first] ~ Bernoulli(0.5)\nz[a, t] ~ Bernoulli(0.2 + 0.6 * z[a, t - 1])\ny ~ Normal(z[a, t], 1)"
+    html = html_of({"data": {"a": list("AAAB"), "t": [1, 2, 3, 1], "y": [0.1, 1.2, 0.7, 0.3]}, "model": model})
+    assert "That includes the 2 with no row" in html

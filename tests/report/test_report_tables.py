@@ -10,12 +10,14 @@ import bayesmodels as bm
 from bayesmodels.results.description.columns import column_table
 from bayesmodels.results.description.curves import fitted_curves
 from bayesmodels.results.description.densities import densities, prior_density, smoothed
+from bayesmodels.results.description.effects import factor_effects
 from bayesmodels.results.description.entries import entry_priors
 from bayesmodels.results.description.likelihood import maximum_likelihood
 from bayesmodels.results.description.updating import updating
 from bayesmodels.results.sensitivity.conflicts import conflicted, prior_conflicts
 from bayesmodels.results.simulation.predictive import predictive_checks
 from bayesmodels.results.simulation.ranks import departures
+from bayesmodels.results.simulation.tallies import survival
 
 Z = stats.norm.ppf(0.975)
 LINE = "y ~ Normal(b0 + b1 * x, sigma)"
@@ -265,6 +267,31 @@ def test_censored_data_are_shown_by_kaplan_meier():
     table = predictive_checks(fit)["days"].tables["survival"]
     oracle = stats.ecdf(stats.CensoredData.right_censored(days, gone == 1)).sf
     assert table["observed"].to_numpy() == pytest.approx(oracle.evaluate(table["x"]))
+
+
+def test_the_kaplan_meier_band_is_that_of_studies_with_the_same_follow_up():
+    rng = np.random.default_rng(0)
+    new, limits = rng.exponential(1, (2, 600, 300))
+    days, gone = np.minimum(new, limits), new > limits
+    table = survival(days[0], new, np.zeros(300, bool), gone[0], whole=False)
+    row = table.iloc[np.searchsorted(table["x"], 1.5)]
+    # Greenwood's variance, where both rates are 1. Without censoring, the band would be half as wide.
+    sd = np.exp(-row["x"]) * np.sqrt(np.expm1(2 * row["x"]) / 2 / 300)
+    assert row["upper"] - row["lower"] == pytest.approx(2 * 1.96 * sd, rel=0.2)
+    assert row["expected"] == pytest.approx(np.exp(-row["x"]), abs=0.01)
+
+
+def test_a_count_of_at_least_three_is_not_taken_for_one_above_three():
+    counts = np.array([0.0, 1, 2, 3, 3])
+    table = survival(counts, np.array([[0.0, 1, 2, 3, 7]]), counts < 0, counts == 3, whole=True)
+    assert table["x"].tolist() == [0, 1, 2]
+    assert pytest.approx(np.array([[0.8, 0.6, 0.4]] * 2)) == table[["observed", "expected"]].to_numpy().T
+
+
+def test_a_level_of_a_definition_is_sized_by_its_rows():
+    model = "z[site] ~ Bernoulli(psi)\nlogit(psi) = b * wet\nseen ~ Bernoulli(0.5 * z[site])"
+    fit = fitted(model, {"b": "Choice([0, 1])"}, site=list("aaabbc"), wet=[0, 0, 0, 1, 1, 1], seen=[0, 1, 0, 0, 1, 0])
+    assert factor_effects(fit)[0].table["size"].tolist() == [3, 3]
 
 
 def test_the_data_in_brief_count_only_the_rows_used():

@@ -14,6 +14,7 @@ from bayesmodels.elimination.plan import make_plan
 from bayesmodels.report.levels import _compared, _mixing, _quantities, _rows_left_out
 from bayesmodels.report.prose import described
 from bayesmodels.report.sections.goodness import numbers
+from bayesmodels.report.sections.model import data as data_blocks
 from bayesmodels.report.sections.model import priors
 from bayesmodels.report.wording import outcome_name, summarised
 from bayesmodels.results.compare import _have_same_data
@@ -293,3 +294,9 @@ def test_an_sd_of_0_simulates_no_effect(effect):
 def test_a_design_gives_no_coverage_for_an_sd_of_0(is_detected, coverage):
     row = {"truth": 0.0, "median": 0.2, "lower": 1e-4, "upper": 0.6, "is_detected": is_detected, "problem": ""}
     assert _figures(pd.DataFrame([row] * 20))[2] == pytest.approx(coverage, nan_ok=True)
+
+
+def test_the_means_of_a_rating_say_what_its_words_count_as():
+    levels = ["poor", "fair", "good"]
+    analysis = load("y ~ Ordered(0, cuts)\ncuts ~ Normal(0, 1)", {"y": levels}, columns={"y": {"levels": levels}})
+    assert "from 1 for poor to 3 for good" in str(data_blocks(analysis))

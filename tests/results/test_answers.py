@@ -117,3 +117,5 @@ def test_no_digit_is_swamped_by_its_error():
     assert [supported(9.42, 0.58, error) for error in (0, 0.004, 0.06, 0.3)] == ["9.420", "9.42", "9.4", "9"]
     assert supported(38.2, 10, 12) == "40"
     assert [probability(0.823, 0.006), probability(0.0042, 0.0012)] == ["0.82", "0.004"]
+    assert [probability(1.0, 1 / 4000), probability(0.9993, 0.0006)] == ["> 0.999", "> 0.997"]
+    assert probability(0.0, 1 / 1000) == "< 0.003"

@@ -26,6 +26,7 @@ from bayesmodels.report.wording import (
     what_is_simulated,
 )
 from bayesmodels.results.decisions import best_actions
+from bayesmodels.results.description.levels import sample_sizes
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.questions import of_quantities
 from bayesmodels.results.rounding import bayes_factor, probability
@@ -74,6 +75,8 @@ def _totals(fit: Fit) -> list[str]:
                 sentences.append(f"Of the {levels}, the number at which {called} is 1 is {text}.")
             else:
                 sentences.append(f"Over the {levels}, {called} adds up to {text}.")
+            if (sizes := sample_sizes(fit.model, fit.model.unknowns[name].key)) is not None and not sizes.all():
+                sentences[-1] += f" That includes the {np.sum(sizes == 0):,} with no row in the fitted data."
     return sentences
 
 
@@ -109,7 +112,9 @@ def _parameters(fit: Fit) -> list[tuple[str, str, str, str]]:
     for name, expr in singles[:MOST_CARDS]:
         row = fit.summary.loc[name]
         if is_yes_no(analysis, name):
-            value, detail = probability(row["mean"], np.nan_to_num(row["mcse_mean"])), "probability of being 1"
+            least_error = 1 / fit.result.size if fit.result.is_chain else 0.0  # draws that all agree prove nothing
+            value = probability(row["mean"], np.nan_to_num(row["mcse_mean"]) or least_error)
+            detail = "probability of being 1"
         else:
             value, detail = _measured(analysis, expr, row)
         called = plain_name(analysis, name)

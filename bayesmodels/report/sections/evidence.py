@@ -28,7 +28,7 @@ def blocks(findings: Findings) -> list[Block]:
                 f"{variant} (not to be trusted)" if variant in failed else variant,
                 bayes_factor(log_bf, mcse),
                 with_error(log_bf, mcse),
-                probability(special.expit(min(log_bf, SHORT_OF_CERTAIN)), mcse / 4),
+                _from_even_odds(log_bf, mcse),
             ]
             for variant, log_bf, mcse in own[["variant", "log_bf", "mcse"]].to_numpy()
         ]
@@ -42,3 +42,8 @@ def blocks(findings: Findings) -> list[Block]:
         "many data there are. ± is the error of the computation."
     )
     return [*found, Paragraph(note, is_note=True)] if found else []
+
+
+def _from_even_odds(log_bf: float, mcse: float) -> str:
+    chance = special.expit(min(log_bf, SHORT_OF_CERTAIN))
+    return probability(chance, mcse * max(chance * (1 - chance), special.expit(-SHORT_OF_CERTAIN)))

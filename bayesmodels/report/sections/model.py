@@ -1,5 +1,6 @@
 """The data in brief, and the model with its priors."""
 
+from bayesmodels.catalog.choices import Ordered
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.language.latex import to_latex
 from bayesmodels.report.blocks import Block, Bullets, Copyable, Equations, Folded, Paragraph, Table
@@ -34,13 +35,22 @@ def data(analysis: Analysis) -> list[Block]:
         spread = f"{brief(sd)} days" if is_date(analysis, name) and sd > 0 else brief(sd)
         shown = name if shown == name else shown if shown.startswith(f"{name} (") else f"{name}: {shown}"
         rows.append([shown, role, values, f"{count:,}", writer(analysis, name)(mean), spread])
-    notes = list(analysis.notes)
+    notes = [*analysis.notes, *_class_numbers(analysis)]
     if len(table) > len(rows):
         notes.append(f"The model reads {len(table) - len(rows)} more columns.")
     return [
         Paragraph(f"The model was fitted to {extent(analysis)}."),
         Bullets(notes),
         Table(["Column", "Role", "Values", "Count", "Mean", "SD"], rows, left=3),
+    ]
+
+
+def _class_numbers(analysis: Analysis) -> list[str]:
+    return [
+        f"Means, sds and fitted values of `{name}` count its classes from 1 for {classes[0]} "
+        f"to {len(classes)} for {classes[-1]}."
+        for name, outcome in analysis.model.outcomes.items()
+        if (classes := outcome.classes) and outcome.law.inner.family is Ordered and not analysis.levels
     ]
 
 

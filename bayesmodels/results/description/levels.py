@@ -61,7 +61,7 @@ def _as_arranged(codes: np.ndarray, count: int) -> np.ndarray:
 
 
 def sample_sizes(model: Model, key: PlateKey) -> np.ndarray | None:
-    """The rows used at each member of a plate. None if its members are no levels, or none has more than one row."""
+    """The rows used at each member of a plate. None if its members are no levels, or if each has one row."""
     if not (model.outcomes and key.kind is Of.LEVELS and key.indices):
         return None
     if not all(index in model.columns.dataset.names for index in key.indices):
@@ -70,4 +70,4 @@ def sample_sizes(model: Model, key: PlateKey) -> np.ndarray | None:
     # `used` also has the rows that an `if` or a lag passes over.
     is_fitted = np.isin(model.plates.used.rows, np.concatenate([model.plates.rows[rows_of(n)] for n in model.outcomes]))
     sizes = np.bincount(codes[(codes >= 0) & model.plates.used.is_given & is_fitted], minlength=model.plates[key].size)
-    return sizes if sizes.max() > 1 else None
+    return sizes if np.any(sizes != 1) else None

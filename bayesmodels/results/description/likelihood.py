@@ -68,14 +68,14 @@ def maximum_likelihood(fit: Fit) -> MaximumLikelihood:
             return MaximumLikelihood()
         if any(function.parts.intersection(fit.model.fitted) for function in fit.model.functions.values()):
             return MaximumLikelihood(note="It is not computed, since a Spline or a GP needs its prior.")
-        if fit.result.diagnostics.get("modes", 1) > 1:
-            return MaximumLikelihood(note=SEVERAL_PEAKS)
         if any(unknown.key.kind is Of.GAPS for unknown in plan.free):
             return MaximumLikelihood(note="It is not computed, since some missing values cannot be integrated out.")
         if any(unknown.parents and unknown.key.is_single for unknown in plan.free):
             return MaximumLikelihood(note="It is not computed, since one parameter’s prior rests on another.")
         if any(unknown.parents for unknown in plan.free):
             return MaximumLikelihood(note="It is not computed, since some group effects cannot be integrated out.")
+        if fit.result.diagnostics.get("modes", 1) > 1:
+            return MaximumLikelihood(note=SEVERAL_PEAKS)
         if plan.size > MOST_PARAMETERS or plan.work * max(plan.size**2, 30) > MOST_WORK:
             return MaximumLikelihood(note="It is not computed for a model of this size.")
         draws = np.hstack([fit.result.values[name] for name in plan.slices])

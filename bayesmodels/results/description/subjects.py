@@ -18,7 +18,7 @@ from bayesmodels.model.expr import Expr, IndexMap, Law, Smooth, columns_in, walk
 from bayesmodels.model.model import Model, varies
 from bayesmodels.model.overrides import AtValues
 from bayesmodels.model.plates import Plate
-from bayesmodels.results.description.levels import level_order
+from bayesmodels.results.description.levels import level_order, sample_sizes
 from bayesmodels.results.draws import Draws, evaluate, thinned
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.simulation.replicates import spaced
@@ -89,10 +89,11 @@ class Subject:
         return None
 
     def weights(self, rows: np.ndarray) -> np.ndarray:
-        """How many observations each row holds: its trials, or else one."""
+        """How many observations each member holds: its trials, or else its rows of the data."""
         if self.trials:
             return self.model.evaluator(self.plate).at_members(self.trials)[rows]
-        return np.ones(len(rows))
+        sizes = sample_sizes(self.model, self.plate.key)
+        return np.ones(len(rows)) if sizes is None else sizes[rows]
 
     def is_averaged(self, *columns: str) -> bool:
         """Whether it varies with anything else. A share does not with its trials."""

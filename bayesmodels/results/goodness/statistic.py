@@ -60,7 +60,12 @@ def _chance_of_reaching(gaps: np.ndarray) -> float:
     return min(chance, float(TAIL_SHARE * (1 - start / excess) ** -size))
 
 
+def steady_mean(values: np.ndarray) -> float:
+    """Held within the central 95%. At a draw that expects next to nothing, a chi-square can outweigh all the rest."""
+    return float(np.nanmean(np.clip(values, *np.nanquantile(values, [0.025, 0.975], method="nearest"))))
+
+
 def as_ratio(name: str, statistic: Statistic, if_low: str) -> Statistic:
     """The same discrepancy in units of the replicates' mean, so that a right model gives about 1."""
-    unit = np.nanmean(statistic.simulated) or 1.0  # 0 if the model leaves nothing to chance
+    unit = steady_mean(statistic.simulated) or 1.0  # 0 if the model leaves nothing to chance
     return Statistic(name, statistic.observed / unit, statistic.simulated / unit, statistic.if_high, if_low)

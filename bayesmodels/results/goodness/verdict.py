@@ -19,7 +19,7 @@ from bayesmodels.results.goodness.histories import history_statistics
 from bayesmodels.results.goodness.patterns import LEAST_ROWS, pattern_statistics
 from bayesmodels.results.goodness.residuals import residuals_of, shape_statistics
 from bayesmodels.results.goodness.states import OverHiddenStates
-from bayesmodels.results.goodness.statistic import Statistic, as_ratio
+from bayesmodels.results.goodness.statistic import Statistic, as_ratio, steady_mean
 from bayesmodels.results.levels import Levels, stacked
 from bayesmodels.results.simulation.predictive import Kind, kind_of, summaries_of
 from bayesmodels.results.simulation.replicates import DATA_SETS, LEAST_DATA_SETS, Replicates, replicates
@@ -78,7 +78,7 @@ def _of_fit(fit: Fit, rows_in_all: int) -> Goodness:
             if not (count := len(statistic.gaps)):
                 continue
             ends = np.quantile(statistic.simulated[np.isfinite(statistic.simulated)], [0.025, 0.975])
-            numbers = np.nanmean(statistic.observed), *ends, statistic.p_value
+            numbers = steady_mean(statistic.observed), *ends, statistic.p_value
             rows.append([outcome, statistic.name, *numbers, False, size, count, statistic.advice])
             tails.append(statistic.tails)
             if statistic.figure is not None:

@@ -94,7 +94,7 @@ def _tables(simulated: Replicates, kind: Kind) -> dict[str, pd.DataFrame]:
         return {"survival": survival_between(ends.lower, ends.upper, new, law.discrete)}
     if marks := kind.censored:
         left, right = (np.broadcast_to(mark, y.shape) != 0 for mark in (marks.left, marks.right))
-        return {"survival": tallies.survival(y, new, left, right)}
+        return {"survival": tallies.survival(y, new, left, right, law.discrete)}
     if kind.is_binary:
         return tallies.of_binary(y, new, simulated.sites)
     if isinstance(law, Listed):

@@ -91,15 +91,37 @@ def _histories(y: np.ndarray, new: np.ndarray, sites: np.ndarray) -> dict[str, p
     return {"detections": binned(totals[0], totals[1:], whole=True)}
 
 
-def survival(y: np.ndarray, new: np.ndarray, left: np.ndarray, right: np.ndarray) -> pd.DataFrame:
-    """The Kaplan-Meier estimate. Above the highest left limit, a left-censored row is as good as an observed one."""
-    times, position = np.unique(y, return_inverse=True)
-    at_risk = np.cumsum(np.bincount(position)[::-1])[::-1]
-    surviving = np.cumprod(1 - np.bincount(position, ~right) / at_risk)
-    usable = np.flatnonzero(times >= (y[left].max() if left.any() else -np.inf))
-    shown = usable[np.unique(np.linspace(0, len(usable) - 1, 100).astype(int))]
-    simulated = np.array([1 - np.searchsorted(np.sort(row), times[shown], "right") / len(y) for row in new])
-    return compared(times[shown], surviving[shown], simulated)
+def survival(y: np.ndarray, new: np.ndarray, left: np.ndarray, right: np.ndarray, whole: bool) -> pd.DataFrame:
+    """The Kaplan-Meier estimate. Above the highest left limit, a left-censored row is as good as an observed one.
+
+    The simulated data sets are censored too, or their band would be too narrow where few rows are still at risk.
+    """
+    if whole:  # a count of at least 5 is one above 4
+        y = y - right
+    times = np.unique(y[y >= y[left].max()] if left.any() else y)
+    times = times[np.unique(np.linspace(0, len(times) - 1, 100).astype(int))]
+    simulated = [
+        _kaplan_meier(np.fmin(row, limits), row <= limits, times)
+        for row, limits in zip(new, _limits(y, right, len(new)))
+    ]
+    return compared(times, _kaplan_meier(y, ~right, times), np.array(simulated))
+
+
+def _kaplan_meier(y: np.ndarray, is_event: np.ndarray, times: np.ndarray) -> np.ndarray:
+    order = np.lexsort([~is_event, y])  # at a tie, a censored row is still at risk
+    surviving = np.cumprod(1 - is_event[order] / np.arange(len(y), 0, -1))
+    return np.r_[1.0, surviving][np.searchsorted(y[order], times, "right")]
+
+
+def _limits(y: np.ndarray, right: np.ndarray, count: int) -> np.ndarray:
+    """Data sets by rows: where each row's follow-up ends, as in the conditional bootstrap.
+
+    A censored row keeps its own. Any other draws one beyond its value, from the Kaplan-Meier curve of the limits.
+    """
+    order = np.lexsort([right, y])
+    followed = np.cumprod(1 - right[order] / np.arange(len(y), 0, -1))
+    shares = followed[np.argsort(order)] * np.random.default_rng(0).random((count, len(y)))
+    return np.where(right, y, np.r_[y[order], np.inf][np.searchsorted(-followed, -shares)])
 
 
 def _histogram(values: np.ndarray, edges: np.ndarray) -> pd.DataFrame:

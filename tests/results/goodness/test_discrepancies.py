@@ -9,6 +9,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
+from bayesmodels.results.goodness.statistic import Statistic, as_ratio, steady_mean
 from tests.results.goodness.at_values import checks, failed
 
 PRIORS = "\npsi ~ Beta(1, 1)\np ~ Beta(1, 1)"
@@ -151,3 +152,10 @@ def test_classes_are_tallied():
     wanted = stats.chisquare([40, 38, 22], [50, 30, 20])
     assert row["observed"] == pytest.approx(wanted.statistic)
     assert row["p_value"] == pytest.approx(wanted.pvalue, abs=0.04)
+
+
+def test_one_wild_draw_does_not_decide_the_overdispersion():
+    observed, simulated = np.random.default_rng(0).chisquare(80, (2, 1000))
+    observed[0] = 50_000
+    ratio = as_ratio("overdispersion", Statistic("chi-square", observed, simulated, ""), "")
+    assert steady_mean(ratio.observed) == pytest.approx(1, abs=0.02)
