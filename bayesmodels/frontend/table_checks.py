@@ -23,8 +23,9 @@ def check_table_reductions(expr: Expr, evaluate: Evaluator) -> None:
 def check_predictors_finite(expr: Expr, evaluate: Evaluator) -> None:
     """`b * log(0)` would leap from one infinity to the other with the sign of `b`. An offset's limit is sound."""
     for node, is_needed in needed_at(expr, evaluate.at_members).items():
-        is_weighted = isinstance(node, e.Dot | e.Smooth) or (isinstance(node, e.Apply) and node.function == "*")
-        if node.is_data or not is_weighted:
+        if node.is_data or not isinstance(node, e.Apply | e.Dot | e.Smooth):
+            continue
+        if isinstance(node, e.Apply) and node.function != "*":
             continue
         for term in node.args:
             columns = sorted(use.column for use in term.uses if evaluate.plates.columns_of(evaluate.plate.key).has(use))

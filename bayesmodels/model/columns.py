@@ -99,6 +99,9 @@ class Columns:
 
     def _find_labels(self, index: str) -> list[str]:
         if fitted := self._fit_of(index):
+            if index in self.dataset and self.counts_steps(index):  # a step's position is its distance from the first
+                known, numbers = fitted.labels(index), self.dataset[index].numbers
+                return self._steps(index, int(known[0]), int(np.nanmax(numbers, initial=int(known[-1]))))
             own = [name for name in self.shared.get(index, [index]) if name in self.dataset]
             pairs = (zip(self.dataset[name].labels.names, self._fitted_positions(name, fitted)) for name in own)
             unseen = (label for pair in pairs for label, position in pair if position < 0)
@@ -113,10 +116,13 @@ class Columns:
             raise column.error("is lagged, so it must hold whole numbers", uneven, COUNT_THEM)
         if self.dataset.strict:
             check_counts_steps(column, numbers)
-        first, last = int(np.nanmin(numbers)), int(np.nanmax(numbers))
+        return self._steps(index, int(np.nanmin(numbers)), int(np.nanmax(numbers)))
+
+    def _steps(self, clock: str, first: int, last: int) -> list[str]:
         if last - first >= MAX_LEVELS:
+            column = self.dataset[clock]
             what = f"runs from {first} to {last}, and a clock takes at most {MAX_LEVELS:,} steps"
-            raise column.error(what, np.flatnonzero(numbers == last), "Count in longer steps.")
+            raise column.error(what, np.flatnonzero(column.numbers == last), "Count in longer steps.")
         return [str(step) for step in range(first, last + 1)]
 
     @staticmethod

@@ -381,3 +381,14 @@ def test_an_unseen_label_is_one_group_in_a_setting_and_in_a_table(question, tmp_
     analysis = with_tables(tmp_path, model, VISITS, seven={"site": [7]}, eight={"site": [8]})
     assert answers(analysis, question, u=[0, 0], s=[1]) == pytest.approx([0], abs=1e-9)
     assert abs(answers(analysis, "sum(u, over=seven) - u[new]", u=[0, 0], s=[1])[0]) > 1e-6
+
+
+def test_a_tables_later_steps_may_have_gaps(tmp_path):
+    model = "seen ~ Normal(mu + rain[year - 1], 1) if year > 1\nmu = b * year\nb ~ Normal(0, 1)"
+    analysis = with_tables(tmp_path, model, SEASONS, later={"year": [50, 2, 10, 50]}, earlier={"year": [0, 1]})
+    assert analysis.question("sum(mu, over=later, by=year)").parts[0].plate.labels == ["2", "10", "50"]
+    assert answers(analysis, "sum(mu, over=later, by=year)", b=[1]) == [2, 10, 100]
+    assert answers(analysis, "sum(mu, over=later, where=(year == 50))", b=[1]) == [100]
+    assert answers(analysis, "mean(mu(year=10), over=later)", b=[1]) == [10]
+    with pytest.raises(bm.InputError, match="before the first fitted step"):
+        analysis.question("sum(mu, over=earlier, by=year)")
