@@ -88,6 +88,8 @@ PROFILE_RATIO = 3
 """Each node of a profile is up to this many times further out than the last, so 13 nodes reach a million sds."""
 SHELF_FROM = 15
 """In sds. Nearer than this, the methods' own heavy tails and checks see the mass."""
+SHELF_ABOVE_A_SCALE_FROM = 6
+"""A few sds up its log scale, a light shelf already decides the mean of a precision or a shape."""
 MIN_SHELF_MASS = 1e-4
 """A lighter shelf would hold no draw of a default fit."""
 MAX_SHELVES = 160

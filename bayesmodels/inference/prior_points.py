@@ -35,6 +35,8 @@ class Margin:
     """Whether the prior is a mixture, or rests on a discrete unknown that is summed out."""
     is_heavy_tailed: bool
     """Then it can give way to the data, and have a peak of its own as well."""
+    upper_shelf_from: float
+    """In sds: how far above a peak a shelf may begin."""
 
     def reach(self, origin: float, sign: int) -> float:
         """How far the prior goes from `origin` on one side."""
@@ -65,6 +67,7 @@ def margins(plan: Plan, point: np.ndarray, rng: np.random.Generator) -> list[Mar
                 parts=[q[:, entry] for q in quartiles if np.isfinite(q[:, entry]).all()],
                 is_mixed=_is_mixed(plan, unknown),
                 is_heavy_tailed=isinstance(law, StudentT | Cauchy),
+                upper_shelf_from=_upper_shelf_from(plan, law),
             )
             for entry, column in enumerate(draws.T)
         ]
@@ -87,6 +90,14 @@ def _is_left_to_its_sd(plan: Plan, unknown: Unknown) -> bool:
         return unknown.law.inner.family not in (StudentT, Cauchy)
     # A group's own optimum or threshold can lie far off, on another peak or beyond its rows, and take the sd with it.
     return bool(unknown.starts) or plan.size > policy.MAX_PROPOSED_WITH_GROUPS or not plan.is_curved_in(unknown.name)
+
+
+def _upper_shelf_from(plan: Plan, prior: Family) -> float:
+    """A grid and NUTS follow a scale's upper tail by themselves. A proposal seldom reaches it."""
+    lower, upper = prior.bounds()
+    is_scale = np.all(lower >= 0) and np.all(upper > 1)
+    is_proposed = policy.MAX_GRID_DIMENSIONS < plan.size <= policy.MAX_PROPOSED_WITH_GROUPS
+    return policy.SHELF_ABOVE_A_SCALE_FROM if is_scale and is_proposed else policy.SHELF_FROM
 
 
 def _is_mixed(plan: Plan, unknown: Unknown) -> bool:

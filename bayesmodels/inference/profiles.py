@@ -57,6 +57,11 @@ class Profile:
     def sd(self) -> float:
         return float(abs(self.ridge[self.coordinate]))
 
+    @property
+    def shelf_from(self) -> float:
+        """The distance beyond which mass needs patches."""
+        return self.sd * (self.margin.upper_shelf_from if self.sign > 0 else policy.SHELF_FROM)
+
     def distance(self, point: np.ndarray) -> float:
         return float(abs(point - self.base.normal.point)[self.coordinate])
 
@@ -91,7 +96,7 @@ class Walker:
             if not profile.most_beyond(point, log_height) > floor:
                 break
             # The others can widen out there, so this mark is lower than the one that a shelf itself must reach.
-            if distance > policy.SHELF_FROM * sd and log_height + np.log(distance) > floor:
+            if distance > profile.shelf_from and log_height + np.log(distance) > floor:
                 return True
         return False
 

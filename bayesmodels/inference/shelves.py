@@ -48,9 +48,9 @@ class _Cover:
         is_mixed = profile.margin.is_mixed  # a mixture's wide part is a shelf however close it lies
         if not (is_mixed or self.walker.may_have_shelf(profile, self.log_total)):
             return None
-        patches, far = self.walker.patches(profile, self.log_total), policy.SHELF_FROM * profile.sd
+        patches = self.walker.patches(profile, self.log_total)
         new = self.new_among(patches)
-        outer = [patch for patch in new if is_mixed or profile.distance(patch.normal.point) > far]
+        outer = [patch for patch in new if is_mixed or profile.distance(patch.normal.point) > profile.shelf_from]
         if not outer:
             return None
         self.add(new)

@@ -45,6 +45,26 @@ def test_draws_from_the_peak_alone_are_seen_to_miss_the_shelf():
     assert missed_regions(target, target.plan.unconstrain(bm.fit(analysis).result.values), allowed=0.01) == []
 
 
+@pytest.mark.slow
+def test_a_light_shelf_of_a_precision_is_drawn():
+    rng, g = np.random.default_rng(7), np.repeat(np.arange(20), 4)
+    y = rng.normal(0, 0.75, 20)[g] + rng.normal(size=80)
+    means, between, within = y.reshape(20, 4).mean(axis=1), np.geomspace(1e-3, 5e4, 800), np.geomspace(0.1, 8, 200)
+    within = within[:, None]
+    variance = 1 / between + 1 / (4 * within)  # of a group's mean
+    logs = -9.5 * np.log(variance) - 10 * means.var() / variance
+    logs += 30 * np.log(within) - within * np.sum((y - means[g]) ** 2) / 2
+    logs += sum(0.001 * (np.log(precision) - precision) for precision in (between, within))
+    expected = special.softmax(logs)[:, between > 50].sum()
+    assert 0.005 < expected < 0.01
+    model = """y ~ Normal(u[g], precision=within)\nu[g] ~ Normal(m, precision=between)
+        m ~ Normal(0, 100000)\nwithin, between ~ Gamma(0.001, 0.001)"""
+    for seed in (1, 2, 3):
+        fit = bm.fit(load(model, {"g": g, "y": y}, inference={"seed": seed}))
+        assert fit.trustworthy, fit.problems
+        assert fit.ask("P(between > 50)").mean == pytest.approx(expected, abs=0.004)
+
+
 def test_a_variant_that_opens_a_shelf_is_refitted():
     keys = {"sensitivity": {"vague": {"spread": 1000}, "near": {"spread": 1.6}}, "questions": {"q": "P(psi > 0.95)"}}
     table = bm.sweep(bm.fit(load(OCCUPANCY + "spread = 1.5", {"hits": HITS}, **keys), "proposal")).table
