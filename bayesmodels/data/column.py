@@ -12,6 +12,7 @@ from bayesmodels.data.labels import Labels, number_in, padded_pairs, positions_a
 from bayesmodels.data.reading import Reading
 from bayesmodels.data.tables import Table
 from bayesmodels.data.types import DATED, ColumnType, Kind
+from bayesmodels.data.wide import SHEET_ROW
 from bayesmodels.errors import InputError, Where, listing
 
 _MATCHED_BY_VALUE = (DATED, (Kind.TIME,), (Kind.CONDITION,))
@@ -63,7 +64,10 @@ class Column:
     @property
     def note(self) -> str:
         """How the column was read, if that could surprise."""
-        levels = self.type.levels
+        levels, table = self.type.levels, self.reading.cells.table
+        if self.name == "site" and SHEET_ROW in table.cells and len(table.row_names):
+            fix = "To label the sites by those, give them the title `site`."
+            return f"`site` numbers the rows from 1, whatever their names ({listing(table.row_names)}). {fix}"
         if "labels" in vars(self) and not levels and (pairs := padded_pairs(self.labels.names)):
             both = listing(f"`{padded}` and `{bare}`" for padded, bare in pairs)
             return f"As labels of `{self.name}`, these count as two: {both}. If they are one, spell them alike."

@@ -1,6 +1,7 @@
 """Cells that can be read, but very likely mean something else. Each check raises an error, or does nothing."""
 
 import re
+from string import ascii_lowercase
 
 import numpy as np
 
@@ -25,7 +26,8 @@ SHORT_CODES = np.array([99, -9])
 _COMPANIONS = np.array([77, 88, 97, 98, -7, -8, -77, -88, -97, -98])
 """Surveys use these beside 99 and -9, for other reasons to have no answer."""
 _CODES_AMONG_WORDS = frozenset({"-99", "-999", "-9999", "-99999"})
-_NULL_IN_ARCGIS = "<null>"
+_MISSING_ELSEWHERE = frozenset({"<null>", *(f".{letter}" for letter in ascii_lowercase)})
+"""In ArcGIS, and in Stata."""
 _DITTO_MARKS = frozenset({'"', "''", "”", "〃"})
 BROKEN_FORMULA = r"#[¡¿]?[^ a-z]{3,}[!?]|#NV|#N/[BD]|Err:\d{3}|#{4,}"
 """Such as `#REF!`, in any language."""
@@ -118,7 +120,7 @@ def check_labels(cells: Cells, type: ColumnType, is_label: np.ndarray) -> None:
     """`is_label` says which of the cells' texts are not missing."""
     if type.levels:
         return
-    if type.missing != () and (unclear := is_label & cells.among(NA_WORDS | {_NULL_IN_ARCGIS})).any():
+    if type.missing != () and (unclear := is_label & cells.among(NA_WORDS | _MISSING_ELSEWHERE)).any():
         word = cells.texts[unclear].iloc[0]
         fix = f'If it is missing, write `{cells.name}: {{missing: ["{word}"]}}` under `columns`.\n'
         fix += f"If it is a label, write `{cells.name}: {{missing: []}}`, or list it among the `levels`."

@@ -22,10 +22,11 @@ from bayesmodels.data.rows import (
     note_error,
     remarks,
     rules,
+    subheads,
     unmarked_notes,
 )
 from bayesmodels.data.summaries import check_summary_rows
-from bayesmodels.data.tables import HEADER_WITHIN, Table, fold, from_frame, header_row, named, wanted_test
+from bayesmodels.data.tables import HEADER_WITHIN, Table, cell_text, fold, from_frame, header_row, named, wanted_test
 from bayesmodels.data.workbooks import read_sheet
 from bayesmodels.errors import InputError, Where
 from bayesmodels.system.files import PARQUET, SPREADSHEETS, file_and_sheet
@@ -70,6 +71,9 @@ def read_table(path: Path, wanted: Collection[str], is_matrix: bool = False) -> 
 
 def read_frame(frame: pd.DataFrame, name: str, wanted: Collection[str]) -> Table:
     table = from_frame(frame, name, wanted)
+    top = [[cell_text(cell).strip() for cell in row] for row in (frame.columns, *frame.head(2).astype(str).values)]
+    if count := subheads(top, 0):
+        table, frame = replace(table, cells=table.cells.iloc[count:]), frame.iloc[count:].reset_index(drop=True)
     cells = table.cells.set_axis(range(table.cells.shape[1]), axis=1)
     if frame.index.dtype.kind == "O" and not any(frame.index.names):  # `frame.loc["Total"] = ...` names its row here
         cells.insert(0, -1, pd.array(list(map(str, frame.index)), dtype=str))
@@ -77,7 +81,7 @@ def read_frame(frame: pd.DataFrame, name: str, wanted: Collection[str]) -> Table
         check_summary_rows(cells)
     except InputError as error:
         raise error.at(Where(name)) from None
-    return table
+    return replace(table, row_names=frame.index) if frame.index.names == [None] else table
 
 
 def _under_header(
@@ -105,7 +109,8 @@ def _under_header(
     header[0] = header[0].removeprefix("# ")  # as NumPy writes it
     check_rows_above(top, row, is_wanted)
     used = [position for position in titled if is_wanted(fold(header[position]))]
-    filled[: row + 1] = False
+    header_rows = row + 1 + subheads(top, row)
+    filled[:header_rows] = False
     first = min(titled, default=0)
     filled[rules(grid, first)] = False
     is_blank = ~filled.any(axis=1) & (text.widths >= len(header) if text else True)
@@ -136,8 +141,9 @@ def _under_header(
             check_long_rows(body.iloc[:, -1], text.widths[rows] > text.widths[row])
         check_short_rows(body, pd.Series(text.widths[rows], body.index), header, wanted)
     table = named(body[titled], [header[position] for position in titled], name, wanted)
-    blank_rows = grid.index[is_blank & (grid.index > row + 1) & (grid.index <= rows.max(initial=0))]
-    return replace(table, separator=text.separator if text else "", blank_rows=tuple(blank_rows))
+    blank_rows = grid.index[is_blank & (grid.index > header_rows) & (grid.index <= rows.max(initial=0))]
+    table = replace(table, separator=text.separator if text else "", blank_rows=tuple(blank_rows))
+    return replace(table, row_names=pd.Index(body[first - 1])) if first else table
 
 
 def _check_beyond(filled: np.ndarray, width: int, is_longer: np.ndarray | bool) -> None:

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 POINT, COMMA, WORDS, CLOCK = "decimal point", "decimal comma", "yes or no", "clock"
 NUMBER_FORMATS = (POINT, COMMA)
-SINCE_FORMAT_2 = ("%b %d %Y", "%B %d %Y", "%d/%b/%Y", "%d-%B-%Y", "%Y-%b-%d")
+SINCE_FORMAT_2 = ("%b %d %Y", "%B %d %Y", "%d/%b/%Y", "%d-%B-%Y", "%Y-%b-%d", "%d%b%Y")
 """In a fit of format 1 such dates are words. So any further way to write dates belongs here."""
 DATE_FORMATS = (
     *("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%m-%d-%Y", "%d/%m/%y", "%m/%d/%y", "%d.%m.%y"),
@@ -18,7 +18,7 @@ YES_NO = {"no": 0, "yes": 1, "false": 0, "true": 1}
 INITIALS = {"n": 0, "y": 1, "f": 0, "t": 1}
 NUMBER = r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?"
 GROUPED = r"[+-]?[1-9]\d{{0,2}}([{group}]\d{{3}})+([{point}]\d+)?"
-DATE = r"\w+[-/. ]\w+[-/., ]+\d{1,4}"
+DATE = r"(?:\w+[-/. ]\w+[-/., ]+\d{1,4}|\d\d[A-Za-z]{3}\d{4})"
 _CLOCK = r"(?P<hour>\d{1,4}):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[AaPp]\.?[Mm]\.?)?"
 _ZONE = r"Z| ?UTC| ?GMT| ?(?:UTC|GMT)?(?P<sign>[+-])(?P<zone_hour>[01]\d):?(?P<zone_minute>[0-5]\d)?"
 _HOUR, _DAY = 3600, 86400
@@ -77,8 +77,15 @@ def _hours(texts: pd.Series) -> np.ndarray:
 
 def zones(texts: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """Each text's offset from UTC in days, or 0; and which texts are timestamps that name no zone."""
-    pieces = _pieces(texts, f"{DATE}(?:T|,? ){_CLOCK}(?P<zone>{_ZONE})?")
+    pieces = _pieces(_padded_zones(texts), f"{DATE}(?:T|,? ){_CLOCK}(?P<zone>{_ZONE})?")
     return np.nan_to_num(_offset(pieces)) / _DAY, (pieces["zone"] == "").to_numpy()
+
+
+def _padded_zones(texts: pd.Series) -> pd.Series:
+    """Google Forms writes `GMT+1`. Without the letters, `8:00-9:00` is rather a span of time."""
+    if not texts.str.contains("GMT", regex=False).any():
+        return texts
+    return texts.str.replace(r"(GMT[+-])(\d)\b", r"\g<1>0\2", regex=True)
 
 
 def _offset(zone: pd.DataFrame) -> np.ndarray:
@@ -87,7 +94,7 @@ def _offset(zone: pd.DataFrame) -> np.ndarray:
 
 
 def _dates(texts: pd.Series, formats: tuple[str, ...]) -> dict[str, np.ndarray]:
-    pieces = _pieces(texts, f"(?P<date>{DATE})(?:(?:T|,? ){_CLOCK}(?:{_ZONE})?)?")
+    pieces = _pieces(_padded_zones(texts), f"(?P<date>{DATE})(?:(?:T|,? ){_CLOCK}(?:{_ZONE})?)?")
     codes, dates = pd.factorize(pieces["date"])
     if dates.empty:
         return dict.fromkeys(formats, np.full(len(texts), np.nan))

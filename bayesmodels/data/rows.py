@@ -16,6 +16,7 @@ _MARKED_AS_REMARK = r"(?i)#+ \D|[*†‡]+ ?\S+ \S|(?:notes?|source|nb|n\.b\.) ?
 _WORDS_IN_A_SENTENCE = 4
 _RULE = r":?[-=_]{2,}:?"
 _NO_LABEL = r"#\D.*|.*:|\(.*\)|\.{2,}|…|\*{2,}|END|EOF"
+_CANVAS = "Student", "Points Possible"
 
 
 def check_rows_above(top: list[list[str]], row: int, is_wanted: Callable[[str], bool]) -> None:
@@ -36,6 +37,19 @@ def check_rows_above(top: list[list[str]], row: int, is_wanted: Callable[[str], 
             if all(column) and column == sorted(column):
                 what = f"the header is in row {row + 1}, as if it had been sorted along with the data."
                 raise InputError(what, "Move it to the top, or remove the rows above it.")
+
+
+def subheads(top: list[list[str]], row: int) -> int:
+    """How many rows under the header `top[row]` belong to it, in an export of Qualtrics, SurveyMonkey or Canvas."""
+    under = top[row + 1 : row + 3]
+    for count, cells in enumerate(under, start=1):
+        if any(cell.startswith('{"ImportId":') for cell in cells) or (*top[row][:1], *cells[:1]) == _CANVAS:
+            return count
+    first = dict(zip(top[row], under[0])) if under else {}
+    is_qualtrics = first.get("StartDate") == "Start Date" or first.get("ResponseId") == "Response ID"
+    has_no_respondent = "" in (first.get("Respondent ID"), first.get("respondent_id"))
+    is_survey_monkey = has_no_respondent and not {"Response", "Open-Ended Response"}.isdisjoint(first.values())
+    return int(is_qualtrics or is_survey_monkey)
 
 
 def remarks(cells: pd.Series, is_alone: np.ndarray, is_data: np.ndarray) -> np.ndarray:

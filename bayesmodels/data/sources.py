@@ -18,6 +18,7 @@ from bayesmodels.data.wide import (
     VISIT,
     check_even_steps,
     check_no_frequencies,
+    check_row_names,
     check_site_numbers,
     lengthened,
     sheet_column,
@@ -59,6 +60,8 @@ def read_tables(config: Config, data: Data | Sequence[Data] | None = None) -> li
     if "site" in wanted - given:
         for sheet in (table for table in tables if "site" in table.cells and not table.stacked):
             check_site_numbers(sheet)
+            if _tables_of("icar", config, "site") | _tables_of("related", config, "site"):
+                check_row_names(sheet)
     return tables
 
 
@@ -78,9 +81,10 @@ def read_further_tables(config: Config) -> dict[str, Table]:
     }
 
 
-def _tables_of(family: str, config: Config) -> set[str]:
+def _tables_of(family: str, config: Config, index: str | None = None) -> set[str]:
     statements = chain(config.model, config.priors, *config.variants.values(), *config.hypotheses.values())
-    calls = (statement.right for statement in statements if isinstance(statement.right, syntax.Call))
+    indexed = (statement for statement in statements if index is None or index in statement.index)
+    calls = (statement.right for statement in indexed if isinstance(statement.right, syntax.Call))
     firsts = (first for call in calls if call.name.lower() == family for first in call.args[:1])
     return {first.name for first in firsts if isinstance(first, syntax.Name)}
 

@@ -15,7 +15,9 @@ _TAIL = 50
 _ROWS_IN_A_FOOTER = 6
 _IN_OTHER_LANGUAGES = r"s[ou]mm?a|s[ou]mme|gesamt\w*|totale|totaal|mittelwert|moyenne|promedio|m[eé]dia|gemiddelde?"
 _TOTAL_OR_MEAN = rf"(?i)\b(?:(?:sub-?)?totals?|sum|mean|average|avg|overall|all|{_IN_OTHER_LANGUAGES})\b"
-_SUMMARY = re.compile(r"((?:grand |sub-?)?totals?|sum|average|avg\.?|mean|median)(?: ?\(.*\))?:?")
+_GRAND = "grand (?:average|count|max|min)"
+"""The last of Excel's subtotals."""
+_SUMMARY = re.compile(rf"((?:grand |sub-?)?totals?|sum|average|avg\.?|mean|median|{_GRAND})(?: ?\(.*\))?:?")
 _STATISTIC = re.compile(rf"{_SUMMARY.pattern}|(?:n|count|sd|se|s\.d\.|std|stdev|min|max|minimum|maximum|\d\d%):?")
 _SPREADS: dict[str, Callable[[np.ndarray], float]] = {
     "n|count": len,

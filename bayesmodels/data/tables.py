@@ -32,6 +32,8 @@ class Table:
     """The numbers of rows that were passed over, although they could be data in which every value is missing."""
     elsewhere: dict[str, str] = field(default_factory=dict)
     """By its folded title, where else in the workbook a column stands, as in `survey.xlsx#Sites`."""
+    row_names: Collection[Any] = ()
+    """Those of R or pandas, which have no title and so are no column."""
 
     def rows(self, positions: np.ndarray) -> str:
         numbers = self.cells.index[positions].unique()

@@ -80,11 +80,19 @@ def lengthened(tables: list[Table], wide: Wide) -> list[Table]:
             raise InputError(what, "Rename it.", first.locate())
     used = [*wide, *(header for entry in entries.values() for header in entry.headers)]
     rest = sheet.cells.drop(columns=used, errors="ignore").assign(**{SHEET_ROW: keys})
-    if not any("site" in table.cells for table in tables) and "site" not in levels[-1]:
+    if numbers_sites := not any("site" in table.cells for table in tables) and "site" not in levels[-1]:
         rest["site"] = keys
     stacked = [_stacked(sheet, {n: e for n, e in entries.items() if e.indexes == level}, keys) for level in levels]
-    kept = [replace(sheet, cells=rest) if table is sheet else _without_namesakes(table, rest, wide) for table in tables]
+    sites = replace(sheet, cells=rest, row_names=_own_names(sheet) if numbers_sites else ())
+    kept = [sites if table is sheet else _without_namesakes(table, rest, wide) for table in tables]
     return [*kept, *stacked]
+
+
+def _own_names(sheet: Table) -> list[str]:
+    """None if some are blank, or if they only count the rows, as those of R and pandas do at first."""
+    names = list(map(cell_text, sheet.row_names))
+    counts = ([str(start + n) for n in range(len(names))] for start in (0, 1))
+    return [] if "" in names or names in counts else names
 
 
 def _without_namesakes(table: Table, sites: pd.DataFrame, wide: Wide) -> Table:
@@ -113,6 +121,14 @@ def check_site_numbers(sheet: Table) -> None:
     if sheet.blank_rows and not is_double_spaced and not (others != "").all().any():
         what = f"row {sheet.blank_rows[0]} is blank, so it could be a site with no visits, or only a gap."
         raise InputError(what, "For a site, write NA in it or add a column `site`. Remove a gap.", Where(sheet.name))
+
+
+def check_row_names(sheet: Table) -> None:
+    """For a model with a table of sites' labels. Where `site` numbers the rows, that table may go by their names."""
+    if sheet.row_names and all(map(str.isdecimal, sheet.row_names)):
+        what = f"the rows are named {listing(sheet.row_names)}, but `site` would number them 1, 2, ... in their order."
+        fix = "If the table under `tables` goes by these names, give them the title `site`. If not, remove them."
+        raise InputError(what, fix, Where(sheet.name))
 
 
 def check_even_steps(tables: list[Table], wide: Wide) -> None:
