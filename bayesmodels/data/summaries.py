@@ -1,4 +1,4 @@
-"""Refuses totals and means that would count as data."""
+"""Refuses totals, means and spare formulas that would count as data."""
 
 import re
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from bayesmodels.errors import InputError
 
 _TAIL = 50
 _ROWS_IN_A_FOOTER = 6
+_LEAST_SPARE_ROWS = 3
 _IN_OTHER_LANGUAGES = r"s[ou]mm?a|s[ou]mme|gesamt\w*|totale|totaal|mittelwert|moyenne|promedio|m[eé]dia|gemiddelde?"
 _TOTAL_OR_MEAN = rf"(?i)\b(?:(?:sub-?)?totals?|sum|mean|average|avg|overall|all|{_IN_OTHER_LANGUAGES})\b"
 _GRAND = "grand (?:average|count|max|min)"
@@ -43,6 +44,23 @@ def check_summary_rows(body: pd.DataFrame) -> None:
         row, sign = found
         what = f"row {body.index[row]} {sign}, so it looks like a summary of other rows."
         raise InputError(what, "Remove it. If it is data, move it higher up or name it otherwise.")
+    if row := _start_of_spare_formulas(body):
+        what = (
+            f"from row {body.index[row]} on there is only 0 or FALSE, as formulas and checkboxes give below the data."
+        )
+        raise InputError(what, "Remove those rows. If they are data, fill in their first column.")
+
+
+def _start_of_spare_formulas(body: pd.DataFrame) -> int | None:
+    """Where the first two columns end together, if all that follows is 0, FALSE or blank."""
+    if body.shape[1] < 3 or body.empty or cell_text(body.iloc[-1, 0]):
+        return None
+    is_filled = (body.iloc[:, :2].notna() & (body.iloc[:, :2] != "")).to_numpy()
+    end = int(is_filled[:, 0].sum())
+    if not is_filled[:end].all() or len(body) - end < _LEAST_SPARE_ROWS:
+        return None
+    below = {fold(cell_text(cell)) for _, cells in body.iloc[end:].items() for cell in cells.unique()}
+    return end if below <= {"", "0", "0.0", "0.00", "false"} and below != {""} else None
 
 
 def _closing_summary(body: pd.DataFrame) -> tuple[int, str] | None:

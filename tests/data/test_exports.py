@@ -78,3 +78,16 @@ def test_neighbours_are_not_matched_to_the_order_of_rows_that_have_other_numbers
     assert "whatever their names (3, 1, 2)" in load(SHEET, shuffled.to_csv()).notes[0]
     for plain in (sheet, sheet.set_axis([1, 2, 3]), shuffled.rename_axis("site"), shuffled.assign(site=[1, 2, 3])):
         assert not load(AREAS, plain.to_csv()).notes
+
+
+SEEN = {"model": "seen ~ Bernoulli(p)\np ~ Beta(1, 1)"}
+
+
+@pytest.mark.parametrize(("yes", "no"), [("1", "0"), ("TRUE", "FALSE")])
+def test_formulas_filled_down_below_the_data_are_refused(load, yes, no):
+    with pytest.raises(bm.InputError, match="from row 4 on there is only 0 or FALSE"):
+        load(SEEN, f"plot,day,seen\nA,1,{yes}\nB,2,{no}\n" + f",,{no}\n" * 3)
+
+
+def test_a_column_that_is_only_longer_than_the_others_is_read(load):
+    assert load(SEEN, "one,other,seen\n1,0,1\n0,1,0\n,,0\n,,1\n,,0\n,,0\n,,0\n").rows_used == 7
