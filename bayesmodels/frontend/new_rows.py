@@ -148,7 +148,7 @@ class OnTable(Substitution):
         return self._is_new_in_each_row(ref) or (can_be_drawn(unknown) and self._has_unseen(ref))
 
     def names_fitted_level(self, ref: Ref | e.Smooth) -> bool:
-        fitted, read = self.names.columns, [use.column for use in ref.at.uses if self._has(use.column)]
+        fitted, read = self.names.columns, self._fitted_columns_in(ref.at)
         are_known = [self.table.values(Use(name, As.LEVEL)) < len(fitted.labels(name)) for name in read]
         is_all_new = isinstance(ref, Ref) and self._is_new_in_each_row(ref)
         return not is_all_new and bool(np.all(are_known, axis=0).any())
@@ -253,8 +253,16 @@ class OnTable(Substitution):
         first += len(self.table.labels(name)) + columns.index(name)
         return e.apply("+", e.apply("*", level, Const(len(columns))), Const(first))
 
+    def _fitted_columns_in(self, expr: Expr) -> list[str]:
+        return [use.column for use in expr.uses if self._has(use.column) and use.column in self.names.columns.dataset]
+
     def _has_unseen(self, ref: Ref | e.IndexMap) -> bool:
-        fitted, read = self.names.columns, tuple(sorted(use.column for use in ref.uses if self._has(use.column)))
+        fitted, read = self.names.columns, self._fitted_columns_in(ref)
+        # As in cover=cover_2050, which gives one column the labels of another.
+        recoded = (node for node in e.walk(ref, inline_only=True) if isinstance(node, e.Recode))
+        indices = [node for node in recoded if node.like and self.names.is_index(node.like)]
+        if any(np.any(node.values >= len(fitted.labels(node.like))) for node in indices):
+            return True
         if not read:
             return False
         codes = [self.table.values(Use(name, As.LEVEL)) for name in read]

@@ -231,7 +231,8 @@ class Levels(Plate):
         if use.column in self.codes:
             if use.way is As.LEVEL:
                 return self.codes[use.column].astype(float)
-            if (numbers := self.columns.label_numbers(use.column)) is not None:
+            numbers = self.columns.label_numbers(use.column)
+            if numbers is not None and not np.isnan(numbers).any():  # a table's unseen levels have theirs in its rows
                 return numbers[self.codes[use.column]]
         values = _by_group(self.columns.values(use), self.member_of_row, self.size)
         if not np.any(is_open := np.isnan(values)):

@@ -392,3 +392,18 @@ def test_a_tables_later_steps_may_have_gaps(tmp_path):
     assert answers(analysis, "mean(mu(year=10), over=later)", b=[1]) == [10]
     with pytest.raises(bm.InputError, match="before the first fitted step"):
         analysis.question("sum(mu, over=earlier, by=year)")
+
+
+@pytest.mark.parametrize(
+    ("question", "right"),
+    [
+        ("sum(u(cover=later), over=grid, where=(later != bog))", 20),
+        ("sum(u(cover=later), over=grid, where=(later == bog)) - sum(u, over=grid, where=(cover == bog))", 0),
+        ("sum(sum(u * 0 + 1, over=grid, by=site) * site)", 16),
+    ],
+)
+def test_a_scenario_may_take_a_group_from_another_column(question, right, tmp_path):
+    grid = {"cover": ["crop", "bog", "crop"], "later": ["wood", "wood", "bog"]}
+    model = "seen ~ Normal(u[cover], 1)\nu[cover] ~ Normal(0, s)\ns ~ HalfNormal(1)"
+    analysis = with_tables(tmp_path, model, VISITS | {"cover": ["crop", "wood"] * 2}, grid=grid | {"site": [1, 7, 8]})
+    assert answers(analysis, question, u=[1, 10], s=[1]) == pytest.approx([right])
