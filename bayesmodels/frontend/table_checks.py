@@ -5,19 +5,27 @@ import numpy as np
 from bayesmodels.errors import listing
 from bayesmodels.model import expr as e
 from bayesmodels.model.branches import needed_at
+from bayesmodels.model.columns import As, Use
 from bayesmodels.model.evaluate import Evaluator
 from bayesmodels.model.expr import Expr, Lookup, Reduce
 from bayesmodels.model.plate_keys import Of
 
 
 def check_table_reductions(expr: Expr, evaluate: Evaluator) -> None:
+    of_model = set(e.walk(*(node for node in e.walk(expr) if isinstance(node, e.Named) and node.name)))
     for node in e.walk(expr):
-        if isinstance(node, Reduce) and node.plate.kind is Of.TABLE:
-            if node.plate.indices:
-                _check_no_total_dropped(node, evaluate.on(evaluate.plates[node.plate]))
-            elif len((selection := evaluate.selection(node)).members):
-                for part in filter(None, (node.body, node.condition)):
-                    check_predictors_finite(part, evaluate.on(selection.plate))
+        if not isinstance(node, Reduce):
+            continue
+        parts = [node.body, node.condition] if node.condition else [node.body]
+        if node.by.plate.kind is Of.TABLE and not node.is_data and node not in of_model:
+            _check_no_early_step(node, evaluate.on(evaluate.plates[node.plate]))
+        if node.plate.indices:
+            for total in e.walk(*parts, inline_only=True):
+                if isinstance(total, Lookup) and total not in of_model:
+                    _check_not_dropped(total, node, evaluate.on(evaluate.plates[node.plate]))
+        elif node.plate.kind is Of.TABLE and len((selection := evaluate.selection(node)).members):
+            for part in parts:
+                check_predictors_finite(part, evaluate.on(selection.plate))
 
 
 def check_predictors_finite(expr: Expr, evaluate: Evaluator) -> None:
@@ -34,14 +42,24 @@ def check_predictors_finite(expr: Expr, evaluate: Evaluator) -> None:
                 raise evaluate.plate.error(columns[0], f"does not fit the model: `{term.text}` is infinite", bad, fix)
 
 
-def _check_no_total_dropped(outer: Reduce, evaluate: Evaluator) -> None:
-    """Totals by county from two tables are reduced over the counties of the first."""
-    for node in e.walk(*filter(None, (outer.body, outer.condition)), inline_only=True):
-        if isinstance(node, Lookup) and node.at.is_own and isinstance(total := node.body, Reduce):
-            if total.function != "sum":  # a mean is only looked up, as a price is
-                continue
-            if len(dropped := np.setdiff1d(evaluate.selection(total).groups, evaluate.at_members(node.at))):
-                labels = evaluate.plates[node.at.plate].labels
-                shown = listing((f"`{labels[level]}`" for level in dropped), 4)
-                what = f"`{total.text}` has a total for {shown}, which `{outer.plate.owner}` lacks."
-                raise outer.error(what, "Add such rows, leave them out with `where=`, or total each table by itself.")
+def _check_no_early_step(node: Reduce, evaluate: Evaluator) -> None:
+    is_kept = evaluate.at_members(node.condition) != 0 if node.condition and node.condition.is_data else True
+    for clock in filter(evaluate.plates.columns.counts_steps, node.by.plate.indices):
+        if len(early := np.flatnonzero(is_kept & (evaluate.plate.values(Use(clock, As.LEVEL)) < 0))):
+            fix = "Leave them out with `where=`, or group by a copy of the column under another name."
+            raise evaluate.plate.error(clock, "is before the first fitted step, where `by=` has no level", early, fix)
+
+
+def _check_not_dropped(lookup: Lookup, outer: Reduce, evaluate: Evaluator) -> None:
+    """Totals by county are reduced over the counties of the first table, or of the fit, which may be fewer."""
+    if not (isinstance(total := lookup.body, Reduce) and total.function == "sum" and lookup.at.is_own):
+        return  # a mean is only looked up, as a price is
+    is_prediction = total.plate.kind is Of.TABLE and not total.is_data
+    if not (is_prediction or outer.plate.kind is Of.TABLE):
+        return
+    if len(dropped := np.setdiff1d(evaluate.selection(total).groups, evaluate.at_members(lookup.at))):
+        labels = evaluate.plates[lookup.at.plate].labels
+        shown = listing((f"`{labels[level]}`" for level in dropped), 4)
+        owner = f"`{outer.plate.owner}`" if outer.plate.kind is Of.TABLE else "the fit"
+        fix = "Leave them out of it with `where=`, or total each table by itself."
+        raise outer.error(f"`{total.text}` has a total for {shown}, which {owner} lacks.", fix)

@@ -48,10 +48,6 @@ def select(node: Reduce, plates: Plates, evaluate: EvaluateData) -> Selection:
             is_kept &= holds != 0
     for part in (node.body, node.by):
         _check_complete(node, part, whole, is_kept)
-    for clock in filter(plates.columns.counts_steps, node.by.plate.indices if node.plate.kind is Of.TABLE else ()):
-        if len(early := np.flatnonzero(is_kept & (whole.values(Use(clock, As.LEVEL)) < 0))):
-            fix = "Leave them out with `where=`, or group by a copy of the column under another name."
-            raise whole.error(clock, "is before the first fitted step, so `by=` has no level for it", early, fix)
     members = np.flatnonzero(is_kept & (groups >= 0))
     has_enough = np.bincount(groups[members], minlength=len(exists)) >= FEWEST_MEMBERS[node.function]
     plate = whole if len(members) == whole.size else whole.part(members)

@@ -342,12 +342,15 @@ def test_an_unseen_effect_at_another_step_has_that_steps_columns(term, total, tm
 
 def test_totals_that_are_reduced_again_lose_no_level(tmp_path):
     grid = {"site": [1, 7, 7, 1], "county": list("AAKK"), "wind": [1, 2, 4, 8]}
-    analysis = with_tables(tmp_path, OWLS, VISITS, grid=grid, part={"site": [2], "county": ["A"], "wind": [5]})
+    others = {"part": {"site": [2], "county": ["A"], "wind": [5]}, "wider": {"site": [1, 2, 7], "wind": 1}}
+    analysis = with_tables(tmp_path, OWLS, VISITS, grid=grid, **others)
     each, whole = "sum(b * wind, over=grid, by=[site, county])", "sum(b * wind, over=grid, by=county)"
     assert answers(analysis, f"max({each}, by=site)", b=[1]) == [8, 4]
     assert answers(analysis, f"mean({each}, by=county)", b=[1]) == [1.5, 6]
     assert answers(analysis, f"{each} / {whole}", b=[1]) == pytest.approx([1 / 3, 2 / 3, 2 / 3, 1 / 3])
     assert answers(analysis, "sum(b * wind, over=part, by=site) - sum(wind, by=site)", b=[1]) == [-2]
+    with pytest.raises(bm.InputError, match="has a total for `7`, which the fit lacks"):
+        analysis.question("sum(sum(b * wind, over=wider, by=site), over=site)")
     part = "sum(b * wind, over=part, by=county)"
     with pytest.raises(bm.InputError, match="has a total for `K`, which `part` lacks"):
         analysis.question(f"sum({part} - {whole})")
@@ -392,6 +395,18 @@ def test_a_tables_later_steps_may_have_gaps(tmp_path):
     assert answers(analysis, "mean(mu(year=10), over=later)", b=[1]) == [10]
     with pytest.raises(bm.InputError, match="before the first fitted step"):
         analysis.question("sum(mu, over=earlier, by=year)")
+    assert answers(analysis, "sum(mu, over=earlier, by=year, where=(year > 0))", b=[1]) == [1]
+
+
+def test_a_model_may_read_a_table_that_has_more_years_and_sites(tmp_path):
+    model = "seen ~ Normal(mu + rain[year - 1], 1) if year > 1\nb ~ Normal(0, 1)\nmu = b * (yearly + usual)"
+    model += (
+        "\nyearly = sum(heat, over=weather, by=year)\nusual = max(sum(heat, over=weather, by=[site, year]), by=site)"
+    )
+    weather = {"site": [1, 1, 2, 9, 1], "year": [0, 1, 2, 9, 2], "heat": [0, 1, 10, 100, 2]}
+    analysis = with_tables(tmp_path, model, SEASONS, weather=weather)
+    assert answers(analysis, "mu(site=2, year=2)", b=[1]) == [22]
+    assert answers(analysis, "sum(mu(year=2), over=site)", b=[1]) == [36]
 
 
 @pytest.mark.parametrize(
