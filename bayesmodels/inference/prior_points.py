@@ -119,3 +119,11 @@ def dispersed_starts(plan: Plan, rng: np.random.Generator, count: int) -> np.nda
         values[unknown.name] = transform.constrain(points[:, place])[0]
     points[:2] = rng.uniform(-0.01, 0.01, plan.size), np.median(points, axis=0)
     return points
+
+
+def level_starts(plan: Plan, points: np.ndarray) -> np.ndarray:
+    """`points`, with the chains held level. One whose sd grows with its value must be positive at every step."""
+    values, levels = plan.constrain(points), np.geomspace(0.1, 1e6, len(points))[:, None]
+    for name in plan.paths:
+        values[name] = np.broadcast_to(levels, values[name].shape)
+    return plan.unconstrain(values)

@@ -11,7 +11,7 @@ from bayesmodels.inference import policy
 from bayesmodels.inference.centring import centrings_at, with_centrings
 from bayesmodels.inference.mode import Mode, conditional_mode, curvature, find_mode
 from bayesmodels.inference.noise import noise_coordinates, spiked_noises
-from bayesmodels.inference.prior_points import Margin, dispersed_starts, parts_of
+from bayesmodels.inference.prior_points import Margin, dispersed_starts, level_starts, parts_of
 from bayesmodels.model.plate_keys import Of
 from bayesmodels.system.progress import announce
 
@@ -88,6 +88,9 @@ def first_mode(plan: Plan, rng: np.random.Generator, start: np.ndarray | None = 
         if not is_possible(density, start):
             wide = [*candidates, *(scale * rng.standard_normal(plan.size) for scale in np.geomspace(1, 1e4, 200))]
             start = next((point for point in wide if is_possible(density, point)), None)
+        if start is None and plan.paths:
+            possible = (point for point in level_starts(plan, candidates) if is_possible(density, point))
+            start = max(possible, key=density.value, default=None)
     if start is None:
         raise ImpossibleData
     mode = _before_centring(density, start)

@@ -72,3 +72,17 @@ def test_a_walk_with_an_intercept_under_student_noise():
     assert fit.trustworthy, fit.problems
     assert fit.summary.at["k", "mean"] == pytest.approx(special.softmax(logs) @ ks, abs=0.01)
     assert fit.log_evidence == pytest.approx(special.logsumexp(logs), abs=0.1)
+
+
+@pytest.mark.slow
+def test_a_chain_whose_sd_grows_with_its_value():
+    y = np.random.default_rng(1).poisson(30, 25)
+    model = "n[first] ~ Normal(30, 10)\nn[year] ~ Normal(n[year - 1], sqrt(n[year - 1]))\ny ~ Normal(n, 5)"
+    levels = np.arange(0.1, 90, 0.2)  # the forward algorithm on a grid
+    moves, weights = stats.norm.pdf(levels, levels[:, None], np.sqrt(levels[:, None])), stats.norm.pdf(levels, 30, 10)
+    for step, count in enumerate(y):
+        weights = (weights @ moves if step else weights) * stats.norm.pdf(count, levels, 5)
+
+    fit = bm.fit(load(model, {"year": np.arange(25), "y": y}))
+    assert fit.trustworthy, fit.problems
+    assert fit.summary.at["n[24]", "mean"] == pytest.approx(weights @ levels / weights.sum(), abs=0.3)
