@@ -28,7 +28,8 @@ def with_settings(scope: Scope, body: Expr, written: Mapping[str, Node], node: N
     """The result keeps the plate of `body`. Only a column by which that plate is indexed picks a part of it."""
     names, plate = scope.names, _plate_of(body, scope.names)
     definitions, columns = _settings(scope, written)
-    setter = _Setter(names, definitions, columns, numbered={name for name in columns if Use(name) in body.uses})
+    read = body.uses.union(*(law.uses for unknown in _ancestors(body, names) for law in unknown.laws))
+    setter = _Setter(names, definitions, columns, numbered={name for name in columns if Use(name) in read})
     if scope.table:
         setter.on_table = OnTable(names, names.tables[scope.table], absent_is_new=True)
     levels = {index: setter.level(index) for index in plate.indices if index in columns}
@@ -151,7 +152,7 @@ class _Setter(Substitution):
         super().__init__(names)
         self.definitions, self.columns = definitions, columns
         self.numbered = numbered
-        """The set columns that are also read as numbers."""
+        """The set columns that are also read as numbers, there or in a prior."""
         self.pick: Pick | None = None
         self.group: IndexMap | None = None
         """In a forecast, the group that it is for, which keeps its own columns."""

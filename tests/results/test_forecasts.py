@@ -119,3 +119,8 @@ def test_a_total_for_one_year_has_one_new_observation_a_lake():
 def test_a_row_between_two_steps_is_refused():
     with pytest.raises(bm.InputError, match="must hold whole numbers"):
         predicted(WALK + "Normal(x[lake, year - 1], 1)", {"lake": ["A"], "year": [1.5]}, x=[1, 2, 3, 4])
+
+
+def test_a_later_year_is_drawn_from_a_prior_that_has_a_trend():
+    totals = drawn("n[lake, year] ~ Poisson(area + year)\ny ~ Binomial(n, 0.5)", "sum(n(year=10))")
+    assert (totals.mean(), totals.var()) == pytest.approx((24, 24), rel=0.07)
