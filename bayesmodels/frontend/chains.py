@@ -18,8 +18,12 @@ from bayesmodels.model.variables import Start
 def is_chain(name: str, declarations: Declarations) -> bool:
     if not declarations.is_unknown(name) or not declarations.clocks.intersection(declarations.statements[name].index):
         return False
-    lags = (node for node in syntax.walk(declarations.statements[name]) if isinstance(node, Index))
-    return name in declarations.starts or any(node.name == name and any(map(lag_of, node.keys)) for node in lags)
+    return name in declarations.starts or lags_itself(declarations.statements[name])
+
+
+def lags_itself(statement: Statement) -> bool:
+    indexed = (node for node in syntax.walk(statement) if isinstance(node, Index))
+    return any(node.name == statement.name and any(map(lag_of, node.keys)) for node in indexed)
 
 
 def chain_key(name: str, declarations: Declarations) -> PlateKey:

@@ -14,7 +14,7 @@ from bayesmodels.catalog.real import Normal
 from bayesmodels.data.dataset import ROW
 from bayesmodels.errors import InputError, Problems, listing, suggest
 from bayesmodels.frontend import laws
-from bayesmodels.frontend.chains import chain_key, is_chain, resolve_starts
+from bayesmodels.frontend.chains import chain_key, is_chain, lags_itself, resolve_starts
 from bayesmodels.frontend.classes import classes_of, count_classes
 from bayesmodels.frontend.comparisons import order_advice
 from bayesmodels.frontend.declarations import FIRST, Declarations
@@ -91,6 +91,9 @@ class Resolver(Names):
         name = statement.name
         self._check_indices(statement)
         if name in self.declarations.starts and not is_chain(name, self.declarations):
+            if statement.relation == "=" and lags_itself(statement):
+                fix = "Make it an unknown, with the step's noise as its sd: x[year] ~ Normal(x[year - 1] + growth, s)."
+                raise InputError(f"`{name}` is a definition, which cannot rest on its own past.", fix)
             kind = "an outcome" if name in self.outcomes else "a definition"
             fix = f"Choose within one statement, as in where({statement.index[-1]} == 1, a, b)."
             raise InputError(f"`{name}` is {kind}, and only an unknown can have a statement for one step.", fix)

@@ -218,6 +218,7 @@ WALK = "y ~ Normal(b + w[year], 1)\nw[year] ~ Normal(w[year - 1], 1)\n"
         ("y ~ Normal(b, 1) if x", "`if` needs a condition"),
         ("y ~ Normal(0, 1) if b > 0", "can hold no unknown"),
         ("y ~ Normal(n[year], 1)\nn[year] = b * n[year - 1]", "cannot rest on its own past"),
+        ("y ~ Normal(n, 1)\nn[first] ~ Normal(0, 1)\nn[year] = n[year - 1] + b", "with the step's noise as its sd"),
         (WALK, "has no beginning"),
         (WALK + "w[2] ~ Normal(0, 1)", "before it begins"),
         (WALK + "w[first] ~ Normal(0, 1)\nw[1] ~ Normal(0, 2)", "two statements for year 1"),
