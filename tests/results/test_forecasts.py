@@ -89,7 +89,8 @@ def test_a_lag_on_new_rows_reads_them_before_the_fitted_ones():
         ("x[lake, year - 1] + rain", {"lake": ["A"], "year": [5], "rain": [1]}, "changes on the way"),
         ("x[lake, year - 1]", {"lake": ["C"], "year": [5]}, "label that the fitted data do not have"),
         ("x[lake, year - 1]", {"lake": ["A", "A"], "year": [5, 0]}, "does not have"),
-        ("x[lake, year - 1]", {"lake": ["A"], "year": [10**9]}, "steps ahead"),
+        ("x[lake, year - 1]", {"lake": ["A"], "year": [1000]}, "steps ahead"),
+        ("x[lake, year - 1]", {"lake": ["A"], "year": [10**9]}, "at most 200,000 steps"),
     ],
 )
 def test_what_cannot_be_carried_on_is_refused(step, rows, reason):
