@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from bayesmodels.config import fields
-from bayesmodels.config.document import Entries, Frame, Items, Value, from_plain, read_document, to_plain
+from bayesmodels.config.data_keys import read_codes, read_data, read_levels, with_frames
+from bayesmodels.config.document import Items, Value, from_plain, read_document, to_plain
 from bayesmodels.config.fields import SOURCE, TEXT, Field, choice, each, labelled, number, record
 from bayesmodels.errors import InputError, Problems, Source, Where
 from bayesmodels.language.parser import parse_entry, parse_expression, parse_statement, split_statements
@@ -96,69 +97,6 @@ class Config:
         return f"{column.label or name} ({column.unit})" if column.unit else column.label or name
 
 
-def _read_data(value: Value) -> list[Source] | dict[str, list[str]]:
-    if not isinstance(value, Entries):
-        return [source for source in each(SOURCE).read(value) if source.text]
-    columns = labelled(each(TEXT)).read(value)
-    for key, item in value.pairs:
-        # `y: 3,5` would pass for a decimal comma, and `{y: 3, 5}` for a second column with no value.
-        if isinstance(item, Source) and (not item.text or re.search(r"\d[, ]+-?\d", item.text)):
-            fix = "A column's values go in square brackets, as in `y: [3, 5]`. Decimals are written with a point."
-            raise InputError(f"`{key.text}` is not one value or a list.", fix, key.locate())
-        unquoted = list(filter(_is_unquoted, each(SOURCE).read(item)))
-        _check_parted(unquoted)
-        _check_number_signs(unquoted)
-    lists = {key.text: len(item.values) for key, item in value.pairs if isinstance(item, Items)}
-    if len(set(lists.values())) > 1:
-        what = f"these columns differ in length: {', '.join(f'{name} has {n}' for name, n in lists.items())}."
-        raise InputError(what, "Give each the same number of values, with NA for a missing one.", value.where)
-    length = max(lists.values(), default=1)
-    for key, item in value.pairs:
-        if isinstance(item, Source) and 1 < length == len(item.text.split(",")):
-            raise InputError(f"`{key.text}` is one value, and not a list.", "Put it in square brackets.", key.locate())
-    return {key.text: cells if key.text in lists else cells * length for key, cells in columns}
-
-
-def _is_unquoted(value: Source) -> bool:
-    """Text from Python has no line, and was in quotes."""
-    return bool(value.where.line) and not value.where.text[: value.where.column].endswith(("'", '"'))
-
-
-def _check_parted(values: list[Source]) -> None:
-    """With a comma left out, `120 135` would be read as one number."""
-    for value in values:
-        if _SEVERAL_NUMBERS.fullmatch(value.text):
-            fix = "Write a list as [1200, 35], with a comma between its numbers and no space within one."
-            raise InputError(f"`{' '.join(value.text.split())}` could be one number or several.", fix, value.locate())
-
-
-def _check_number_signs(values: list[Source]) -> None:
-    """As lines of a list, `Plot #1` and `Plot #2` would be one label."""
-    for value in values:
-        whole = re.match(rf"{re.escape(value.text)} #\d+", value.where.text[value.where.column :])
-        if whole and value.text[:1].isalpha():
-            fix = "Put a label in quotes. For a comment, write a space after the `#`."
-            raise InputError(f"in `{whole[0]}`, the `#` could start a comment.", fix, value.locate())
-
-
-def _read_levels(value: Value) -> list[str]:
-    levels = [normal_name(" ".join(level.split())) for level in each(TEXT).read(value)]
-    if len(set(levels)) < len(levels) or "" in levels:
-        raise InputError("a level is blank or repeated.", "List each level once, as in [low, high].", value.where)
-    return levels
-
-
-def _read_codes(value: Value) -> list[str]:
-    if isinstance(value, Source) and value.text in ("", "drop", "error"):
-        fix = "Write `missing: [-999]`, or `missing: []` for none. `missing: drop` is a key of the whole file."
-        raise InputError("a column's `missing` lists the codes that stand for a missing value.", fix, value.where)
-    if isinstance(value, Source) and re.search(r",|^c\(", value.text):
-        fix = 'Write `missing: [-999, 0]`, with quotes around a code such as "-99,9".'
-        raise InputError("codes go in square brackets.", fix, value.where)
-    _check_parted(each(SOURCE).read(value))
-    return [normal_name(" ".join(code.split())) for code in each(TEXT).read(value)]
-
-
 def _read_expression(value: Value) -> Source:
     """YAML takes `[1, 2]` for a list of its own; as a constant it is one expression."""
     if isinstance(value, Items):
@@ -179,7 +117,6 @@ def _read_augment(value: Value) -> tuple[Source, int]:
     return replace(index, text=_column_name(index)), count
 
 
-_SEVERAL_NUMBERS = re.compile(r"-?\d+(\.\d+)?((\s+|;\s*|,(?=-))-?\d+(\.\d+)?)+")
 _ADDED = labelled(number(1, MAX_ADDED_LEVELS, whole=True))
 _INFERENCE = record(
     Inference,
@@ -188,15 +125,15 @@ _INFERENCE = record(
     chains=number(1, 32, whole=True),
     seed=number(0, MAX_SEED, whole=True),
 )
-_LEVELS = Field(_read_levels, each(TEXT).schema)
-_CODES = Field(_read_codes, each(TEXT).schema)
+_LEVELS = Field(read_levels, each(TEXT).schema)
+_CODES = Field(read_codes, each(TEXT).schema)
 _EXPRESSION = Field(_read_expression, each(SOURCE).schema)
 _OPTIONS = Field(lambda value: value, {"anyOf": [SOURCE.schema, {"type": "array"}]})
 _OVERRIDES = labelled(labelled(_OPTIONS))
 KEYS = {
     "title": TEXT.about("The report's title."),
     "description": TEXT.about("A paragraph for the report."),
-    "data": Field(_read_data, {"anyOf": [each(TEXT).schema, labelled(each(SOURCE)).schema]}).about(
+    "data": Field(read_data, {"anyOf": [each(TEXT).schema, labelled(each(SOURCE)).schema]}).about(
         "A file, a list of files to join, or inline columns."
     ),
     "tables": labelled(SOURCE).about("Name: a further file, for `over=`."),
@@ -230,7 +167,7 @@ def json_schema() -> dict[str, Any]:
 def read_config(source: Path | Mapping[str, Any]) -> Config:
     is_file = isinstance(source, Path)
     file = str(source) if is_file else "the analysis"
-    document = read_document(source) if isinstance(source, Path) else from_plain(_with_frames(source), file)
+    document = read_document(source) if isinstance(source, Path) else from_plain(with_frames(source), file)
     problems = Problems()
     values = fields.read_record(KEYS, document, problems)
     lines = [line for block in values.get("model", []) for line in _lines(block)]
@@ -283,21 +220,6 @@ def read_config(source: Path | Mapping[str, Any]) -> Config:
         interval=values.get("interval", Interval()),
         inference=values.get("inference", Inference()),
     )
-
-
-def _with_frames(keys: Mapping[str, Any]) -> dict[str, Any]:
-    """In Python, a DataFrame may stand for any file."""
-
-    def marked(value: Any, name: str = "the data frame") -> Any:
-        is_frame = hasattr(value, "iloc") and value.ndim == 2  # Snakemake loads this module, and pandas is slow to load
-        return Frame(name, Where(name), frame=value) if is_frame else value
-
-    keys = dict(keys)
-    if "data" in keys:
-        keys["data"] = list(map(marked, data)) if isinstance(data := keys["data"], list | tuple) else marked(data)
-    if isinstance(tables := keys.get("tables"), Mapping):
-        keys["tables"] = {name: marked(table, f"the table `{name}`") for name, table in tables.items()}
-    return keys
 
 
 def _column_name(source: Source) -> str:

@@ -11,7 +11,8 @@ from bayesmodels.data.dataset import Dataset
 from bayesmodels.data.sources import Data, read_data
 from bayesmodels.data.tables import Table, cell_text, from_frame
 from bayesmodels.data.types import Kind
-from bayesmodels.data.wide import SHEET_ROW, VISIT, Wide, check_visits_as_fitted, entries_in, lengthened, sheet_column
+from bayesmodels.data.wide import SHEET_ROW, VISIT, Wide, entries_in, lengthened, sheet_column
+from bayesmodels.data.wide_checks import check_visits_as_fitted
 from bayesmodels.errors import InputError, Where, listing
 
 

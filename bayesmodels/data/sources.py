@@ -14,15 +14,8 @@ from bayesmodels.config.document import Frame
 from bayesmodels.config.schema import Config
 from bayesmodels.data.files import ROW_LABELS, read_frame, read_table
 from bayesmodels.data.tables import Table, fold, from_frame
-from bayesmodels.data.wide import (
-    VISIT,
-    check_even_steps,
-    check_no_frequencies,
-    check_row_names,
-    check_site_numbers,
-    lengthened,
-    sheet_column,
-)
+from bayesmodels.data.wide import VISIT, lengthened, sheet_column
+from bayesmodels.data.wide_checks import check_even_steps, check_no_frequencies, check_row_names, check_site_numbers
 from bayesmodels.errors import InputError, Problems, Source, suggest
 from bayesmodels.language import syntax
 from bayesmodels.system.files import file_and_sheet

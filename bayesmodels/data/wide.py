@@ -11,7 +11,7 @@ import pandas as pd
 from bayesmodels.data.cells import Cells
 from bayesmodels.data.labels import natural_order, number_in
 from bayesmodels.data.tables import Table, cell_text, fold, matching
-from bayesmodels.errors import InputError, Source, Where, listing, suggest
+from bayesmodels.errors import InputError, Source, listing, suggest
 from bayesmodels.language.tokens import normal_name
 
 SHEET_ROW = "(sheet row)"
@@ -70,7 +70,7 @@ def lengthened(tables: list[Table], wide: Wide) -> list[Table]:
     for name, entry in entries.items():
         if len(wide[name]) == 1:
             _check_none_left_out(entry, sheet)
-        if _is_starred(wide[name]):
+        if is_starred(wide[name]):
             _check_joined_visits(entry, [table for table in tables if table is not sheet and VISIT in table.cells])
     keys = np.arange(1.0, len(sheet.cells) + 1)
     levels = sorted(dict.fromkeys(entry.indexes for entry in entries.values()), key=len)
@@ -89,7 +89,7 @@ def lengthened(tables: list[Table], wide: Wide) -> list[Table]:
 
 
 def _own_names(sheet: Table) -> list[str]:
-    """None if some are blank, or if they only count the rows, as those of R and pandas do at first."""
+    """Empty if some are blank, or if they only count the rows, as those of R and pandas do at first."""
     names = list(map(cell_text, sheet.row_names))
     counts = ([str(start + n) for n in range(len(names))] for start in (0, 1))
     return [] if "" in names or names in counts else names
@@ -103,58 +103,17 @@ def _without_namesakes(table: Table, sites: pd.DataFrame, wide: Wide) -> Table:
     return table
 
 
-def check_no_frequencies(sheet: Table, wide: Wide, wanted: set[str]) -> None:
-    """MARK gives each capture history once, with the number of animals that had it."""
-    histories = [source for sources in wide.values() for source in sources if _DIGITS.fullmatch(source.text)]
-    for name in (name for name in sheet.cells if fold(name) in ("freq", "frequency") and name not in wanted):
-        is_all_ones = all(number_in(text) == 1 for text in Cells(sheet, name).texts if text)
-        if not is_all_ones and any(_columns(source, sheet) for source in histories):
-            what = f"the column `{name}` seems to count animals, but each history would be taken as one animal."
-            fix = "Repeat each row that many times, and remove the column. If it means something else, rename it."
-            raise InputError(what, fix, Where(sheet.name))
+def has_histories(sheet: Table, wide: Wide) -> bool:
+    every = (source for sources in wide.values() for source in sources)
+    return any(_DIGITS.fullmatch(source.text) and _columns(source, sheet) for source in every)
 
 
-def check_site_numbers(sheet: Table) -> None:
-    """Where `site` numbers the rows, a blank one may be a site, unless all the others have a label or a predictor."""
-    is_double_spaced = len(sheet.blank_rows) >= max(len(sheet.cells) - 1, 2)
-    others = sheet.cells.drop(columns=["site", SHEET_ROW])
-    if sheet.blank_rows and not is_double_spaced and not (others != "").all().any():
-        what = f"row {sheet.blank_rows[0]} is blank, so it could be a site with no visits, or only a gap."
-        raise InputError(what, "For a site, write NA in it or add a column `site`. Remove a gap.", Where(sheet.name))
+def visit_numbers(headers: list[str]) -> list[int]:
+    """What `*` stands for in each."""
+    return [_numbers(header)[-1] for header in headers]
 
 
-def check_row_names(sheet: Table) -> None:
-    """For a model with a table of sites' labels. Where `site` numbers the rows, that table may go by their names."""
-    if sheet.row_names and all(map(str.isdecimal, sheet.row_names)):
-        what = f"the rows are named {listing(sheet.row_names)}, but `site` would number them 1, 2, ... in their order."
-        fix = "If the table under `tables` goes by these names, give them the title `site`. If not, remove them."
-        raise InputError(what, fix, Where(sheet.name))
-
-
-def check_even_steps(tables: list[Table], wide: Wide) -> None:
-    """For a model that lags `visit`, which counts the columns. Between `y2002` and `y2005` lie three steps."""
-    for name, headers in (entry for table in tables for entry in table.stacked.items()):
-        source = wide[name][0]
-        if _is_starred(wide[name]):
-            if len(set(np.diff([_numbers(header)[-1] for header in headers]))) > 1:
-                what = f"the columns {listing(headers)} are unevenly spaced, but a lag would take each for one step."
-                fix = f"To count by their numbers, write {source.text[:-1]}{{visit}}."
-                raise InputError(what, fix, source.locate())
-
-
-def check_visits_as_fitted(new: list[Table], fitted: list[Table], wide: Wide) -> None:
-    """For a model that reads `visit`, which counts the columns. Of `y2` and `y3`, the first would pass for visit 1."""
-    of_fit = {name: headers for table in fitted for name, headers in table.stacked.items()}
-    for table in new:
-        for name in filter(lambda name: _is_starred(wide[name]), table.stacked):
-            for visit, (header, known) in enumerate(zip(table.stacked[name], of_fit.get(name, ())), start=1):
-                if _numbers(header)[-1] != _numbers(known)[-1]:
-                    what = f"the column `{header}` would be taken for visit {visit}, which in the fit is `{known}`."
-                    fix = f"Add `{known}` and leave it blank, or give a row for each visit, with a column `{VISIT}`."
-                    raise InputError(what, fix, Where(table.name))
-
-
-def _is_starred(sources: list[Source]) -> bool:
+def is_starred(sources: list[Source]) -> bool:
     return len(sources) == 1 and sources[0].text.endswith("*")
 
 
@@ -163,7 +122,7 @@ def _check_none_left_out(entry: _Entry, sheet: Table) -> None:
     if not (pattern := re.fullmatch(r"([^*{]+)(\*|(?<=[^\W\d_])\{[^{}]*\})", entry.source.text)):
         return
     stem, names = pattern[1], list(sheet.cells.columns)
-    numbers, missed = {_numbers(header)[-1] for header in entry.headers}, []
+    numbers, missed = set(visit_numbers(entry.headers)), []
     for name in matching(f"{stem}*", names, wildcard=r"[\W_]*[0-9]{1,18}(\D.*)?"):
         number = _numbers(fold(name).removeprefix(fold(stem)))[0]
         if number > 0 and number not in numbers and {number - 1, number + 1} & numbers:
@@ -179,8 +138,10 @@ def _check_none_left_out(entry: _Entry, sheet: Table) -> None:
 
 def _check_joined_visits(entry: _Entry, others: list[Table]) -> None:
     """`visit` counts the columns, so of `y1`, `y2` and `y4` the last would be joined to visit 3."""
-    numbers = [_numbers(header)[-1] for header in entry.headers]
-    for table in others if numbers != list(range(1, len(numbers) + 1)) else ():
+    numbers = visit_numbers(entry.headers)
+    if numbers == list(range(1, len(numbers) + 1)):
+        return
+    for table in others:
         if set(numbers) <= set(map(number_in, Cells(table, VISIT).texts)):
             what = f"the columns {listing(entry.headers)} would be joined to visits 1, 2, ... of {table.name}."
             fix = f"To join by their numbers, write {entry.source.text[:-1]}{{visit}}."
@@ -200,8 +161,8 @@ def _stacked(sheet: Table, entries: dict[str, _Entry], keys: np.ndarray) -> Tabl
 
 def _check_steps(entries: dict[str, _Entry], wide: Wide) -> None:
     finest = max(entries.values(), key=lambda entry: len(entry.indexes))
-    starred = [entry for name, entry in entries.items() if _is_starred(wide[name])]
-    are_numbered_alike = len({tuple(_numbers(header)[-1] for header in entry.headers) for entry in starred}) < 2
+    starred = [entry for name, entry in entries.items() if is_starred(wide[name])]
+    are_numbered_alike = len({tuple(visit_numbers(entry.headers)) for entry in starred}) < 2
     for name, entry in entries.items():
         if not set(entry.indexes) <= set(finest.indexes):
             what = f"under `wide`, `{name}` goes by {listing(entry.indexes)}, and another by {listing(finest.indexes)}."
