@@ -18,6 +18,8 @@ from bayesmodels.language.syntax import Call, Name, Node, Statement, Vector, wal
 from bayesmodels.language.tokens import normal_name
 
 METHODS = ("auto", "exact", "grid", "laplace", "proposal", "field", "nuts")
+BASELINE = "baseline"
+"""The label of the model as written, among its variants."""
 MAX_VARIANTS = 1000
 MAX_STATEMENTS = 1000
 MAX_VARIED_STATEMENTS = 50_000
@@ -290,7 +292,7 @@ def _variants(
         count = math.prod(len(options) for _, (options, _) in overrides)
         if not (overrides and count):
             problems.add(f"`{label.text}` changes nothing.", "List its overrides under it.", label.locate())
-        elif label.text == "baseline":
+        elif label.text == BASELINE:
             problems.add("`baseline` is the name of the model as written.", "Choose another label.", label.locate())
         elif len(variants) + count > MAX_VARIANTS:
             what = f"this makes {len(variants) + count:,} variants, and the limit is {MAX_VARIANTS:,}."

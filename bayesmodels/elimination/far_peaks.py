@@ -11,7 +11,7 @@ from bayesmodels.elimination.states import States
 from bayesmodels.elimination.step import Step, refinements
 from bayesmodels.model.ancestral import draw_from_priors
 from bayesmodels.model.evaluate import Values
-from bayesmodels.model.expr import Law, walk
+from bayesmodels.model.expr import laws_in
 from bayesmodels.model.model import Model
 
 
@@ -32,6 +32,6 @@ def _states(step: Step) -> dict[str, States]:
 
 
 def _is_mixed(step: Step) -> bool:
-    nodes = walk(*(factor.law for own in step.nested() for factor in own.factors))
-    has_mixture = any(isinstance(node, Law) and issubclass(node.family, Mixture | ZeroInflated) for node in nodes)
+    laws = laws_in(*(factor.law for own in step.nested() for factor in own.factors))
+    has_mixture = any(issubclass(law.family, Mixture | ZeroInflated) for law in laws)
     return has_mixture or any(states.reach or not states.is_window for states in _states(step).values())

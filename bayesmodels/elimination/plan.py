@@ -22,10 +22,10 @@ from bayesmodels.elimination.least_squares import LeastSquares
 from bayesmodels.elimination.paths import Path, PathTransform
 from bayesmodels.elimination.quadrature import Quadrature
 from bayesmodels.elimination.step import Step
-from bayesmodels.elimination.structure import has_curve, is_link_of_linear, is_single_peaked
+from bayesmodels.elimination.structure import arguments_of, has_curve, is_link_of_linear, is_single_peaked
 from bayesmodels.elimination.transforms import Centring, Transform
 from bayesmodels.model.evaluate import Values
-from bayesmodels.model.expr import Expr, Law, walk
+from bayesmodels.model.expr import Law
 from bayesmodels.model.factors import Factor
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import Of
@@ -169,18 +169,13 @@ class Plan:
     def is_nonlinear(self) -> bool:
         """Whether some law is more than linear predictors through links, which makes further modes likely."""
         names = set(self.slices)
-        of_outcomes = _arguments([outcome.law for outcome in self.model.outcomes.values()])
-        return not all(is_link_of_linear(argument, names) for argument in of_outcomes) or any(
-            has_curve(argument, names) for argument in _arguments(self._latent_laws)
-        )
+        of_outcomes = arguments_of(outcome.law for outcome in self.model.outcomes.values())
+        if not all(is_link_of_linear(argument, names) for argument in of_outcomes):
+            return True
+        return any(has_curve(argument, names) for argument in arguments_of(self._latent_laws))
 
     def is_curved_in(self, name: str) -> bool:
-        return any(has_curve(argument, {name}) for argument in _arguments(self.laws))
-
-
-def _arguments(laws: list[Law]) -> list[Expr]:
-    nested = (law for law in walk(*laws) if isinstance(law, Law))
-    return [argument for law in nested for argument in law.arguments.values() if not isinstance(argument, Law)]
+        return any(has_curve(argument, {name}) for argument in arguments_of(self.laws))
 
 
 def check_summable(model: Model) -> None:

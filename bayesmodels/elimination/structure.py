@@ -1,6 +1,6 @@
 """What is linear in what. Worked out here once, on the resolved model."""
 
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from functools import cache
 
 import numpy as np
@@ -11,7 +11,21 @@ from bayesmodels.catalog.composite import Rescaled
 from bayesmodels.catalog.positive import LogNormal
 from bayesmodels.catalog.real import Normal
 from bayesmodels.model.columns import As
-from bayesmodels.model.expr import Apply, Column, Const, Dot, Expr, Law, Named, Ref, Smooth, apply, unwrap, walk
+from bayesmodels.model.expr import (
+    Apply,
+    Column,
+    Const,
+    Dot,
+    Expr,
+    Law,
+    Named,
+    Ref,
+    Smooth,
+    apply,
+    laws_in,
+    unwrap,
+    walk,
+)
 
 ZERO, ONE = Const(0.0), Const(1.0)
 
@@ -86,7 +100,16 @@ def has_curve(expr: Expr, names: Set[str]) -> bool:
             return any(has_curve(arg, names) for arg in args)
         case Apply("*" | "where", args) if not all(arg.unknowns & names for arg in args):
             return any(has_curve(arg, names) for arg in args)
+    return reads_numbers(expr)
+
+
+def reads_numbers(expr: Expr) -> bool:
     return any(isinstance(node, Column) and node.way is As.NUMBER for node in walk(expr))
+
+
+def arguments_of(laws: Iterable[Law]) -> list[Expr]:
+    """Theirs and those of the laws within them, but not those laws themselves."""
+    return [argument for law in laws_in(*laws) for argument in law.arguments.values() if not isinstance(argument, Law)]
 
 
 def is_single_peaked(law: Law, names: Set[str]) -> bool:

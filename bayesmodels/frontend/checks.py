@@ -172,7 +172,7 @@ def _check_outcome(model: Model, outcome: Outcome, evaluate: Evaluator) -> None:
 
 
 def _check_arguments(model: Model, law: Law, evaluate: Evaluator) -> None:
-    laws = [node for node in e.walk(law, inline_only=True) if isinstance(node, Law)][::-1]  # inner ones first
+    laws = e.laws_in(law, inline_only=True)[::-1]  # inner ones first
     bounds = {inner.arguments[name] for inner in laws for name in BOUNDS if name in inner.arguments}
     for integral in integrals_in(law):
         check_limits(integral, evaluate)

@@ -271,7 +271,7 @@ class Expressions(Scope):
 
 
 def _check_fixed_arguments(law: e.Law, call: Call) -> None:
-    for part in (node for node in e.walk(law, inline_only=True) if isinstance(node, e.Law)):
+    for part in e.laws_in(law, inline_only=True):
         for name, argument in part.arguments.items():
             if argument.constant is not None and not (domain := part.family.domain_of(name)).holds(argument.constant):
                 what = f"the `{name}` of {part.family.name} must be {domain.words}, not {argument.constant:g}."

@@ -288,7 +288,7 @@ class Resolver(Names):
 
 
 def _check_limits(outcome: str, law: Law) -> None:
-    for part in (node for node in e.walk(law, inline_only=True) if isinstance(node, Law)):
+    for part in e.laws_in(law, inline_only=True):
         for name, limit in part.limits.items():
             mark = part.arguments.get(side := laws.LIMITS[name])
             if mark is None:

@@ -11,9 +11,10 @@ import numpy as np
 from bayesmodels.backend.compiled import Density
 from bayesmodels.catalog.composite import Mixture
 from bayesmodels.elimination.plan import Plan
+from bayesmodels.elimination.structure import arguments_of
 from bayesmodels.inference import policy
 from bayesmodels.inference.mode import Mode
-from bayesmodels.model.expr import Apply, Expr, Law, unwrap, walk
+from bayesmodels.model.expr import Apply, Expr, laws_in, unwrap
 
 NEAR = 2
 """In sds. Priors that differ a little between the parts move a relabelled peak by less."""
@@ -33,17 +34,14 @@ def has_parts(plan: Plan) -> bool:
 
     # A state's own law may pick too, as between persistence and colonisation, but that does not tell its labels apart.
     of_states = {law for name in states for law in plan.model.unknowns[name].laws}
-    laws = [law for law in walk(*(own for own in plan.laws if own not in of_states)) if isinstance(law, Law)]
-    arguments = (argument for law in laws for argument in law.arguments.values() if not isinstance(argument, Law))
-    return any(law.family is Mixture for law in laws) or any(map(picks, arguments))
+    laws = [law for law in plan.laws if law not in of_states]
+    return any(law.family is Mixture for law in laws_in(*laws)) or any(map(picks, arguments_of(laws)))
 
 
 def swapped_starts(density: Density, mode: Mode, coordinates: list[int]) -> list[tuple[np.ndarray, np.ndarray]]:
     """`mode` and its scales, with two of `coordinates` swapped whose priors are of one family; the likeliest swaps."""
     plan, starts = density.plan, []
-    families = [
-        unknown.law.inner.family for unknown in plan.free for _ in range(plan.model.plate_of(unknown.name).size)
-    ]
+    families = [u.law.inner.family for u in plan.free for _ in range(plan.model.plate_of(u.name).size)]
     for i, j in combinations(coordinates[: policy.MAX_SWAPPED], 2):
         order = np.arange(plan.size)
         order[[i, j]] = j, i

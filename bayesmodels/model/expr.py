@@ -379,7 +379,7 @@ class Law(Expr):
     @property
     def is_censored(self) -> bool:
         """Whether some of its values may be known only as bounds: by Censored or by Between."""
-        return any(isinstance(node, Law) and issubclass(node.family, Censored) for node in walk(self, inline_only=True))
+        return any(issubclass(law.family, Censored) for law in laws_in(self, inline_only=True))
 
     @property
     def uncensored(self) -> "Law":
@@ -522,6 +522,11 @@ def walk(*roots: Expr, inline_only: bool = False) -> Iterator[Expr]:
             seen.add(node)
             yield node
             stack += reversed(node.inline if inline_only else node.children)
+
+
+def laws_in(*roots: Expr, inline_only: bool = False) -> list[Law]:
+    """Each law, before those that it wraps or mixes."""
+    return [node for node in walk(*roots, inline_only=inline_only) if isinstance(node, Law)]
 
 
 def columns_in(*roots: Expr) -> set[str]:

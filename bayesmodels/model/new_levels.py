@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from bayesmodels.catalog.processes.remainder import mixed
+from bayesmodels.catalog.numerics import hash_bits
 from bayesmodels.data.labels import positions_among
 from bayesmodels.model.columns import As
 from bayesmodels.model.expr import Const, Expr, IndexMap, Lookup, Reduce, Type, Unseen, walk
@@ -25,7 +25,7 @@ def level_keys(evaluate: "Evaluator", at: IndexMap) -> np.ndarray:
     if (key := ("level keys", at)) not in evaluate.plate.computed:
         keys = np.zeros(evaluate.plate.size, np.uint64)
         for index, subscript in zip(at.plate.indices, at.args):
-            keys = mixed(keys + _keys_of(evaluate, index, subscript))
+            keys = hash_bits(keys + _keys_of(evaluate, index, subscript))
         evaluate.plate.computed[key] = keys
     return evaluate.plate.computed[key]
 
@@ -46,7 +46,7 @@ def subscripts_of(evaluate: "Evaluator", at: IndexMap) -> list[np.ndarray]:
 
 def level_ranks(keys: np.ndarray, rng: np.random.Generator, draws: int) -> np.ndarray:
     """Draws by keys, uniform between 0 and 1. Each depends on its own key alone."""
-    bits = mixed(rng.integers(2**64, size=(draws, 1), dtype=np.uint64) ^ keys) >> np.uint64(12)
+    bits = hash_bits(rng.integers(2**64, size=(draws, 1), dtype=np.uint64) ^ keys) >> np.uint64(12)
     return (bits + 0.5) / 2**52
 
 
@@ -62,9 +62,8 @@ def read_in_one_way(plates: Plates, quantities: Sequence[Quantity]) -> frozenset
     for expr, plate in placed:
         for node in walk(expr, inline_only=True) if expr.is_random else ():
             if isinstance(node, Unseen) and (name := node.ref.name) not in recurring:
-                if plate.key.kind is not Of.TABLE or not are_alike(
-                    first.setdefault(name, (node, plate)), (node, plate)
-                ):
+                mention = node, plate
+                if plate.key.kind is not Of.TABLE or not are_alike(first.setdefault(name, mention), mention):
                     recurring.add(name)
     return frozenset(first.keys() - recurring)
 

@@ -37,8 +37,6 @@ class PlateKey:
 
 SINGLE = PlateKey(Of.LEVELS)
 ROWS_USED = PlateKey(Of.ROWS)
-NEW_DATA = "the new data"
-"""The name of the table that `predict` is given."""
 
 
 def levels_of(*indices: str) -> PlateKey:

@@ -7,6 +7,7 @@ from functools import partial
 
 import pandas as pd
 
+from bayesmodels.config.schema import BASELINE
 from bayesmodels.inference.posterior import CHAINS
 from bayesmodels.plots import posterior as plots
 from bayesmodels.report import prose
@@ -20,7 +21,7 @@ from bayesmodels.results.description.levels import order_of_fits
 from bayesmodels.results.goodness.verdict import Goodness, goodness_of_fit
 from bayesmodels.results.levels import Levels
 from bayesmodels.results.rounding import bayes_factor, brief
-from bayesmodels.results.sensitivity.sweep import BASELINE, Sweep
+from bayesmodels.results.sensitivity.sweep import Sweep
 from bayesmodels.results.units import date_writer
 from bayesmodels.system.versions import versions
 

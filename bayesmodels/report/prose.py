@@ -19,8 +19,8 @@ from bayesmodels.frontend.planned import scalings_of
 from bayesmodels.language.latex import is_condition
 from bayesmodels.language.syntax import Call, Name, Node, Statement, Text, walk
 from bayesmodels.language.text import target_text, to_text
-from bayesmodels.model import expr
 from bayesmodels.model.columns import As
+from bayesmodels.model.expr import laws_in
 from bayesmodels.model.model import Model
 from bayesmodels.report.processes import explained
 from bayesmodels.report.wording import joined
@@ -177,7 +177,7 @@ def _codings(analysis: Analysis) -> list[str]:
 def _conventions(model: Model) -> list[str]:
     """What the names of some distributions leave open."""
     laws = [*(own.law for own in model.outcomes.values()), *(law for u in model.unknowns.values() for law in u.laws)]
-    families = {node.family for node in expr.walk(*laws) if isinstance(node, expr.Law)}
+    families = {law.family for law in laws_in(*laws)}
     return [sentence for family, sentence in _CONVENTIONS.items() if family in families]
 
 

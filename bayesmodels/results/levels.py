@@ -9,13 +9,13 @@ from typing import Any
 
 import pandas as pd
 
-from bayesmodels.config.schema import Inference
+from bayesmodels.config.schema import BASELINE, Inference
 from bayesmodels.errors import InputError, listing
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.results import netcdf
 from bayesmodels.results.fit import Fit, fit_analysis, open_fit, table_files
 from bayesmodels.results.folder import FIT, FIT_FILES, data_paths, identity, read_record, results_in
-from bayesmodels.results.sensitivity.sweep import BASELINE, Sweep, sweep
+from bayesmodels.results.sensitivity.sweep import Sweep, sweep
 from bayesmodels.system.files import csv_text, file_name, json_text, read_csv
 from bayesmodels.system.output import Contents, fill
 from bayesmodels.system.parallel import parallel_map

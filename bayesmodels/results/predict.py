@@ -26,7 +26,7 @@ from bayesmodels.model.columns import Columns, Use
 from bayesmodels.model.directions import TURN, period_of
 from bayesmodels.model.expr import Const, Expected, Expr, Law, Named, Replicate, Type, walk
 from bayesmodels.model.model import Model, varies
-from bayesmodels.model.plate_keys import NEW_DATA, table_of
+from bayesmodels.model.plate_keys import table_of
 from bayesmodels.model.plates import Plate
 from bayesmodels.model.variables import Outcome, Quantity
 from bayesmodels.results.draws import Draws, count_of, evaluate_together, gathered, plate_blocks, thinned
@@ -39,6 +39,7 @@ FEW_ROWS = 100
 MAX_KEPT = 50_000_000
 """Draws times rows times quantities."""
 PARTS = ("mean", "sd", "lower", "upper", "median")
+NEW_DATA = "the new data"
 
 type Indices = str | Sequence[str]
 

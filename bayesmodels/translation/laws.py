@@ -22,7 +22,7 @@ from bayesmodels.catalog.counts import BetaBinomial, Hypergeometric
 from bayesmodels.catalog.domains import LAW, LAWS, NON_NEGATIVE, NUMBERS, REAL, Domain
 from bayesmodels.catalog.positive import Gamma, HalfFlat, HalfStudentT
 from bayesmodels.catalog.real import Flat, SkewNormal
-from bayesmodels.model.expr import Column, Const, Expr, Items, Law, unwrap, walk
+from bayesmodels.model.expr import Column, Const, Expr, Items, Law, laws_in, unwrap
 from bayesmodels.model.plates import Plate
 from bayesmodels.translation.code import Code, as_code, call, listed, literal, quoted
 from bayesmodels.translation.expressions import CALLS, Writer
@@ -84,7 +84,7 @@ def are_consecutive(options: list[float]) -> bool:
 
 def is_count(law: Law) -> bool:
     """Whether its values are whole numbers, which PyMC holds as integers."""
-    parts = [part for part in walk(law, inline_only=True) if isinstance(part, Law)]
+    parts = laws_in(law, inline_only=True)
     return all(part.family.support.whole for part in parts if isinstance(part.family.support, Domain))
 
 

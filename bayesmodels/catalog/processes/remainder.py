@@ -14,6 +14,7 @@ import numpy as np
 from scipy import special
 
 from bayesmodels.catalog.family import Rng
+from bayesmodels.catalog.numerics import hash_bits
 from bayesmodels.catalog.processes.knots import hermite
 
 HALVINGS = 4
@@ -48,15 +49,15 @@ class Remainder:
             *_beyond(beyond, t[beyond] > 1, np.maximum(-t, t - 1)[beyond], widths[beyond]),
         ]
         points, own_cells, numbers, coefficients = (np.concatenate(part) for part in zip(*terms))
-        keys = mixed(groups[points].astype(np.uint64))
+        keys = hash_bits(groups[points].astype(np.uint64))
         for part in (own_cells, numbers):
-            keys = mixed(keys + part.astype(np.uint64))
+            keys = hash_bits(keys + part.astype(np.uint64))
         keys, weights = np.unique(keys, return_inverse=True)
         return Remainder(keys, sparse.csr_array((coefficients, (points, weights)), shape=(len(u), len(keys))))
 
     def draw(self, rng: Rng, count: int) -> np.ndarray:
         salts = rng.integers(2**64, size=count, dtype=np.uint64)
-        ranks = mixed(self.keys[:, None] ^ salts) >> np.uint64(64 - QUANTILE_BITS)
+        ranks = hash_bits(self.keys[:, None] ^ salts) >> np.uint64(64 - QUANTILE_BITS)
         return (self.design @ _quantiles()[ranks.view(np.int64)]).T
 
 
@@ -81,13 +82,6 @@ def _beyond(points: np.ndarray, is_right: np.ndarray, t: np.ndarray, widths: np.
         past = t > 1
         yield from _within(points[~past], cells[~past], t[~past], widths[~past])
         points, cells, t, widths = points[past], cells[past] - 2, (t[past] - 1) / 2, 2 * widths[past]
-
-
-def mixed(bits: np.ndarray) -> np.ndarray:
-    """SplitMix64's hash, less its last shift."""
-    bits = bits + np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    return (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
 
 
 @cache

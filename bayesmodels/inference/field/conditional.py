@@ -24,7 +24,7 @@ from bayesmodels.inference.field.partition import Partition, sums_to_zero
 from bayesmodels.inference.field.precision import GaussianTerms, Precision, Symmetric
 from bayesmodels.inference.field.quadratic import Quadratic
 from bayesmodels.inference.mode import Mode, lbfgs
-from bayesmodels.model.expr import Law, walk
+from bayesmodels.model.expr import laws_in
 
 SMOOTH = 1e-9
 """In log density. With more rounding, there would be little room for an sd to fall, or for differences to be taken."""
@@ -63,8 +63,8 @@ class Field:
     @cached_property
     def families(self) -> set[type[Family]]:
         """Those of the outcomes, and of their parts."""
-        laws = walk(*(outcome.law for outcome in self.rest.plan.model.outcomes.values()))
-        return {law.family for law in laws if isinstance(law, Law)}
+        laws = laws_in(*(outcome.law for outcome in self.rest.plan.model.outcomes.values()))
+        return {law.family for law in laws}
 
     @property
     def allows_outliers(self) -> bool:

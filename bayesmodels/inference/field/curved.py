@@ -5,14 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from bayesmodels.elimination.plan import FEW_GROUPS, Plan
-from bayesmodels.elimination.structure import is_link_of_linear
+from bayesmodels.elimination.structure import is_link_of_linear, reads_numbers
 from bayesmodels.inference import policy
 from bayesmodels.inference.field.conditional import Field
 from bayesmodels.inference.field.refusal import NoGaussian
 from bayesmodels.inference.prior_points import Margin
 from bayesmodels.inference.slices import turning_points
-from bayesmodels.model.columns import As
-from bayesmodels.model.expr import Apply, Column, Expr, Law, walk
+from bayesmodels.model.expr import Apply, Expr, Law, laws_in, walk
 
 NODES_WITHOUT_A_CYCLE = 400
 """A threshold's slice has a step at every row, but its shape shows in far fewer nodes. A period's does not."""
@@ -21,7 +20,7 @@ NODE_WORK = 10 * policy.CALL_WORK
 
 
 def curved_unknowns(plan: Plan) -> list[str]:
-    arguments = [own for law in _laws(plan) for own in law.arguments.values() if _reads_numbers(own)]
+    arguments = [own for law in _laws(plan) for own in law.arguments.values() if _is_predictor(own)]
     return [name for name in plan.slices if not all(is_link_of_linear(own, {name}) for own in arguments)]
 
 
@@ -53,11 +52,9 @@ def turns(
 
 
 def _laws(plan: Plan) -> list[Law]:
-    return [node for node in walk(*(factor.law for factor in plan.model.factors)) if isinstance(node, Law)]
+    return laws_in(*(factor.law for factor in plan.model.factors))
 
 
-def _reads_numbers(argument: Expr) -> bool:
-    """Whether it is a predictor. The curves in a prior's sd, or in a correlation, make no further peaks."""
-    nodes = list(walk(argument))
-    has_column = any(isinstance(node, Column) and node.way is As.NUMBER for node in nodes)
-    return has_column and not any(isinstance(node, Law) for node in nodes)
+def _is_predictor(argument: Expr) -> bool:
+    """The curves in a prior's sd, or in a correlation, make no further peaks."""
+    return reads_numbers(argument) and not laws_in(argument)

@@ -15,7 +15,7 @@ from bayesmodels.inference.field.partition import Partition
 from bayesmodels.inference.field.refusal import NoGaussian, TwoPeaks
 from bayesmodels.inference.field.sizes import ways_to_small_effects
 from bayesmodels.inference.mode import Mode
-from bayesmodels.model.expr import Apply, Expr, Law, unwrap, walk
+from bayesmodels.model.expr import Apply, Expr, Law, laws_in, unwrap
 from bayesmodels.model.model import Model
 from bayesmodels.system.parallel import parallel_map
 
@@ -65,7 +65,7 @@ def dispersions(partition: Partition) -> list[list[int]]:
     """The coordinates of each, in the laws of outcomes and of hidden states. One with levels is moved as a whole."""
     plan = partition.whole
     factors = [factor for factor in plan.model.factors if factor.is_likelihood or factor.name in plan.eliminated]
-    laws = [law for law in walk(*(factor.law for factor in factors)) if isinstance(law, Law)]
+    laws = laws_in(*(factor.law for factor in factors))
     # Inner laws come first, so that the coefficients of a share of extra zeros do not crowd out a shape.
     found = dict.fromkeys(name for law in reversed(laws) for name in sorted(_in_dispersion(law, plan.model)))
     names = [name for name in found if name in partition.field and not plan.model.is_process(name)]

@@ -2,11 +2,11 @@
 
 from scipy import special
 
+from bayesmodels.config.schema import BASELINE
 from bayesmodels.report.blocks import Block, Heading, Paragraph, Table
 from bayesmodels.report.findings import Findings
 from bayesmodels.report.wording import changes, with_error
 from bayesmodels.results.rounding import bayes_factor, probability
-from bayesmodels.results.sensitivity.sweep import BASELINE
 
 MOST_VARIANTS = 12
 SHORT_OF_CERTAIN = 30

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from bayesmodels.config.schema import BASELINE
 from bayesmodels.plots import posterior as plots
 from bayesmodels.report.blocks import Block, Figure, Folded, Heading, Panel, Paragraph, Status, Table
 from bayesmodels.report.findings import Findings
@@ -14,7 +15,6 @@ from bayesmodels.results.fit import Fit
 from bayesmodels.results.rounding import brief
 from bayesmodels.results.sensitivity.conclusions import asked_by_name
 from bayesmodels.results.sensitivity.power import THRESHOLD
-from bayesmodels.results.sensitivity.sweep import BASELINE
 from bayesmodels.results.units import date_writer
 
 MOST_PANELS = 6

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayesmodels.catalog.composite import Truncated
-from bayesmodels.model.expr import Law, walk
+from bayesmodels.model.expr import laws_in
 from bayesmodels.results.goodness import advice
 from bayesmodels.results.goodness.states import OverHiddenStates
 from bayesmodels.results.goodness.statistic import Statistic
@@ -60,7 +60,7 @@ def tally_statistic(over: OverHiddenStates) -> Statistic:
 
 def _expectations(over: OverHiddenStates) -> np.ndarray | None:
     """Draws by rows. None if they cost too much, as a truncated law's do, which are sums over all its values."""
-    is_truncated = any(isinstance(node, Law) and node.family is Truncated for node in walk(over.replicates.factor.law))
+    is_truncated = any(law.family is Truncated for law in laws_in(over.replicates.factor.law))
     if is_truncated or not (mixtures := over.mixtures()):
         return None
     return np.vstack([(mixed.weights * mixed.law.expectation()).sum(axis=1) for mixed in mixtures])

@@ -13,7 +13,7 @@ from bayesmodels.catalog.choices import Categorical
 from bayesmodels.catalog.composite import Between, Censored, Rescaled
 from bayesmodels.catalog.family import Measure
 from bayesmodels.catalog.functions import SCALES
-from bayesmodels.model.expr import Law, walk
+from bayesmodels.model.expr import laws_in
 from bayesmodels.model.model import Model
 from bayesmodels.results.draws import evaluate
 from bayesmodels.results.goodness import advice
@@ -108,7 +108,7 @@ def _ranks(new: np.ndarray) -> np.ndarray:
 def _has_quick_tails(replicates: Replicates) -> bool:
     """Whether the law has a distribution function of our own, with no hidden state to sum over."""
     law = replicates.factor.law
-    families = {node.family for node in walk(law) if isinstance(node, Law)} - {Between, Censored, Rescaled}
+    families = {part.family for part in laws_in(law)} - {Between, Censored, Rescaled}
     has_own = all(family.log_cdf is not Family.log_cdf or family.log_sf is not Family.log_sf for family in families)
     return has_own and law.unknowns.isdisjoint(replicates.redrawn)
 

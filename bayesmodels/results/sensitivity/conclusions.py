@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bayesmodels.catalog.domains import BINARY
+from bayesmodels.config.schema import BASELINE
 from bayesmodels.errors import listing
 from bayesmodels.language.text import to_text
 from bayesmodels.results.fit import Fit
@@ -27,7 +28,7 @@ def conclusions(
     actions: dict[str, list[str]],
 ) -> list[str]:
     """`worst` is what `furthest` gives. `actions` has the best ones under each fit that passed its checks."""
-    others = table[table["variant"] != "baseline"]
+    others = table[table["variant"] != BASELINE]
     skipped = list(others["variant"][~others["trustworthy"]].unique())
     count = others["variant"].nunique() - len(skipped)
     under = {1: "the variant", 2: "both variants"}.get(count, f"all {count} variants")
@@ -44,7 +45,7 @@ def conclusions(
             sentences.append(f"The Bayes factor of “{label}” hangs on the prior: it is {ends[0]}, and {ends[1]}.")
         elif len(rows) > 1:
             sentences.append(f"The Bayes factor of “{label}” stays within a factor of 2 wherever it exists.")
-    if len(actions) > 1 and (best := actions.get("baseline")):
+    if len(actions) > 1 and (best := actions.get(BASELINE)):
         changes = [f"{_either(own)} under “{label}”" for label, own in _changed(actions).items()]
         subject = f"The best action, {_either(best)},"
         same = f"is the same under every variant{' that passed' if skipped else ''}"
@@ -54,7 +55,7 @@ def conclusions(
 
 def _changed(actions: dict[str, list[str]]) -> dict[str, list[str]]:
     """The best ones under each variant that puts behind any of the baseline's, which are several in a tie."""
-    best = set(actions.get("baseline", ()))
+    best = set(actions.get(BASELINE, ()))
     return {label: own for label, own in actions.items() if not best.issubset(own)}
 
 
@@ -100,7 +101,7 @@ def _baseline(fit: Fit) -> pd.DataFrame:
 
 def furthest(fit: Fit, table: pd.DataFrame) -> pd.DataFrame:
     """By quantity, its row under the trusted variant that changes it most. With a `score` over 1 it has moved."""
-    others = table[(table["variant"] != "baseline") & table["trustworthy"]]
+    others = table[(table["variant"] != BASELINE) & table["trustworthy"]]
     if others.empty:
         return others.assign(score=0.0)
     base = _baseline(fit)

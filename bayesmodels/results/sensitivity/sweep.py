@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesmodels.config.schema import BASELINE
 from bayesmodels.errors import InputError, Problems
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.inference.choose import infer
@@ -27,7 +28,6 @@ from bayesmodels.results.unlisted import SWEEP
 from bayesmodels.system.files import csv_text, json_text, read_csv, read_json
 from bayesmodels.system.parallel import parallel_map, single_threaded_blas
 
-BASELINE = "baseline"
 COLUMNS = ["variant", "quantity", "mean", "sd", "lower", "upper", "shift", "method", "trustworthy"]
 COLUMNS += ["median", "mcse_mean", *ERRORS]
 _POSITIONS = ["mean", "median", "lower", "upper"]

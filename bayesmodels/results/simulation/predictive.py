@@ -9,7 +9,7 @@ import pandas as pd
 from bayesmodels.catalog import Family
 from bayesmodels.catalog.choices import Categorical, Listed
 from bayesmodels.catalog.composite import Between, Censored, ZeroInflated
-from bayesmodels.model.expr import Law, walk
+from bayesmodels.model.expr import laws_in
 from bayesmodels.model.model import Model
 from bayesmodels.results.added_levels import refuse_added
 from bayesmodels.results.fit import Fit
@@ -62,7 +62,7 @@ class Kind(NamedTuple):
 
 def kind_of(model: Model, simulated: Replicates) -> Kind:
     y, new = simulated.observed, simulated.posterior
-    laws = [node for node in walk(simulated.outcome.law) if isinstance(node, Law)]
+    laws = laws_in(simulated.outcome.law)
     evaluate = model.evaluator(simulated.plate, model.placeholders())
     law, censored = evaluate(laws[0]), next((evaluate(n) for n in laws if issubclass(n.family, Censored)), None)
     is_binary = law.discrete and np.isin(y, (0, 1)).all() and np.nanmax(new) <= 1 and np.nanmin(new) >= 0
