@@ -29,7 +29,7 @@ def pick(rng: Rng, size: Size, log_chances: Sequence[Array], options: Sequence[A
 
 
 def all_options(law: Family) -> list[Array]:
-    """The values that its parts list, perhaps with repeats. None unless they all do."""
+    """The values that its parts list, perhaps with repeats. Empty unless they all do."""
     listed = [part for part in law.parts() if isinstance(part, Listed)]
     return [option for part in listed for option in part.options()] if len(listed) == len(law.parts()) else []
 

@@ -84,7 +84,8 @@ class Quadrature(Step):
         sides, peak, stride = _THREE_POINTS[::2], np.zeros(shape), FARTHEST_PEAK / 2
         for _ in range(BISECTIONS):
             below, above = np.split(possible(self._log_integrand(values, peak + sides * stride / 100)[0]), 2, axis=-2)
-            peak, stride = peak + stride * np.where(above == below, -np.sign(peak), np.sign(above - below)), stride / 2
+            uphill = np.where(above == below, -np.sign(peak), np.sign(above - below))
+            peak, stride = peak + stride * uphill, stride / 2
         foot = self._log_integrand(values, peak)[0] - NEGLIGIBLE_DROP
         # The prior alone falls that far within this distance, on either side.
         near, far = np.full(shape, stride), np.full(shape, np.sqrt(2 * NEGLIGIBLE_DROP))
@@ -118,4 +119,5 @@ class Quadrature(Step):
 
 def _hold_the_peaks(weights: np.ndarray) -> bool:
     """Whether each unit's weights die away before the end nodes, and spread over more than one."""
-    return bool(np.all(weights[..., [0, -1], :] < np.exp(-NEGLIGIBLE_DROP / 2)) and np.all(weights.sum(axis=-2) > 2))
+    die_away = np.all(weights[..., [0, -1], :] < np.exp(-NEGLIGIBLE_DROP / 2))
+    return bool(die_away and np.all(weights.sum(axis=-2) > 2))

@@ -114,9 +114,9 @@ def _is_never_surely_zero(model: Model, outcome: Outcome, index: str) -> bool:
         return False
     corners = np.array(list(product((0.0, 1.0), repeat=len(states))))
     values = all_at(model, *np.full(len(corners), TRIAL_VALUE))
-    values |= {
-        state.name: np.outer(own, np.ones(model.plates[state.key].size)) for state, own in zip(states, corners.T)
-    }
+    for state, own in zip(states, corners.T):
+        values[state.name] = np.outer(own, np.ones(model.plates[state.key].size))
     with np.errstate(all="ignore"):
         log_chances = model.evaluator(model.plate_of(outcome.name), values)(outcome.law).log_density(np.float64(0))
-    return bool(np.all(np.any(np.isfinite(log_chances) & (log_chances < np.log(NEARLY_SURE)), axis=-1)))
+    is_unsure = np.isfinite(log_chances) & (log_chances < np.log(NEARLY_SURE))
+    return bool(np.all(np.any(is_unsure, axis=-1)))

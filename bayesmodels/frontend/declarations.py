@@ -124,10 +124,8 @@ class Declarations:
         for override in [*(own for own in overrides if own not in pins), *pins]:  # a new prior leaves the pins
             with self.problems.gathering(override.where):
                 position = _position_of(override, original)
-                if override in pins and len(original[position].index) == 1:
-                    override = replace(
-                        override, right=self._through_pins(override.right, original[position].index, pins, [override])
-                    )
+                if override in pins and len(indices := original[position].index) == 1:
+                    override = replace(override, right=self._through_pins(override.right, indices, pins, [override]))
                 statements[position], *added = self._replacements(statements[position], override)
                 statements += added
         return statements

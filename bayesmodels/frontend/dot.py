@@ -95,8 +95,7 @@ def check_references(model: Model) -> None:
             codes = np.concatenate([model.plate_of(name).values(Use(column, As.LEVEL)) for name in outcomes])
             fitted = np.array(model.columns.labels(column))[np.unique(codes[codes >= 0]).astype(int)]
             if entries.issuperset(f"{column}={label}" for label in fitted):
-                what = (
-                    f"`{dataset[column].labels.names[0]}` is the reference level of `{column}`, but has no fitted row."
-                )
+                reference = dataset[column].labels.names[0]
+                what = f"`{reference}` is the reference level of `{column}`, but has no fitted row."
                 fix = f"Remove its rows, or list the `levels` of {column} under `columns` with another one first."
                 raise node.error(what, fix)

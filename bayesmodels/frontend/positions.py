@@ -50,9 +50,8 @@ def _check_side(mark: Node) -> None:
     """The first mark is `left`, but survival times, which most censored data are, are censored on the right."""
     if not re.search("<|left|below", text := to_text(mark), re.IGNORECASE):
         what = f"`{text}` does not say on which side its rows are censored."
-        raise InputError(
-            what, f"Write right={text} if the true value is at least the recorded one, or else left={text}."
-        )
+        fix = f"Write right={text} if the true value is at least the recorded one, or else left={text}."
+        raise InputError(what, fix)
 
 
 def _check_name(family: type[Family], role: str, argument: Node) -> None:

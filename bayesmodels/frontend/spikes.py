@@ -35,7 +35,8 @@ def _vanishes(model: Model, scale: Expr, plate: Plate) -> bool:
     for turn in range(max(map(len, switches.values()), default=1)):
         values |= {name: np.full_like(values[name], own[turn % len(own)]) for name, own in switches.items()}
         found = np.atleast_2d(model.evaluator(plate, values)(scale))
-        if np.any((found == 0).any(axis=0) & ((found == 0) | np.isnan(found)).all(axis=0)):
+        is_zero_throughout = (found == 0).any(axis=0) & ((found == 0) | np.isnan(found)).all(axis=0)
+        if is_zero_throughout.any():
             return True
     return False
 

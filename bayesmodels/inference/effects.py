@@ -58,10 +58,10 @@ def missed_parts(target: Target, points: np.ndarray) -> list[str]:
         for coordinate, point in zip(coordinates, points[:: len(points) // count]):
             drawn = points[:, coordinate]
             nodes = point[coordinate] + STEPS * target.mode.scales[coordinate]
-            masses = special.softmax(
-                slice_through(target.density, point, coordinate, nodes) + np.log(np.gradient(nodes))
-            )
-            shares.append(masses[np.abs(nodes - (drawn.min() + drawn.max()) / 2) > np.ptp(drawn)].sum())
+            logs = slice_through(target.density, point, coordinate, nodes)
+            masses = special.softmax(logs + np.log(np.gradient(nodes)))
+            is_far = np.abs(nodes - (drawn.min() + drawn.max()) / 2) > np.ptp(drawn)
+            shares.append(masses[is_far].sum())
         if np.mean(shares) * (place.stop - place.start) > policy.MAX_MISSED:
             names.append(f"`{unknown.name}`")
     if not names:

@@ -181,10 +181,11 @@ def _marginals(target: Target, grid: _Grid, weights: np.ndarray) -> dict[str, Fa
     at_nodes, columns = values(axes), []
     for axis in range(plan.size):
         # Along its own axis a value only rises, so each line of the grid gives a piece of the distribution function.
-        count = 1 if axis == 0 else _lines_per_node(at_nodes[..., axis], weights, grid.step)
         if axis == 0:  # the first unknown is the same on every line
+            count = 1
             across, masses = [other[:1] for other in axes[1:]], weights.reshape(len(weights), -1).sum(axis=1)[None]
         else:
+            count = _lines_per_node(at_nodes[..., axis], weights, grid.step)
             across, masses = [_cut(axes[0], grid.step, count)], _shared_out(weights.T, count).T
         parts = math.ceil(grid.step / TABLE_STEP / count)
         nodes, masses = _cut(axes[axis], grid.step, parts), _shared_out(masses, parts)

@@ -39,7 +39,8 @@ def fit_resolved(model: Model, fit: Callable[[Model], Posterior], rng: np.random
     structures = {name: model.plates.layouts[name].structure for name in model.functions}
     fitted = {name: own for name, own in structures.items() if values_of(name) in model.fitted}
     sizes = _first_sizes(model, fitted, rng)
-    coarse, coarser_fit = resized(model, sizes) if sizes else model, None
+    coarse = resized(model, sizes) if sizes else model
+    coarser_fit = None
     while True:
         posterior = _no_worse_than(coarser_fit, partial(fit, coarse))
         if not (accurate := integrals.accurate_model(coarse, posterior.values)):

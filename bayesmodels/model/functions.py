@@ -130,9 +130,8 @@ def _surface(evaluate: "Evaluator", node: Smooth, locations: Locations) -> Array
         law, values = _law_at_members(evaluate, node, fitted), np.array(broadcast(values, groups.shape))
         for own in new:
             group = int(groups[own[0]])
-            at_members = (
-                evaluate(node.new_law) if node.new_law and group >= evaluate.plates[node.at.plate].size else law
-            )
+            is_new_group = group >= evaluate.plates[node.at.plate].size
+            at_members = evaluate(node.new_law) if node.new_law and is_new_group else law
             of_group = at_members.map(lambda array: take(array, own[:1]))  # noqa: B023
             values[..., own] = _drawn(evaluate, node, of_group, group, points, own)
     return _blanked(values, groups < 0)

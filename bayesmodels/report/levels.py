@@ -186,9 +186,8 @@ def _mixing(levels: Levels) -> list[str]:
     names = [name for name, unknown in model.unknowns.items() if not (unknown.hidden or model.priors[name].discrete)]
     is_checked = summary["parameter"].isin(names) | summary["parameter"].str.startswith(tuple(f"{n}[" for n in names))
     checked = summary[is_checked & summary.iloc[:, 0].isin(chained)].dropna(subset="r_hat")
-    counts = [
-        own["divergences"] for record in levels.records.values() if "divergences" in (own := record["diagnostics"])
-    ]
+    diagnostics = (record["diagnostics"] for record in levels.records.values())
+    counts = [own["divergences"] for own in diagnostics if "divergences" in own]
     return [methods.mixing(checked, sum(counts) if counts else None)] if len(checked) else []
 
 

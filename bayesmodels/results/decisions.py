@@ -64,7 +64,7 @@ def decision_faults(worths: Worths) -> list[str]:
 
 
 def best_actions(worths: Worths) -> list[str]:
-    """That with the highest expected utility, then any that the draws cannot tell from it. None if one has no mean."""
+    """That with the highest expected utility, then any that the draws cannot tell from it. Empty if one has no mean."""
     table = pd.DataFrame.from_dict(worths, "index", columns=list(FIELDS)).astype(float)  # a record has null for NaN
     if table.empty or table["expected_utility"].isna().any():
         return []

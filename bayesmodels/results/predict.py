@@ -83,9 +83,8 @@ class Prediction:
         """Under the start of their columns' titles."""
         # Other columns under these titles are an earlier prediction's, and give way.
         titles = {f"{title}_{part}" for title in self.subjects for part in PARTS}
-        taken = (
-            titles & analysis.dataset.columns_read() & set(data if isinstance(data, pd.DataFrame) else read.table.cells)
-        )
+        given = set(data if isinstance(data, pd.DataFrame) else read.table.cells)
+        taken = titles & given & analysis.dataset.columns_read()
         self._renamed = {name: f"{name}_given" for name in sorted(taken)}
         self.notes += [
             f"`{name}` is the title of a prediction, so the column of that name is written as `{title}`."

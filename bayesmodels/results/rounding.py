@@ -91,7 +91,8 @@ def probability(p: float, mcse: float = 0.0) -> str:
     if not mcse > 0:
         return f"{p:.3g}" if p < 0.999 or p == 1 else f"{p:.6f}".rstrip("0") if p < 0.999999 else "> 0.999999"
     if not 0.001 <= p <= 0.999:
-        bound = max(math.ceil(1000 * (min(p, 1 - p) + BOUND_ERRORS * mcse) - 1e-6), 1) / 1000
+        at_most = min(p, 1 - p) + BOUND_ERRORS * mcse
+        bound = max(math.ceil(1000 * at_most - 1e-6), 1) / 1000
         return f"< {bound:g}" if p < 0.001 else f"> {1 - bound:g}"
     places = max(min(_last_place(mcse), 3), _first_place(min(p, 1 - p)))
     return f"{p:.{places}f}"

@@ -163,7 +163,8 @@ def _errors(quantities: Quantities, interval: Interval, ess: np.ndarray, tail_es
         below, above = ordered[each, position] - ordered[each, low], ordered[each, high] - ordered[each, position]
         if np.any(wander):  # a narrowest interval does not reach across a gap, as to a ratio's few negative draws
             least = np.minimum(below, above)
-            below, above = np.where(least > 0, np.minimum([below, above], GAP * least), [below, above])
+            most = np.where(least > 0, GAP * least, np.inf)
+            below, above = np.minimum(below, most), np.minimum(above, most)
         return (below + above) * step / np.maximum(high - low, 1)
 
     start, stop = _limits(ordered, interval)

@@ -13,6 +13,7 @@ from bayesmodels.catalog.family import Family, Measure, Rng, Size
 from bayesmodels.catalog.numerics import log1m_exp, log_add
 
 ABOVE_ZERO = 1e-100
+"""Where a Hurdle cuts off a discrete law whose values need not be whole."""
 
 
 class ZeroInflated(Wrapper):

@@ -83,10 +83,11 @@ def sample(
         needs_kicks = divergences > 0 or checks.has_stalled(runs)
         if has_gaps := checks.has_gaps(sampler.proposal, runs):
             break
+        has_room = thinning < most_thinning and shortfall * thinning <= most_thinning
         if needs_kicks and states[0].kicks < policy.MAX_KICKS:
             kicks = min(2 * states[0].kicks, policy.MAX_KICKS)
             states, kept = [replace(run.state, kicks=kicks) for run in runs], []
-        elif (shortfall > 1 or is_tail_unsure) and shortfall * thinning <= most_thinning and thinning < most_thinning:
+        elif (shortfall > 1 or is_tail_unsure) and has_room:
             states, kept, thinning = [run.state for run in runs], runs, 2 * thinning
         else:
             break

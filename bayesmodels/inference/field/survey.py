@@ -144,13 +144,13 @@ def higher_peak(
     mirrored, starts = scores.top.copy(), starts[: policy.FEW_STARTS].copy()
     mirrored[field.coordinates] *= -1
     starts[:, field.hyper] = first.point
-    sliced = [
-        own for margin in curved_margins(field, margins, field.coordinates) for own in scores.starts_along(margin)
-    ]
+    curved = curved_margins(field, margins, field.coordinates)
+    sliced = [start for margin in curved for start in scores.starts_along(margin)]
     ends = [scores.conditional.climbed(start, CLIMB_STEPS) for start in (mirrored, *starts, *sliced)]
     ends.sort(key=lambda end: -end[1])
-    if ends[0][1] > scores.height + FAR_LIGHTER:
-        point, log_mass = settled(field, np.array([ends[0][0]] * 2), rng)
+    highest, height = ends[0]
+    if height > scores.height + FAR_LIGHTER:
+        point, log_mass = settled(field, np.array([highest, highest]), rng)
         if log_mass > first.log_mass + FAR_LIGHTER:
             return point
     for point, value in ends:

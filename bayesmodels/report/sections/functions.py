@@ -55,11 +55,8 @@ def _curves(fit: Fit, name: str) -> Figure:
 def _maps(fit: Fit, name: str) -> Figure:
     analysis, surfaces, panels = fit.analysis, function_surfaces(fit, name), []
     across, up = columns_of(fit, name)
-    x, y, dates = (
-        axis_name(analysis, across),
-        axis_name(analysis, up),
-        (is_date(analysis, across), is_date(analysis, up)),
-    )
+    x, y = axis_name(analysis, across), axis_name(analysis, up)
+    dates = is_date(analysis, across), is_date(analysis, up)
     for level, surface in surfaces.items():
         title = axis_name(analysis, f"{name}[{level_name(_index(fit, name), level)}]" if level else name)
         for part, colours in (("mean", maps.ESTIMATE_COLOURS), ("sd", maps.SPREAD_COLOURS)):

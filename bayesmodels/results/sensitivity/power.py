@@ -60,9 +60,8 @@ def _quantities(analysis: Analysis, values: Draws) -> dict[str, np.ndarray]:
     for name, quantity in model.reported.items():
         if name in fixed and quantity.plate.size > MOST_LEVELS:  # its own prior is scaled, so some levels stand in
             some = spaced(np.arange(quantity.plate.size), MOST_LEVELS)
-            found |= zip(
-                np.array(quantity.plate.names(name))[some].tolist(), gathered(values[name][:, some], quantity.period).T
-            )
+            labels = np.array(quantity.plate.names(name))[some].tolist()
+            found |= zip(labels, gathered(values[name][:, some], quantity.period).T)
         else:
             subjects.append((quantity.plate.names(name), [quantity]))
     subjects += [(q.names(label), list(q.parts)) for label, q in analysis.questions.items() if not q.is_probability]

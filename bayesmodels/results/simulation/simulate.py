@@ -78,10 +78,8 @@ def simulate(
         for (name, way), numbers in new.items():
             column = analysis.dataset[name]
             pair = column.type.levels if len(column.type.levels) == 2 else ()
-            own, words = (
-                numbers[column.own_rows()],
-                outcome.classes or (column.labels.names if way is As.LEVEL else pair),
-            )
+            own = numbers[column.own_rows()]
+            words = outcome.classes or (column.labels.names if way is As.LEVEL else pair)
             cells = _dates(own, outcome) if column.kind in DATED and not words else _cells(own, words)
             tables = [replace(t, cells=t.cells.assign(**{name: cells})) if name in t.cells else t for t in tables]
     model = _with_outcomes(model, simulated)
