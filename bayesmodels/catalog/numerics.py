@@ -187,13 +187,6 @@ def log_beta_lower(a: Array, b: Array, x: Array) -> Array:
     return _by_differences(value, a, b)
 
 
-def hash_bits(bits: np.ndarray) -> np.ndarray:
-    """SplitMix64's hash, less its last shift."""
-    bits = bits + np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    return (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-
-
 def _by_differences(function: Callable[..., Array], *shapes: Array) -> Array:
     """`function(*shapes)`, with its gradient in them by central differences: PyTensor's takes 13 s or more to build."""
     fixed = [stop_gradient(shape) for shape in shapes]

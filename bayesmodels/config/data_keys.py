@@ -10,6 +10,7 @@ from bayesmodels.errors import InputError, Source, Where
 from bayesmodels.language.tokens import normal_name
 
 _SEVERAL_NUMBERS = re.compile(r"-?\d+(\.\d+)?((\s+|;\s*|,(?=-))-?\d+(\.\d+)?)+")
+_NUMBER_AFTER_SIGN = re.compile(r" #\d+")
 
 
 def read_data(value: Value) -> list[Source] | dict[str, list[str]]:
@@ -37,7 +38,7 @@ def read_data(value: Value) -> list[Source] | dict[str, list[str]]:
 
 def _is_unquoted(value: Source) -> bool:
     """Text from Python has no line, and was in quotes."""
-    return bool(value.where.line) and not value.where.text[: value.where.column].endswith(("'", '"'))
+    return bool(value.where.line) and not value.where.text.endswith(("'", '"'), 0, value.where.column)
 
 
 def _check_parted(values: list[Source]) -> None:
@@ -51,10 +52,11 @@ def _check_parted(values: list[Source]) -> None:
 def _check_number_signs(values: list[Source]) -> None:
     """As lines of a list, `Plot #1` and `Plot #2` would be one label."""
     for value in values:
-        whole = re.match(rf"{re.escape(value.text)} #\d+", value.where.text[value.where.column :])
-        if whole and value.text[:1].isalpha():
+        line, start = value.where.text, value.where.column
+        number = _NUMBER_AFTER_SIGN.match(line, start + len(value.text))
+        if number and value.text[:1].isalpha() and line.startswith(value.text, start):
             fix = "Put a label in quotes. For a comment, write a space after the `#`."
-            raise InputError(f"in `{whole[0]}`, the `#` could start a comment.", fix, value.locate())
+            raise InputError(f"in `{value.text}{number[0]}`, the `#` could start a comment.", fix, value.locate())
 
 
 def read_levels(value: Value) -> list[str]:

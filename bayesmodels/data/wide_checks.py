@@ -12,8 +12,7 @@ from bayesmodels.errors import InputError, Where, listing
 def check_no_frequencies(sheet: Table, wide: Wide, wanted: set[str]) -> None:
     """MARK gives each capture history once, with the number of animals that had it."""
     for name in (name for name in sheet.cells if fold(name) in ("freq", "frequency") and name not in wanted):
-        is_all_ones = all(number_in(text) == 1 for text in Cells(sheet, name).texts if text)
-        if not is_all_ones and has_histories(sheet, wide):
+        if has_histories(sheet, wide) and any(number_in(text) != 1 for text in Cells(sheet, name).texts if text):
             what = f"the column `{name}` seems to count animals, but each history would be taken as one animal."
             fix = "Repeat each row that many times, and remove the column. If it means something else, rename it."
             raise InputError(what, fix, Where(sheet.name))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from bayesmodels.catalog.numerics import hash_bits
+from bayesmodels.catalog.hashing import hash_bits
 from bayesmodels.data.labels import positions_among
 from bayesmodels.model.columns import As
 from bayesmodels.model.expr import Const, Expr, IndexMap, Lookup, Reduce, Type, Unseen, walk

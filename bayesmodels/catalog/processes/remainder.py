@@ -14,7 +14,7 @@ import numpy as np
 from scipy import special
 
 from bayesmodels.catalog.family import Rng
-from bayesmodels.catalog.numerics import hash_bits
+from bayesmodels.catalog.hashing import hash_bits
 from bayesmodels.catalog.processes.knots import hermite
 
 HALVINGS = 4
