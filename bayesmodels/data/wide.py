@@ -156,7 +156,8 @@ def _stacked(sheet: Table, entries: dict[str, _Entry], keys: np.ndarray) -> Tabl
     long |= {name: entry.cells.ravel() for name, entry in entries.items()}
     cells = pd.DataFrame(long, index=sheet.cells.index.repeat(len(first.steps)))
     cells = cells.astype({name: str for name, values in long.items() if values.dtype == object})
-    return replace(sheet, cells=cells, repeated=(), stacked={name: entry.headers for name, entry in entries.items()})
+    headers = {name: entry.headers for name, entry in entries.items()}
+    return replace(sheet, cells=cells, repeated=(), stacked=headers, row_names=())
 
 
 def _check_steps(entries: dict[str, _Entry], wide: Wide) -> None:

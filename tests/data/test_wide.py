@@ -100,3 +100,13 @@ def test_stacked_tables_go_back_into_their_sheet(sheet, wide):
 def test_a_sheet_that_cannot_be_stacked_is_refused(sheet, wide, message):
     with pytest.raises(bm.InputError, match=message):
         _ = read(sheet, wide)["seen"].numbers
+
+
+def test_only_sites_that_number_the_rows_are_said_to():
+    sheet = pd.DataFrame({"seen_1": [1, 0], "seen_2": [0, 0]}, ["x", "y"])
+
+    def note(pattern):
+        return Dataset(read_tables(read_config(MODEL | {"data": sheet, "wide": {"seen": pattern}})), {})["site"].note
+
+    assert "numbers the rows from 1, whatever their names (x, y)" in note("seen_*")
+    assert note("seen_{site}") == ""
