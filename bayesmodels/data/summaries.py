@@ -44,10 +44,9 @@ def check_summary_rows(body: pd.DataFrame) -> None:
         row, sign = found
         what = f"row {body.index[row]} {sign}, so it looks like a summary of other rows."
         raise InputError(what, "Remove it. If it is data, move it higher up or name it otherwise.")
-    if row := _start_of_spare_formulas(body):
-        what = (
-            f"from row {body.index[row]} on there is only 0 or FALSE, as formulas and checkboxes give below the data."
-        )
+    if start := _start_of_spare_formulas(body):
+        number = body.index[start]
+        what = f"from row {number} on there is only 0 or FALSE, as formulas and checkboxes give below the data."
         raise InputError(what, "Remove those rows. If they are data, fill in their first column.")
 
 
