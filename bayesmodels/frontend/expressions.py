@@ -250,7 +250,7 @@ class Expressions(Scope):
         if outcome.indices:  # the one row that stands for each level
             level = e.own_map(levels_of(*outcome.indices))
             row = e.Lookup(level, e.Reduce("min", row, rows_of(name), level))
-        return e.IndexMap((row,), rows_of(name), may_miss=True)
+        return e.IndexMap((row,), rows_of(name), may_miss=not self.in_setting)  # a setting leaves out no row
 
     def _typed_as_column(self, new: Expr, outcome: Outcome) -> Expr:
         column, columns = self.column(outcome.name), self.names.columns

@@ -105,6 +105,9 @@ def _for_levels(plate: Plate, members: np.ndarray) -> str:
 
 def _leads_nowhere(node: Ref | Lookup | Smooth, evaluate: Evaluator, lost: np.ndarray) -> InputError:
     at, columns, plate = node.at, evaluate.plates.columns, evaluate.plate
+    if isinstance(node, Lookup) and isinstance(new := node.body, e.Replicate):
+        what = f"`{new.text}` repeats only the rows in which `{new.name}` was fitted, and this runs over others too."
+        return node.error(what, "Add `missing: drop`, or set its expectation in its place.")
     name = node.name if isinstance(node, Ref | Smooth) else _written(node)
     codes = [evaluate.at_members(subscript)[lost[0]] for subscript in at.args]
     if error := _off_the_clock(node, evaluate, lost[0]):

@@ -154,6 +154,7 @@ class Scope:
     in_reduction: bool = False
     over_levels: bool = False
     """Whether the reduction's `over=` names indices."""
+    in_setting: bool = False
     table: str = ""
     """Inside `over=`, the table whose columns are meant."""
 

@@ -27,7 +27,7 @@ CONDITIONS_TAKEN = {"where": 1, "and": 2, "or": 2, "not": 1}
 def with_settings(scope: Scope, body: Expr, written: Mapping[str, Node], node: Node) -> Named:
     """The result keeps the plate of `body`. Only a column by which that plate is indexed picks a part of it."""
     names, plate = scope.names, _plate_of(body, scope.names)
-    definitions, columns = _settings(scope, written)
+    definitions, columns = _settings(replace(scope, in_setting=True), written)
     read = body.uses.union(*(law.uses for unknown in _ancestors(body, names) for law in unknown.laws))
     setter = _Setter(names, definitions, columns, numbered={name for name in columns if Use(name) in read})
     if scope.table:

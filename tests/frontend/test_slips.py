@@ -276,3 +276,11 @@ def test_a_definition_of_two_indices_is_one_number_once_its_columns_are_set():
     found = load({"data": data, "model": model})
     assert values(found, "m(year=2, area=10)") == [12]
     assert values(found, "sum(m(year=2, area=10))") == [24]
+
+
+@pytest.mark.parametrize("question", ["mean(mu(x=x(k=3)))", "mean(y(x=x()))"])
+def test_a_new_mediator_is_set_in_every_row_or_refused(question):
+    model = "y ~ Normal(mu, 1e-9); mu = b * x; x ~ Normal(k, 1e-9); b ~ Normal(0, 1)"
+    assert values(analysis(model), question) == pytest.approx([3 if "k" in question else 2])
+    with pytest.raises(InputError, match="repeats only the rows in which `x` was fitted"):
+        values(analysis(model, data=DATA | {"x": [1, None, 3, 1, 2, 3]}), question)

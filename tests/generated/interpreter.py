@@ -387,6 +387,8 @@ class Interpreter:
                 is_met = tree.where is None or self.value(tree.where, member)
                 if is_met:
                     sample.append(self.value(tree.argument, member))
+                elif not self.has_begun(tree.argument, member):
+                    continue
                 exists = True
             except Absent:
                 continue
@@ -395,6 +397,13 @@ class Interpreter:
         if len(sample) < {"sum": 0, "sd": 2}.get(tree.function, 1):
             raise NoAnswer(f"the {tree.function} of {len(sample)} values")
         return REDUCTIONS[tree.function]([float(value) for value in sample])
+
+    def has_begun(self, tree, place):
+        try:
+            self.value(tree, place)
+        except Meaningless as problem:
+            return not isinstance(problem, BeforeTheStart)
+        return True
 
     # Results
 
