@@ -68,7 +68,7 @@ def _checked_model(
     integrands = {name: found for name, found in _of_kind(Named, declared).items() if found.variables}
     model = Model(unknowns, definitions, _of_kind(Outcome, declared), rows.plates, shown, tuple(notes), integrands)
     model = laid_out(replace(model, processes=resolver.processes))
-    check_model(model)
+    check_model(model, resolver.strict)
     check_one_kind(model)
     check_detections(model)
     return model

@@ -41,25 +41,28 @@ def all_at(model: Model, *numbers: float) -> dict[str, np.ndarray]:
     return {name: np.outer(numbers, np.ones(model.plate_of(name).size)) for name in model.unknowns}
 
 
-def check_model(model: Model) -> None:
-    """With Symbols for the unknowns, whatever evaluates to plain numbers is fixed by the data, and can be checked."""
+def check_model(model: Model, strict: bool) -> None:
+    """With Symbols for the unknowns, whatever evaluates to plain numbers is fixed by the data, and can be checked.
+
+    Priors that could be computed with are refused only if it is `strict`, so that a fit saved with one opens whole.
+    """
     problems, values = Problems(), model.placeholders()
     with np.errstate(all="ignore"):
         for process in model.processes.values():
             with problems.gathering(process.law.where):
-                _check_process(model, process, values)
+                _check_process(model, process, values, strict)
         for unknown in model.unknowns.values():
             with problems.gathering(unknown.where):
                 if (unknown.part_of or "") not in model.functions and unknown.name not in model.processes:
-                    _check_unknown(model, unknown, values)
+                    _check_unknown(model, unknown, values, strict)
         problems.raise_any()
         for name, definition in model.definitions.items():  # an MvNormal leaves its arguments as `b@sd` and `a@corr`
-            if "@" in name and (role := name.rpartition("@")[2]) in OF_MVNORMAL:
+            if strict and "@" in name and (role := name.rpartition("@")[2]) in OF_MVNORMAL:
                 with problems.gathering():
                     _check_prior(model, definition, f"`{role}` of MvNormal", OF_MVNORMAL[role])
         for outcome in model.outcomes.values():
             with problems.gathering(outcome.where):
-                _check_outcome(model, outcome, model.evaluator(model.plate_of(outcome.name), values))
+                _check_outcome(model, outcome, model.evaluator(model.plate_of(outcome.name), values), strict)
         for name, key in model.shown.items():
             with problems.gathering():
                 if name in model.definitions:
@@ -106,7 +109,7 @@ def _check_plate(model: Model, law: Law, name: str, indices: tuple[str, ...] | N
             raise columns.error(use.column, f"{what}; it differs", rows, "Correct it, or move the term.")
 
 
-def _check_process(model: Model, process: Process, values: dict[str, Array]) -> None:
+def _check_process(model: Model, process: Process, values: dict[str, Array], strict: bool) -> None:
     indices = process.key.indices if isinstance(process, Function) else ()
     evaluate = model.evaluator(model.plates[process.key], values)
     for role, argument in process.law.arguments.items():
@@ -118,32 +121,33 @@ def _check_process(model: Model, process: Process, values: dict[str, Array]) -> 
             raise argument.error(f"the prior of `{process.name}` rests on an unseen level.", "Keep that to questions.")
         check_reach(argument, evaluate)
         if not is_zero(argument):
-            _check_domain(model, argument, role, process.law.family, evaluate)
-    check_no_spike(model, process.name, process.law, evaluate.plate)
+            _check_domain(model, argument, role, process.law.family, evaluate, strict)
+    if strict:
+        check_no_spike(model, process.name, process.law, evaluate.plate)
 
 
-def _check_unknown(model: Model, unknown: Unknown, values: dict[str, Array]) -> None:
+def _check_unknown(model: Model, unknown: Unknown, values: dict[str, Array], strict: bool) -> None:
     for law in unknown.laws:
         _check_plate(model, law, unknown.name, None if unknown.key.kind is Of.GAPS else unknown.key.indices)
     for factor in model.prior_factors(unknown.name):
         evaluate, law = factor.evaluator(values), factor.law
         check_reach(law, evaluate)
-        _check_arguments(model, law, evaluate)
+        _check_arguments(model, law, evaluate, strict)
         if not (prior := evaluate(law)).discrete and issubclass(law.family, Censored | ZeroInflated):
             raise law.error(f"{law.family.name} of a continuous law cannot be a prior.", "Use it for an outcome.")
         if not prior.discrete and prior.has_atoms:  # no sampler of a density would ever land on the spike
             fix = "For a spike and slab, write b = z * slab, with z ~ Bernoulli(0.5) and a prior for `slab`."
             raise law.error("a prior cannot mix single values with a continuous distribution.", fix)
-        if unknown.key.kind is not Of.GAPS and not model.priors[unknown.name].discrete:
+        if strict and unknown.key.kind is not Of.GAPS and not model.priors[unknown.name].discrete:
             check_no_spike(model, unknown.part_of or unknown.name, law, evaluate.plate)
 
 
-def _check_outcome(model: Model, outcome: Outcome, evaluate: Evaluator) -> None:
+def _check_outcome(model: Model, outcome: Outcome, evaluate: Evaluator, strict: bool) -> None:
     _check_plate(model, outcome.law, outcome.name, outcome.indices or None)
     check_reach(outcome.law, evaluate)
     if outcome.law.family is Multinomial:
         check_counts(model, outcome, evaluate)
-    _check_arguments(model, outcome.law, evaluate)
+    _check_arguments(model, outcome.law, evaluate, strict)
     law, observed = evaluate(outcome.law), evaluate(outcome.value)
     if not law.proper or (isinstance(law, Rescaled) and law.discrete):
         what = f"this cannot be the distribution of `{outcome.name}`."
@@ -171,7 +175,7 @@ def _check_outcome(model: Model, outcome: Outcome, evaluate: Evaluator) -> None:
         )
 
 
-def _check_arguments(model: Model, law: Law, evaluate: Evaluator) -> None:
+def _check_arguments(model: Model, law: Law, evaluate: Evaluator, strict: bool) -> None:
     laws = e.laws_in(law, inline_only=True)[::-1]  # inner ones first
     bounds = {inner.arguments[name] for inner in laws for name in BOUNDS if name in inner.arguments}
     for integral in integrals_in(law):
@@ -192,20 +196,23 @@ def _check_arguments(model: Model, law: Law, evaluate: Evaluator) -> None:
             raise inner.error("a Hurdle of counts takes no negative values.", "Write a Mixture, with Choice([0]).")
         for name, argument in inner.arguments.items():
             if inner.family.domain_of(name) not in (LAW, LAWS, NUMBERS) and bound.proper:
-                _check_domain(model, argument, name, inner.family, evaluate)
+                _check_domain(model, argument, name, inner.family, evaluate, strict)
         if is_known(valid := bound.valid()) and not np.all(valid):
             what = "has arguments that no such distribution can have"
             raise _failure(inner, what, np.logical_not(valid), evaluate, usage(inner.inner.family))
 
 
-def _check_domain(model: Model, argument: Expr, name: str, family: type[Family], evaluate: Evaluator) -> None:
+def _check_domain(
+    model: Model, argument: Expr, name: str, family: type[Family], evaluate: Evaluator, strict: bool
+) -> None:
     value, domain, role = evaluate(argument), family.domain_of(name), f"`{name}` of {family.name}"
     if is_known(value):
         holds = domain.holds(value) & (np.isfinite(value) | (domain.lower == -np.inf and name in BOUNDS))
         if not np.all(holds):
             raise _failure(argument, f"is the {role}, which must be {domain.words}", ~holds, evaluate, usage(family))
         return
-    _check_prior(model, argument, role, domain)
+    if strict:
+        _check_prior(model, argument, role, domain)
     if name not in BOUNDS:
         _check_finite(model, argument, evaluate)
 

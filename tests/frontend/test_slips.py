@@ -6,7 +6,10 @@ from scipy import stats
 from unfitted import answers, load, log_likelihood
 
 import bayesmodels as bm
+from bayesmodels.config.schema import read_config
+from bayesmodels.data.sources import read_tables
 from bayesmodels.errors import InputError
+from bayesmodels.frontend.analysis import resolve
 
 DATA = {
     "y": [1, 2, 3, 5, 4, 7],
@@ -284,3 +287,9 @@ def test_a_new_mediator_is_set_in_every_row_or_refused(question):
     assert values(analysis(model), question) == pytest.approx([3 if "k" in question else 2])
     with pytest.raises(InputError, match="repeats only the rows in which `x` was fitted"):
         values(analysis(model, data=DATA | {"x": [1, None, 3, 1, 2, 3]}), question)
+
+
+def test_a_saved_fit_keeps_a_prior_that_is_now_refused():
+    config = read_config({"data": DATA, "model": "y ~ Gamma(mean=b, shape=2)\nb ~ Normal(3, 2)"})
+    saved = resolve(config, read_tables(config), {}, strict=False)
+    assert log_likelihood(saved, b=[3]) == pytest.approx(stats.gamma.logpdf(DATA["y"], 2, scale=1.5))
