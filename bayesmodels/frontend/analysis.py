@@ -11,12 +11,14 @@ from bayesmodels.config.schema import Config
 from bayesmodels.data.dataset import Dataset, digest
 from bayesmodels.data.tables import Table
 from bayesmodels.errors import InputError, Problem, Problems, Source, Where, suggest
-from bayesmodels.frontend.augment import augmented
+from bayesmodels.frontend.augment import augmented, check_detections
 from bayesmodels.frontend.build import build_model, check_unused, resolved
-from bayesmodels.frontend.checks import check_counted_once
+from bayesmodels.frontend.chains import check_one_kind
+from bayesmodels.frontend.checks import check_counted_once, check_model
 from bayesmodels.frontend.declarations import Declarations, find_clocks
 from bayesmodels.frontend.dot import check_references
 from bayesmodels.frontend.laws import with_named_arguments
+from bayesmodels.frontend.priors import check_priors
 from bayesmodels.frontend.questions import Questions
 from bayesmodels.frontend.slips import check_values
 from bayesmodels.language.parser import parse_expression
@@ -69,10 +71,11 @@ class Analysis:
 
     def varied(self, overrides: list[Statement]) -> "Analysis":
         """The same analysis with some priors or constants replaced."""
-        return _analysis(self.config, self.model.columns, self.model.plates.tables, overrides, self.strict)
+        model = self.model
+        return _analysis(self.config, model.columns, model.plates.tables, overrides, self.strict, original=model)
 
     def with_data(self, dataset: Dataset) -> "Analysis":
-        return _analysis(self.config, *_columns(self.config, dataset, self._further), [], strict=False)
+        return _analysis(self.config, *_columns(self.config, dataset, self._further), [], False, original=self.model)
 
     def for_level(self, label: str) -> "Analysis":
         document = {key: value for key, value in self.config.document.items() if key != "by"}
@@ -207,8 +210,12 @@ def _analysis(
     overrides: list[Statement] | None,
     strict: bool,
     problems: Problems | None = None,
+    original: Model | None = None,
 ) -> Analysis:
-    """Without `overrides` it is the model as written, in which whatever has no effect is a mistake."""
+    """Without `overrides` it is the model as written, in which whatever has no effect is a mistake.
+
+    The `original` is the model that this one varies, or gives other data.
+    """
     problems, is_as_written = problems or Problems(), overrides is None
     declarations = Declarations(config, columns.dataset, columns.clocks, overrides or [], problems)
     resolver = resolved(config, declarations, columns, tables, strict)
@@ -219,7 +226,7 @@ def _analysis(
     model = None
     with problems.gathering():
         if resolver.declared.keys() >= resolver.statements.keys():
-            model = build_model(resolver, config.drop_missing)
+            model = _checked(build_model(resolver, config.drop_missing), strict, original)
     if model is None:
         for changes in [*config.variants.values(), *config.hypotheses.values()] if is_as_written else ():
             Declarations(config, columns.dataset, columns.clocks, changes, problems)
@@ -239,6 +246,34 @@ def _analysis(
     problems.raise_any()
     shown = [replace(s, right=with_named_arguments(s.right)) if s.relation == "~" else s for s in declarations.written]
     return Analysis(config, model, shown, questions, decisions, strict)
+
+
+def _checked(model: Model, strict: bool, original: Model | None) -> Model:
+    """A saved fit is past these checks, however strict they grow. So is a variant of one that fails them."""
+    if strict:
+        _check_model(model)
+        check_priors(model)
+    elif original:
+        try:
+            _check_model(model)
+        except InputError:
+            if _passes(original):
+                raise
+    return model
+
+
+def _check_model(model: Model) -> None:
+    check_model(model)
+    check_one_kind(model)
+    check_detections(model)
+
+
+def _passes(model: Model) -> bool:
+    try:
+        _check_model(model)
+    except InputError:
+        return False
+    return True
 
 
 def _check_names(question: Question, label: str, taken: set[str]) -> None:

@@ -1,21 +1,21 @@
 """The type of an operator's or a function's result, from those of its arguments."""
 
-from bayesmodels.errors import InputError
+from bayesmodels.frontend.scope import Names
 from bayesmodels.model.expr import Expr, Origin, Type, apply
 
 
-def typed_apply(function: str, args: list[Expr], origin: Origin) -> Expr:
-    return apply(function, *args, type=_result(function, args, origin), origin=origin)
+def typed_apply(names: Names, function: str, args: list[Expr], origin: Origin) -> Expr:
+    return apply(function, *args, type=_result(names, function, args, origin), origin=origin)
 
 
-def _result(function: str, args: list[Expr], origin: Origin) -> Type:
+def _result(names: Names, function: str, args: list[Expr], origin: Origin) -> Type:
     types = [arg.type for arg in args]
     match function, types:
         case "+", [Type.DATE, Type.DATE]:
-            raise InputError("two dates cannot be added.", "Subtract them, or add a number of days.", origin.where)
+            names.doubt("two dates cannot be added.", "Subtract them, or add a number of days.", origin.where)
         case "-", [Type.NUMBER, Type.DATE] if args[0].is_data and args[1].constant is not None:
             what = f"`{args[0].text}` is a number, so a date cannot be subtracted from it."
-            raise InputError(what, "Subtract it from another date.", origin.where)
+            names.doubt(what, "Subtract it from another date.", origin.where)
         case ("+", _) | ("-", [_, Type.NUMBER | Type.CONDITION]) if Type.DATE in types:
             return Type.DATE
         case "-", [_, Type.CONDITION] if args[0].constant == 1:

@@ -1,15 +1,15 @@
-"""From statements and columns to a checked Model. All that is used on the way is then let go."""
+"""From statements and columns to a Model, which is yet to be checked."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from bayesmodels.config.schema import Config
 from bayesmodels.errors import InputError, Problems, listing, nearest
-from bayesmodels.frontend.augment import check_detections, check_known_when_added
-from bayesmodels.frontend.chains import check_one_kind
-from bayesmodels.frontend.checks import check_model
+from bayesmodels.frontend.augment import check_known_when_added
+from bayesmodels.frontend.checks import check_nothing_missing
 from bayesmodels.frontend.declarations import Declarations, mentioned
-from bayesmodels.frontend.gaps import estimating_gaps
+from bayesmodels.frontend.gaps import estimating, find_gaps
 from bayesmodels.frontend.placement import placement
 from bayesmodels.frontend.positions import check_positions
 from bayesmodels.frontend.resolve import Resolver, circle
@@ -44,16 +44,17 @@ def build_model(resolver: Resolver, drop_missing: bool) -> Model:
     if columns.gaps:  # those of the model that this is a variant of
         columns = replace(columns, gaps={})
     _read_columns(columns, [expr for found in declared.values() for expr in _expressions(found)])
-    try:
-        return _checked_model(resolver, columns, declared, {}, drop_missing)
-    except InputError:
-        # Blank cells are estimated only if the model cannot do without them.
-        if drop_missing or not (with_gaps := estimating_gaps(resolver)):
-            raise
-    return _checked_model(resolver, with_gaps.columns, with_gaps.declared, with_gaps.shown, drop_missing)
+    if drop_missing or not (gaps := find_gaps(resolver)):
+        return _model(resolver, columns, declared, {}, drop_missing)
+    with suppress(InputError):  # blank cells are estimated only if the model cannot do without them
+        model = _model(resolver, columns, declared, {}, drop_missing)
+        check_nothing_missing(model)
+        return model
+    with_gaps = estimating(gaps, resolver)
+    return _model(resolver, with_gaps.columns, with_gaps.declared, with_gaps.shown, drop_missing)
 
 
-def _checked_model(
+def _model(
     resolver: Resolver,
     columns: Columns,
     declared: Mapping[str, Declared],
@@ -67,11 +68,7 @@ def _checked_model(
     definitions = {name: found for name, found in _of_kind(Named, declared).items() if not found.variables}
     integrands = {name: found for name, found in _of_kind(Named, declared).items() if found.variables}
     model = Model(unknowns, definitions, _of_kind(Outcome, declared), rows.plates, shown, tuple(notes), integrands)
-    model = laid_out(replace(model, processes=resolver.processes))
-    check_model(model, resolver.strict)
-    check_one_kind(model)
-    check_detections(model)
-    return model
+    return laid_out(replace(model, processes=resolver.processes))
 
 
 def _of_kind[T](kind: type[T], declared: Mapping[str, Declared]) -> dict[str, T]:

@@ -9,16 +9,14 @@ import numpy as np
 from bayesmodels.arrays import Array, broadcast, is_known
 from bayesmodels.catalog import Family
 from bayesmodels.catalog.composite import Between, Censored, Hurdle, Multinomial, Rescaled, ZeroInflated
-from bayesmodels.catalog.domains import LAW, LAWS, NUMBERS, POSITIVE, Domain
+from bayesmodels.catalog.domains import LAW, LAWS, NUMBERS
 from bayesmodels.data.dataset import ROW
 from bayesmodels.errors import InputError, Problems, listing
-from bayesmodels.frontend.expressions import example_prior
 from bayesmodels.frontend.integrals import check_limits, integrals_in
 from bayesmodels.frontend.joint import check_counts, check_ends
 from bayesmodels.frontend.laws import BOUNDS, usage
 from bayesmodels.frontend.processes import is_zero
 from bayesmodels.frontend.reach import check_reach
-from bayesmodels.frontend.spikes import check_no_spike
 from bayesmodels.model import expr as e
 from bayesmodels.model.columns import As
 from bayesmodels.model.evaluate import Evaluator
@@ -28,8 +26,6 @@ from bayesmodels.model.plate_keys import Of
 from bayesmodels.model.processes import Function, Process
 from bayesmodels.model.variables import Outcome, Unknown
 
-OF_MVNORMAL = {"sd": POSITIVE, "corr": Domain("above -1 and below 1", -1, 1)}
-STRAY_PRIOR_MASS = 1e-3
 LEAST_ROWS_TO_TELL = 5
 """With fewer zeros or other values than this, two outcomes can agree by chance."""
 TRIAL_VALUES = (1e-6, 0.37, 1e6)
@@ -41,33 +37,44 @@ def all_at(model: Model, *numbers: float) -> dict[str, np.ndarray]:
     return {name: np.outer(numbers, np.ones(model.plate_of(name).size)) for name in model.unknowns}
 
 
-def check_model(model: Model, strict: bool) -> None:
-    """With Symbols for the unknowns, whatever evaluates to plain numbers is fixed by the data, and can be checked.
-
-    Priors that could be computed with are refused only if it is `strict`, so that a fit saved with one opens whole.
-    """
+def check_model(model: Model) -> None:
+    """With Symbols for the unknowns, whatever evaluates to plain numbers is fixed by the data, and can be checked."""
     problems, values = Problems(), model.placeholders()
     with np.errstate(all="ignore"):
         for process in model.processes.values():
             with problems.gathering(process.law.where):
-                _check_process(model, process, values, strict)
+                _check_process(model, process, values)
         for unknown in model.unknowns.values():
             with problems.gathering(unknown.where):
-                if (unknown.part_of or "") not in model.functions and unknown.name not in model.processes:
-                    _check_unknown(model, unknown, values, strict)
+                if model.has_own_prior(unknown):
+                    _check_unknown(model, unknown, values)
         problems.raise_any()
-        for name, definition in model.definitions.items():  # an MvNormal leaves its arguments as `b@sd` and `a@corr`
-            if strict and "@" in name and (role := name.rpartition("@")[2]) in OF_MVNORMAL:
-                with problems.gathering():
-                    _check_prior(model, definition, f"`{role}` of MvNormal", OF_MVNORMAL[role])
         for outcome in model.outcomes.values():
             with problems.gathering(outcome.where):
-                _check_outcome(model, outcome, model.evaluator(model.plate_of(outcome.name), values), strict)
-        for name, key in model.shown.items():
+                _check_outcome(model, outcome, model.evaluator(model.plate_of(outcome.name), values))
+        for name in model.shown:
             with problems.gathering():
-                if name in model.definitions:
-                    check_reach(model.definitions[name], model.evaluator(model.plates[key]), complete=False)
+                _check_definition(model, name)
     problems.raise_any()
+
+
+def check_nothing_missing(model: Model) -> None:
+    """The part of `check_model` that decides whether blank cells must be estimated."""
+    values = model.placeholders()
+    with np.errstate(all="ignore"):
+        for process in model.processes.values():
+            for argument in process.law.arguments.values():
+                check_reach(argument, model.evaluator(model.plates[process.key], values))
+        for factor in model.factors:
+            if factor.is_likelihood or model.has_own_prior(model.unknowns[factor.name]):
+                check_reach(factor.law, factor.evaluator(values))
+        for name in model.shown:
+            _check_definition(model, name)
+
+
+def _check_definition(model: Model, name: str) -> None:
+    if name in model.definitions:
+        check_reach(model.definitions[name], model.evaluator(model.plates[model.shown[name]]), complete=False)
 
 
 def check_counted_once(model: Model) -> None:
@@ -109,7 +116,7 @@ def _check_plate(model: Model, law: Law, name: str, indices: tuple[str, ...] | N
             raise columns.error(use.column, f"{what}; it differs", rows, "Correct it, or move the term.")
 
 
-def _check_process(model: Model, process: Process, values: dict[str, Array], strict: bool) -> None:
+def _check_process(model: Model, process: Process, values: dict[str, Array]) -> None:
     indices = process.key.indices if isinstance(process, Function) else ()
     evaluate = model.evaluator(model.plates[process.key], values)
     for role, argument in process.law.arguments.items():
@@ -121,33 +128,29 @@ def _check_process(model: Model, process: Process, values: dict[str, Array], str
             raise argument.error(f"the prior of `{process.name}` rests on an unseen level.", "Keep that to questions.")
         check_reach(argument, evaluate)
         if not is_zero(argument):
-            _check_domain(model, argument, role, process.law.family, evaluate, strict)
-    if strict:
-        check_no_spike(model, process.name, process.law, evaluate.plate)
+            _check_domain(model, argument, role, process.law.family, evaluate)
 
 
-def _check_unknown(model: Model, unknown: Unknown, values: dict[str, Array], strict: bool) -> None:
+def _check_unknown(model: Model, unknown: Unknown, values: dict[str, Array]) -> None:
     for law in unknown.laws:
         _check_plate(model, law, unknown.name, None if unknown.key.kind is Of.GAPS else unknown.key.indices)
     for factor in model.prior_factors(unknown.name):
         evaluate, law = factor.evaluator(values), factor.law
         check_reach(law, evaluate)
-        _check_arguments(model, law, evaluate, strict)
+        _check_arguments(model, law, evaluate)
         if not (prior := evaluate(law)).discrete and issubclass(law.family, Censored | ZeroInflated):
             raise law.error(f"{law.family.name} of a continuous law cannot be a prior.", "Use it for an outcome.")
         if not prior.discrete and prior.has_atoms:  # no sampler of a density would ever land on the spike
             fix = "For a spike and slab, write b = z * slab, with z ~ Bernoulli(0.5) and a prior for `slab`."
             raise law.error("a prior cannot mix single values with a continuous distribution.", fix)
-        if strict and unknown.key.kind is not Of.GAPS and not model.priors[unknown.name].discrete:
-            check_no_spike(model, unknown.part_of or unknown.name, law, evaluate.plate)
 
 
-def _check_outcome(model: Model, outcome: Outcome, evaluate: Evaluator, strict: bool) -> None:
+def _check_outcome(model: Model, outcome: Outcome, evaluate: Evaluator) -> None:
     _check_plate(model, outcome.law, outcome.name, outcome.indices or None)
     check_reach(outcome.law, evaluate)
     if outcome.law.family is Multinomial:
         check_counts(model, outcome, evaluate)
-    _check_arguments(model, outcome.law, evaluate, strict)
+    _check_arguments(model, outcome.law, evaluate)
     law, observed = evaluate(outcome.law), evaluate(outcome.value)
     if not law.proper or (isinstance(law, Rescaled) and law.discrete):
         what = f"this cannot be the distribution of `{outcome.name}`."
@@ -161,21 +164,29 @@ def _check_outcome(model: Model, outcome: Outcome, evaluate: Evaluator, strict: 
     if len(bad := np.flatnonzero(~broadcast(np.asarray(allowed, dtype=bool), observed.shape))):
         needs, fix = law.support.words, "Correct the data, or choose a distribution that allows such values."
         family = outcome.law.inner.family.name
-        if np.all(law.support.holds(observed[bad[0]])):
-            ends = [broadcast(end, observed.shape)[bad[0]] if is_known(end) else np.inf for end in law.bounds()]
-            needs = f"from {ends[0]:g} to {ends[1]:g}"
+        is_held = np.all(law.support.holds(observed[bad[0]]))
+        if is_held:
+            needs = _range_at(law, observed.shape, bad[0])
         if not law.discrete and len(bad) > 1 and not observed[bad].any():
             fix += f"\nTo model the zeros apart, write Hurdle(p_zero, {family}(...))."
         if law.support.upper == 1 and law.discrete and len(np.unique(observed)) == 2:
             fix = f"Give the two values as `levels` of {outcome.name} under `columns`; the second counts as 1."
-        if scale := outcome.law.fixed.get("scale"):
+        if (scale := outcome.law.fixed.get("scale")) and is_held:
+            needs = f"such that {scale}({outcome.name}) is {_range_at(law.dist, observed.shape, bad[0])}"
+        elif scale:
             family = f"{scale}(...)"
         raise evaluate.plate.error(
             outcome.name, f"has a value that {family} cannot give (it must be {needs})", bad, fix
         )
 
 
-def _check_arguments(model: Model, law: Law, evaluate: Evaluator, strict: bool) -> None:
+def _range_at(law: Family, shape: tuple[int, ...], member: int) -> str:
+    ends = zip(law.bounds(), (-np.inf, np.inf))
+    lower, upper = (broadcast(end, shape)[member] if is_known(end) else open_end for end, open_end in ends)
+    return f"from {lower:g} to {upper:g}"
+
+
+def _check_arguments(model: Model, law: Law, evaluate: Evaluator) -> None:
     laws = e.laws_in(law, inline_only=True)[::-1]  # inner ones first
     bounds = {inner.arguments[name] for inner in laws for name in BOUNDS if name in inner.arguments}
     for integral in integrals_in(law):
@@ -196,44 +207,21 @@ def _check_arguments(model: Model, law: Law, evaluate: Evaluator, strict: bool) 
             raise inner.error("a Hurdle of counts takes no negative values.", "Write a Mixture, with Choice([0]).")
         for name, argument in inner.arguments.items():
             if inner.family.domain_of(name) not in (LAW, LAWS, NUMBERS) and bound.proper:
-                _check_domain(model, argument, name, inner.family, evaluate, strict)
+                _check_domain(model, argument, name, inner.family, evaluate)
         if is_known(valid := bound.valid()) and not np.all(valid):
             what = "has arguments that no such distribution can have"
             raise _failure(inner, what, np.logical_not(valid), evaluate, usage(inner.inner.family))
 
 
-def _check_domain(
-    model: Model, argument: Expr, name: str, family: type[Family], evaluate: Evaluator, strict: bool
-) -> None:
+def _check_domain(model: Model, argument: Expr, name: str, family: type[Family], evaluate: Evaluator) -> None:
     value, domain, role = evaluate(argument), family.domain_of(name), f"`{name}` of {family.name}"
     if is_known(value):
         holds = domain.holds(value) & (np.isfinite(value) | (domain.lower == -np.inf and name in BOUNDS))
         if not np.all(holds):
             raise _failure(argument, f"is the {role}, which must be {domain.words}", ~holds, evaluate, usage(family))
         return
-    if strict:
-        _check_prior(model, argument, role, domain)
     if name not in BOUNDS:
         _check_finite(model, argument, evaluate)
-
-
-def _check_prior(model: Model, argument: Expr, role: str, domain: Domain) -> None:
-    if isinstance(ref := unwrap(argument), e.Ref) and _strays(model.priors[ref.name], domain):
-        what = f"`{ref.name}` is the {role}, which must be {domain.words}, but its prior allows other values."
-        fix = f"Give it a prior such as {example_prior(domain)}, truncate this one with `lower=` and `upper=`,"
-        raise InputError(what, f"{fix} or use a link.", model.unknowns[ref.name].where)
-
-
-def _strays(prior: Family, domain: Domain) -> bool:
-    lower, upper = prior.bounds()
-    if domain.whole and not prior.discrete:
-        return True
-    if not is_known(lower, upper) or (np.all(lower >= domain.lower) and np.all(upper <= domain.upper)):
-        return False
-    if not (prior.proper and is_known(*prior.arrays())):
-        return not prior.proper
-    below, above = prior.log_tails(np.float64(domain.lower - 1e-9))[0], prior.log_tails(np.float64(domain.upper))[1]
-    return bool(np.any(np.exp(below) + np.exp(above) > STRAY_PRIOR_MASS))
 
 
 def _fixed_parts(law: Law, evaluate: Evaluator) -> Iterator[tuple[Expr, Array]]:

@@ -101,7 +101,7 @@ class Expressions(Scope):
             case syntax.Binary(op) if PRECEDENCE[op] == COMPARISON:
                 return comparison(self, node)
             case syntax.Unary(op) | syntax.Binary(op):
-                return typed_apply(op, self.numbers(*syntax.children(node)), origin_of(node))
+                return typed_apply(self.names, op, self.numbers(*syntax.children(node)), origin_of(node))
             case Call():
                 if (key := (to_text(node), self.in_reduction, self.over_levels, self.table)) not in self._calls:
                     self._calls[key] = self._call(node)
@@ -189,8 +189,8 @@ class Expressions(Scope):
             return scaled(self, call, by_sd=name == "standardize")
         if name == "where":
             args = [self.condition(call.args[0], f"`{call.name}`"), *self.numbers(*call.args[1:])]
-            return typed_apply(name, args, origin_of(call))
-        return typed_apply(name, self.numbers(*call.args), origin_of(call))
+            return typed_apply(self.names, name, args, origin_of(call))
+        return typed_apply(self.names, name, self.numbers(*call.args), origin_of(call))
 
     def _hours(self, call: Call) -> Expr:
         if (time := self.value(call.args[0])).type is not Type.TIME:

@@ -28,10 +28,7 @@ class WithGaps:
     """The name under which a summary has each column's estimated cells."""
 
 
-def estimating_gaps(resolver: Resolver) -> WithGaps | None:
-    """None if no column has gaps that can be estimated."""
-    if not (gaps := _find_gaps(resolver)):
-        return None
+def estimating(gaps: dict[str, Gaps], resolver: Resolver) -> WithGaps:
     declared, shown, estimates = dict(resolver.declared), {}, {}
     outcomes = [found for found in declared.values() if isinstance(found, Outcome) and found.name in gaps]
     unknowns = [found for found in declared.values() if isinstance(found, Unknown)]
@@ -74,12 +71,15 @@ def _plate_of_states(outcome: Outcome, columns: Columns) -> PlateKey | None:
     return levels_of(ROW)
 
 
-def _find_gaps(resolver: Resolver) -> dict[str, Gaps]:
+def find_gaps(resolver: Resolver) -> dict[str, Gaps]:
+    """Those that can be estimated."""
     columns, found = resolver.columns, resolver.declared.values()
     outcomes = [outcome for outcome in found if isinstance(outcome, Outcome)]
     laws = [o.law for o in outcomes] + [law for u in found if isinstance(u, Unknown) for law in u.laws]
     read = set(_columns_read(*laws))
     estimable = {o.name: o for o in outcomes if o.name in read and o.name not in e.columns_in(o.law)}
+    if not estimable:
+        return {}
     every_row = {ROWS_USED: np.arange(columns.size)}
     plates = Plates(columns, np.ones(columns.size, bool), every_row, resolver.entries, resolver.tables)
     gaps = {name: _gaps_in(outcome, plates, set(estimable)) for name, outcome in estimable.items()}

@@ -66,8 +66,6 @@ def _of_column(scope: Scope, node: Index) -> Expr:
     what = f"`{to_text(node)}` has no meaning: the column `{node.name}` takes no such index."
     fix = f"A statement holds for every row, so write `{node.name}` alone."
     fix += f"\nFor the value a step earlier, lag a column that counts the steps, as in {node.name}[year - 1]."
-    if not indices:
-        raise InputError(what, fix, node.where)
     names.doubt(what, fix, node.where)
     return column
 

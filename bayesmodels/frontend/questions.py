@@ -17,7 +17,7 @@ from bayesmodels.frontend.joint import by_first_ends
 from bayesmodels.frontend.placement import joined
 from bayesmodels.frontend.reach import NoSuchLevel, check_reach
 from bayesmodels.frontend.scope import Names, Resolved, origin_of
-from bayesmodels.frontend.slips import check_rounding
+from bayesmodels.frontend.slips import check_rounding, check_steps_are_informed
 from bayesmodels.frontend.table_checks import check_table_reductions
 from bayesmodels.language import syntax
 from bayesmodels.language.syntax import Call, Index, Name, Node
@@ -60,6 +60,7 @@ class _Cell:
 class Questions:
     def __init__(self, model: Model, strict: bool = True) -> None:
         self.model, self.scope = model, Expressions(Names.of(model, strict), in_question=True)
+        self._as_fitted = set(e.walk(*(factor.law for factor in model.factors)))
 
     def question(self, node: Node) -> Question:
         node = by_first_ends(node, self.model)
@@ -134,7 +135,8 @@ class Questions:
             model.evaluator(plate, all_at(model, TRIAL_VALUE))(expr)
             self._check_same_rows(expr, node)
             if self.scope.names.strict:
-                check_rounding(model, expr)
+                check_rounding(model, expr, self._as_fitted)
+                check_steps_are_informed(model, expr)
                 check_table_reductions(expr, model.evaluator(plate))
         return _Cell(labels, expr, plate)
 
@@ -203,10 +205,13 @@ class Questions:
             lines = [f"Give the total of the new counts, as in {new.name}(total=20)."]
         written = [part.name for part in syntax.walk(node) if isinstance(part, Name | Index | Call)]
         parts = [part for part in e.walk(expr, inline_only=True) if isinstance(part, e.Named | e.Ref | e.Replicate)]
-        name = next((part.name for part in parts if part.uses and part.name in written), "mu")
+        unseen = [part.ref for part in e.walk(expr, inline_only=True) if isinstance(part, e.Unseen)]
+        name = next((part.name for part in parts if part.uses and part.name in written), "")
+        drawn = [f"{unseen[0].at.plate.indices[0]}=new"] if unseen and not name else []
+        name = name or (unseen[0].name if unseen else "mu")
         indices = [column for column in unset if Use(column, As.LEVEL) in expr.uses]
         if columns := [column for column in unset if column not in self.model.outcomes]:
-            settings = ", ".join(f"{column}=..." for column in columns)
+            settings = ", ".join([*drawn, *(f"{column}=..." for column in columns)])
             lines.append(f"Write {name}({settings}), or reduce with mean(...) or sum(...).")
         if indices:
             lines.append(f"For a table, set `{indices[0]}=each`, or write mean(..., by={indices[0]}).")

@@ -12,6 +12,7 @@ from bayesmodels.catalog.composite import Rescaled
 from bayesmodels.catalog.counts import Bernoulli, Binomial, DiscreteUniform
 from bayesmodels.catalog.real import Normal
 from bayesmodels.data.dataset import ROW
+from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError, Problems, listing, suggest
 from bayesmodels.frontend import laws
 from bayesmodels.frontend.chains import chain_key, is_chain, lags_itself, resolve_starts
@@ -136,8 +137,7 @@ class Resolver(Names):
             raise InputError(f"`{statement.link}` is not a link.", suggest(statement.link, LINKS, "links"))
         body = e.apply(LINKS[statement.link], scope.number(right)) if statement.link else scope.value(right)
         named = Named(body, name, type=body.type, like=body.like, origin=Origin(name, right.where))
-        if statement.index and body.type is not Type.LIST:
-            self._check_indexed_definition(statement, body)
+        if statement.index and body.type is not Type.LIST and self._keeps_to_its_index(statement, body):
             return replace(named, body=replace(named, name="", plate=levels_of(*statement.index)))
         return named if statement.part_of else replace(named, plate=self._plate_from_use(name, body))
 
@@ -151,18 +151,21 @@ class Resolver(Names):
         body = resolve_function(statement, family, Expressions(self))
         return Named(body, name, self._plate_from_use(name, body), origin=Origin(name, statement.right.where))
 
-    def _check_indexed_definition(self, statement: Statement, body: Expr) -> None:
+    def _keeps_to_its_index(self, statement: Statement, body: Expr) -> bool:
+        """False only in a saved fit, where the index then has no effect, as it had none when it was fitted."""
         name, index, target = statement.name, statement.index, f"{statement.name}[{listing(statement.index)}]"
         for use in sorted(body.uses):
             if not self.columns.is_constant_within(use, index):
                 what = f"`{target}` has one value for each {listing(index)}, but `{use.column}` varies within one."
                 self.doubt(what, f"Leave out the index, or take mean(..., by={index[0]}).", statement.where)
+                return False
         for node in e.walk(body, inline_only=True):
             if isinstance(node, e.Lookup) and isinstance(whole := node.body, e.Reduce) and not body.uses:
                 if whole.by.plate.is_single and whole.plate.indices != index:
                     what = f"`{whole.text}` runs over all the data, so `{target}` would be the same everywhere."
                     by = index[0] if len(index) == 1 else f"[{listing(index)}]"
                     self.doubt(what, f"For each one's own, write {name} = {whole.text[:-1]}, by={by}).", whole.where)
+        return True
 
     def _plate_from_use(self, name: str, body: Expr) -> PlateKey | None:
         """A definition that a group's prior uses belongs to the group, and one that an outcome uses to its rows."""
@@ -256,14 +259,17 @@ class Resolver(Names):
         classes: tuple[str, ...] = ()
         if law.family in (Ordered, Categorical):
             law, classes = self._with_classes(name, law)
+        if column.kind is Kind.TIME and not classes:
+            fix = "Add a column of the hours since midnight, and model that. For VonMises, give it as an angle."
+            raise InputError(f"`{name}` is a time of day, which cannot be an outcome.", fix)
+        if statement.link and statement.link not in SCALES:
+            raise InputError(f"an outcome cannot be on a `{statement.link}` scale.", f"Use {listing(SCALES)}.")
         written = Origin(name, statement.where)
         value = e.apply("+", e.level_of(name), Const(1)) if classes else scope.as_number(scope.column(name), written)
         if law.family is VonMises:  # new angles are given on the same turn of the circle as the data
             start = 0.0 if np.any(column.numbers > LARGEST_ANGLE_BELOW_A_HALF_TURN) else -np.pi
             law = replace(law, fixed={"start": start})
         if statement.link:
-            if statement.link not in SCALES:
-                raise InputError(f"an outcome cannot be on a `{statement.link}` scale.", f"Use {listing(SCALES)}.")
             law = Law(Rescaled, {"dist": law}, fixed={"scale": statement.link}, origin=origin_of(statement.right))
         if any(use.column == name for use in law.inner.uses):
             raise InputError(f"the outcome `{name}` is used in its own distribution.", "Use another column there.")

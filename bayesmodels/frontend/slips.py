@@ -1,5 +1,6 @@
 """Refuses a model whose values show that it does not say what was meant. A saved fit is past these checks."""
 
+from collections.abc import Container
 from functools import reduce
 
 import numpy as np
@@ -43,6 +44,9 @@ def check_values(model: Model) -> None:
             with problems.gathering(outcome.where):
                 if outcome.condition:
                     check_rounding(model, outcome.condition)
+        for definition in model.definitions.values():
+            with problems.gathering(definition.where):
+                check_steps_are_informed(model, definition)
     problems.raise_any()
 
 
@@ -77,7 +81,7 @@ def _check_brackets(model: Model, argument: Expr, may_be_a_test: bool) -> None:
 
 def _trials(model: Model, factor: Factor, expr: Expr) -> Evaluator:
     """A few draws, in which each discrete unknown of `expr` takes its states in turn."""
-    states = {name: _states(model.priors[name]) for name in expr.unknowns if model.priors[name].discrete}
+    states = {name: states_of(model.priors[name]) for name in expr.unknowns if model.priors[name].discrete}
     for ref in e.walk(expr, inline_only=True):
         if isinstance(ref, e.Ref) and ref.at.is_lag and ref.name in states:  # it reads a chain's first step too
             states[ref.name] = np.unique(np.concatenate([_given(law) for _, law in model.prior_statements(ref.name)]))
@@ -92,7 +96,7 @@ def _given(law: Family) -> np.ndarray:
     """The states that one of a chain's statements gives, as far as they are known."""
     if isinstance(law, Exactly) and is_known(law.value):
         return np.unique(law.value)[:MOST_STATES_TRIED]
-    return _states(law)
+    return states_of(law)
 
 
 def _check_yes_or_no(model: Model, name: str) -> None:
@@ -103,7 +107,7 @@ def _check_yes_or_no(model: Model, name: str) -> None:
             raise factor.law.error(what, "For a chance, write ~ Bernoulli(...). For a count, test it, as in (n > 0).")
 
 
-def _states(prior: Family) -> np.ndarray:
+def states_of(prior: Family) -> np.ndarray:
     """Only those that it surely has at every member."""
     if isinstance(prior, Listed):
         return np.array([option if is_known(option) and np.size(option) == 1 else np.nan for option in prior.options()])
@@ -131,10 +135,11 @@ def _check_adds_up(model: Model, shares: Expr, evaluate: Evaluator) -> None:
         return
     if all(_is_a_weight(model, unwrap(item)) for item in items):
         return
-    parts = np.stack(np.broadcast_arrays(*(np.atleast_1d(part) for part in evaluate(shares))))
-    sums = parts.sum(axis=0)
-    are_chances = (sums > 0) & np.all((parts >= 0) & (parts < 1), axis=0)
-    is_off = are_chances & (np.abs(sums - 1) > rounding_of_shares(len(parts)))
+    parts = evaluate(shares)
+    sums = np.atleast_1d(sum(parts))
+    is_off = (sums > 0) & (np.abs(sums - 1) > rounding_of_shares(len(parts)))
+    for part in parts:
+        is_off &= (part >= 0) & (part < 1)
     if is_off.any():
         found = f"{sums[is_off][0]:.3g}{'' if shares.is_data else ' at some values of the unknowns'}"
         what = f"the probabilities of Categorical must add up to 1, and `{shares.text}` adds up to {found}."
@@ -188,11 +193,35 @@ def _check_limit_is_recorded(model: Model, factor: Factor, mark: Expr) -> None:
             raise factor.plate.error(factor.name, what, bad, f"{fix} If each has its own, mark them with a column.")
 
 
-def check_rounding(model: Model, expr: Expr) -> None:
+def check_steps_are_informed(model: Model, expr: Expr) -> None:
+    """Nothing survives into the first year. So `mean(phi)` would average a draw from the prior with the estimates."""
+    for mean in (node for node in e.walk(expr) if isinstance(node, e.Reduce) and node.function == "mean"):
+        refs = [node for node in e.walk(mean.body, inline_only=True) if isinstance(node, e.Ref)]
+        for ref in refs if not mean.condition else ():
+            unknown, clocks = model.unknowns[ref.name], model.columns.clocks.intersection(ref.at.plate.indices)
+            is_fixed_effect = not (unknown.parents or unknown.starts or model.is_process(ref.name))
+            if is_fixed_effect and clocks - set(mean.by.plate.indices) and ref.name in model.fitted:
+                members = model.evaluator(model.evaluator().selection(mean).plate).at_members(ref.at)
+                if len(unread := np.setdiff1d(members, _members_read(model, ref.name))):
+                    what = f"`{mean.text}` takes in `{model.element_names(ref.name)[unread[0]]}`, which no data inform."
+                    fix = f"Choose the steps, as in where=({min(clocks)} > min({min(clocks)}))."
+                    raise mean.error(what, f"It keeps its prior. {fix}")
+
+
+def _members_read(model: Model, name: str) -> np.ndarray:
+    others = [factor for factor in model.factors if factor.name != name]
+    if any(name in factor.pooled for factor in others):
+        return np.arange(model.plate_of(name).size)
+    return np.concatenate([factor.positions(ref.at) for factor in others for ref in factor.refs if ref.name == name])
+
+
+def check_rounding(model: Model, expr: Expr, settled: Container[Expr] = ()) -> None:
     """In `x + 0.1 > 0.3`, the rows with 0.2 would pass by a rounding error."""
     evaluate = model.evaluator(model.plates.used)
     for test in e.walk(expr):
         if not (isinstance(test, e.Apply) and test.function in COMPARISONS and test.origin and test.is_data):
+            continue
+        if test in settled:
             continue
         if any(map(_is_computed, test.args)) and model.columns.size and all(map(model.columns.has, test.uses)):
             left, right = map(evaluate.at_members, test.args)

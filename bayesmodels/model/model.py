@@ -156,6 +156,10 @@ class Model:
         outcome = self.outcomes[name]
         return Factor(name, outcome.law, outcome.value, self.plates, self.plate_of(name))
 
+    def has_own_prior(self, unknown: Unknown) -> bool:
+        """False for those of a process, whose statement stands for them all."""
+        return (unknown.part_of or "") not in self.functions and unknown.name not in self.processes
+
     def prior_factors(self, name: str) -> list[Factor]:
         """One for each of its statements."""
         unknown = self.unknowns[name]

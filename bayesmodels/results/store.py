@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bayesmodels.catalog import FAMILIES
+from bayesmodels.catalog.composite import Rescaled
 from bayesmodels.config.schema import Config, read_config
 from bayesmodels.data.saved import reopened, saved_types
 from bayesmodels.data.tables import Table
@@ -20,6 +21,7 @@ from bayesmodels.inference.posterior import Posterior, Tabulated
 from bayesmodels.model.model import Model
 from bayesmodels.results import netcdf
 from bayesmodels.results.draws_only import of_draws_alone
+from bayesmodels.results.format1 import restated
 from bayesmodels.results.goodness.context import Context, Covariate, Place
 from bayesmodels.results.hdf5 import Group
 from bayesmodels.results.pointwise import RowUnits
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 
 MOST_ZEROS = 200
 """In a row, among draws whose median is not zero. Chance gives no such run; a lost disk block gives a longer one."""
+DRAWS_COMPARED = 20
 _PLAIN_FIELDS = (
     "method",
     "reason",
@@ -188,10 +191,12 @@ def _as_fitted(analysis: Analysis, summary: pd.DataFrame) -> Analysis:
 
 def _check_meaning(model: Model, result: Posterior, tree: "xr.DataTree") -> None:
     """Some expressions meant something else when format 1 was written. Its log likelihood tells, where it has one."""
-    first = {name: draws[:1] for name, draws in result.values.items()}
+    first = {name: draws[:DRAWS_COMPARED] for name, draws in result.values.items()}
     for name in (name for name in model.outcomes if "log_likelihood" in tree and name in tree["log_likelihood"]):
-        saved = tree.children["log_likelihood"].dataset[name][0, 0].to_numpy()
-        now = np.hstack(list(RowUnits(model.likelihood(name)).log_likelihood(first)))[0]
+        saved = tree.children["log_likelihood"].dataset[name][0, :DRAWS_COMPARED].to_numpy()
+        now = np.hstack(list(RowUnits(model.likelihood(name)).log_likelihood(first)))[: len(saved)]
+        if saved.shape == now.shape and model.outcomes[name].law.family is Rescaled:
+            now = now - now[0] + saved[0]  # censored rows had a Jacobian then, which left the posterior as it is
         if saved.shape != now.shape or not np.allclose(saved, now, rtol=1e-4, atol=1e-4):
             raise InputError(f"the statement for `{name}` meant something else then.")
 
@@ -225,6 +230,8 @@ def _analysis(config: Config, content: dict[str, Any], arrays: dict[str, np.ndar
         for n, (name, about) in enumerate(content.get("further", {}).items())
     }
     dataset = reopened(tables, config, content.get("types"))
+    if not dataset.strict:
+        config = restated(config, dataset)
     described = {name: own for name, own in config.columns.items() if name not in dataset}
     level = tuple(content["level"]) if content.get("level") else None
     return resolve(replace(config, columns=described | dataset.settings), dataset, further, strict=False, level=level)

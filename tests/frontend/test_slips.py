@@ -6,10 +6,7 @@ from scipy import stats
 from unfitted import answers, load, log_likelihood
 
 import bayesmodels as bm
-from bayesmodels.config.schema import read_config
-from bayesmodels.data.sources import read_tables
 from bayesmodels.errors import InputError
-from bayesmodels.frontend.analysis import resolve
 
 DATA = {
     "y": [1, 2, 3, 5, 4, 7],
@@ -289,7 +286,26 @@ def test_a_new_mediator_is_set_in_every_row_or_refused(question):
         values(analysis(model, data=DATA | {"x": [1, None, 3, 1, 2, 3]}), question)
 
 
-def test_a_saved_fit_keeps_a_prior_that_is_now_refused():
-    config = read_config({"data": DATA, "model": "y ~ Gamma(mean=b, shape=2)\nb ~ Normal(3, 2)"})
-    saved = resolve(config, read_tables(config), {}, strict=False)
-    assert log_likelihood(saved, b=[3]) == pytest.approx(stats.gamma.logpdf(DATA["y"], 2, scale=1.5))
+SURVIVAL = "z[g, first] = 1; z[g, t] ~ Bernoulli(z[g, t - 1] * phi[t]); y ~ Bernoulli(z / 2); phi[t] ~ Beta(1, 1)"
+HISTORIES = {"g": list("aaabbb"), "t": [1, 2, 3] * 2, "y": [1, 0, 1, 1, 1, 0]}
+
+
+def test_a_mean_over_steps_takes_in_none_that_keeps_its_prior():
+    fixed = analysis(SURVIVAL, data=HISTORIES)
+    assert values(fixed, "mean(phi, where=(t > min(t)))") == pytest.approx([2.5])
+    assert values(fixed, "mean(phi, by=t)") == pytest.approx([1, 2, 3])
+    with pytest.raises(InputError, match=r"takes in `phi\[1\]`, which no data inform"):
+        fixed.question("exp(mean(log(phi)))")
+    with pytest.raises(InputError, match="which no data inform"):
+        analysis(f"{SURVIVAL}; usual = mean(phi)", data=HISTORIES)
+    shared = analysis(SURVIVAL.replace("Beta(1, 1)", "Beta(k, 1); k ~ Gamma(2, 1)"), data=HISTORIES)
+    assert values(shared, "mean(phi)") == pytest.approx([2])
+
+
+def test_messages_name_a_range_or_a_setting_that_helps():
+    with pytest.raises(InputError, match=r"such that log\(y\) is from 5 to inf"):
+        analysis("log(y) ~ Normal(b, 1, lower=5); b ~ Normal(0, 1)")
+    with pytest.raises(InputError, match=r"th\(row=new, x=\.\.\.\)"):
+        analysis("y ~ Normal(th[row], 1); th[row] ~ Normal(x, 1)").question("th[new]")
+    with pytest.raises(InputError, match="Add a column of the hours"):
+        analysis("hours(y) ~ Normal(b, 1); b ~ Normal(0, 1)", data={"y": ["06:30", "07:15"]})

@@ -129,8 +129,16 @@ def test_fits_saved_in_a_released_format_open_whole(file):
         )
 
 
+def test_a_mean_that_ran_over_the_rows_still_does():
+    """Its model is `y ~ Normal(u[g] - mean(u[g]) + 1, 1)`, with groups of unequal size."""
+    fit = bm.open_fit(FORMATS[0] / "mean_over_rows.nc")
+    u, rows = fit.result.values["u"], np.unique(fit.analysis.tables[0].cells["g"], return_counts=True)[1]
+    expected = np.mean(u[:, 0] - u @ rows / rows.sum() + 1)
+    assert fit.predict(pd.DataFrame({"g": ["a"]}))["y_mean"][0] == pytest.approx(expected, abs=0.02)
+
+
 def test_a_fit_whose_statement_now_means_something_else_opens_with_its_draws():
-    """Its model has `mean(u[g])`, which ran over rows and now runs over groups."""
+    """Its model has the date `2024-5-2`, which was taken for a subtraction."""
     file = FORMATS[0] / "changed_meaning.nc"
     fit, saved = bm.open_fit(file), xr.load_datatree(file)
     assert fit.posterior["posterior"].equals(saved["posterior"])

@@ -1,0 +1,87 @@
+"""What 0.2.0 fitted keeps its meaning in a saved fit, though it is now refused or read otherwise."""
+
+import re
+
+import numpy as np
+import pytest
+from scipy import stats
+from unfitted import answers, load, log_likelihood
+
+from bayesmodels.config.schema import read_config
+from bayesmodels.data.saved import reopened
+from bayesmodels.data.sources import read_tables
+from bayesmodels.errors import InputError
+from bayesmodels.frontend.analysis import resolve
+from bayesmodels.results.format1 import restated
+
+X, Y = np.array([1, 2, 3, 4, 5, 2]), np.array([1, 4, 2, 7, 2, 3])
+DATA = {"y": Y.tolist(), "x": X.tolist(), "g": list("aaabbc"), "day": [f"1970-01-0{x + 1}" for x in X]}
+U = np.array([1, 1, 1, 2, 2, 3])
+"""At each row, for `u[g]`. A single unknown is 1."""
+
+
+def keys(model, **others):
+    priors = {
+        name: "Gamma(2, 1)" for name in ("m", "u[g]") if name[0] in model.replace("(", " ").replace("[", " ").split()
+    }
+    return {"data": DATA, "model": model.replace("; ", "\n"), "priors": priors, **others}
+
+
+def saved(model, **others):
+    config = read_config(keys(model, **others))
+    dataset = reopened(read_tables(config), config, None)
+    return resolve(restated(config, dataset), dataset, strict=False)
+
+
+@pytest.mark.parametrize(
+    ("model", "expected"),
+    [
+        ("y ~ Gamma(mean=b, shape=2); b ~ Normal(3, 2)", stats.gamma.logpdf(Y, 2, scale=0.5)),
+        ("y ~ Poisson(b); b ~ Mixture([0.5, 0.5], [Choice([2]), Gamma(2, 1)])", stats.poisson.logpmf(Y, 1)),
+        ("y ~ Poisson(m * x[g])", stats.poisson.logpmf(Y, X)),
+        ("y ~ Poisson(m * h[g]); h[g] = x", stats.poisson.logpmf(Y, X)),
+        ("y ~ Poisson(m * h[g]); h[g] = mean(x)", stats.poisson.logpmf(Y, X.mean())),
+        ("y ~ Poisson(m * (day + day) / 2)", stats.poisson.logpmf(Y, X)),
+        ("y ~ Poisson(m * where(x - 2, 1, 2))", stats.poisson.logpmf(Y, 1 + (X == 2))),
+        ("y ~ Normal(m * 2, s^2); s = 3", stats.norm.logpdf(Y, 2, 9)),
+        ("y ~ Censored(Normal(m * 2, 1), x == 1)", np.r_[stats.norm.logcdf(-1), stats.norm.logpdf(Y[1:], 2)]),
+    ],
+)
+def test_a_model_that_is_now_refused(model, expected):
+    with pytest.raises(InputError):
+        load(keys(model))
+    analysis = saved(model)
+    assert log_likelihood(analysis) == pytest.approx(expected)
+    assert log_likelihood(analysis.varied([])) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("definitions", "expected"),
+    [
+        ("k = mean(u[g])", U.mean()),
+        ("k = sd(d); d = 2 * u[g]", 2 * U.std(ddof=1)),
+        ("k = mean(u[g] - mean(u))", U.mean() - 2),
+        ("k = mean(u)", 2),
+        ("k = mean(d); d[g] = 2 * u[g]", 4),
+        ("k = mean(mu); mu = u[g] * h[g]; h[g] = x", np.mean(U * X)),
+        ("k = mean(u[a] * x)", X.mean()),
+    ],
+)
+def test_a_reduction_runs_over_what_it_did(definitions, expected):
+    assert answers(saved(f"y ~ Poisson(u[g]); {definitions}"), "k")["Q"] == pytest.approx(expected)
+
+
+def test_numbered_levels_are_compared_by_value():
+    analysis = saved("y ~ Poisson(m + (x > 2))", columns={"x": {"levels": [5, 4, 3, 2, 1]}})
+    assert log_likelihood(analysis) == pytest.approx(stats.poisson.logpmf(Y, 1 + (X > 2)))
+
+
+def test_a_new_question_may_read_a_test_that_was_fitted():
+    analysis = saved("y ~ Poisson(mu); mu = m + (x / 10 + 0.1 > 0.3)")
+    assert answers(analysis, "mean(mu)")["Q"] == pytest.approx(1 + np.mean(X / 10 + 0.1 > 0.3))
+
+
+def test_a_variant_that_was_never_fitted_is_checked():
+    analysis = saved("y ~ Poisson(m + 1)", sensitivity={"other": {"y": "Binomial(3, 0.5)"}})
+    with pytest.raises(InputError, match="Binomial cannot give"):
+        analysis.varied(analysis.config.variants["other"])
