@@ -1,4 +1,4 @@
-"""What `import bayesmodels` offers."""
+"""What `import bayesmodels` offers. What a fit does not need is imported only when it is called for."""
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -13,26 +13,20 @@ from bayesmodels.elimination.plan import check_summable
 from bayesmodels.errors import InputError, Where
 from bayesmodels.frontend.analysis import Analysis, resolve
 from bayesmodels.frontend.planned import Sizes, Survey
-from bayesmodels.results import compare as comparison
 from bayesmodels.results import fit as fits
-from bayesmodels.results.description.curves import fitted_curves as fitted_curves
-from bayesmodels.results.description.likelihood import maximum_likelihood as maximum_likelihood
-from bayesmodels.results.description.updating import updating as updating
-from bayesmodels.results.design import design as designs
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.folder import data_paths, named, report_file
-from bayesmodels.results.goodness.verdict import goodness_of_fit as goodness_of_fit
 from bayesmodels.results.levels import Levels, fit_levels, sweep_levels
 from bayesmodels.results.predict import Indices
-from bayesmodels.results.priors import elicit as elicit
 from bayesmodels.results.sensitivity import sweep as sweeps
-from bayesmodels.results.simulation import calibrate as calibration
-from bayesmodels.results.simulation import simulate as simulation
-from bayesmodels.results.simulation.predictive import predictive_checks as predictive_checks
 from bayesmodels.system.progress import logged
 
 if TYPE_CHECKING:
     import pymc
+
+    from bayesmodels.results.design.design import Design, Vary
+    from bayesmodels.results.simulation.calibrate import Calibration
+    from bayesmodels.results.simulation.simulate import Simulation
 
 type Folder = str | PathLike[str]
 type Described = Analysis | str | PathLike[str] | Mapping[str, Any]
@@ -98,6 +92,8 @@ def sweep(analysis: Described | Fit | Levels) -> sweeps.Sweep:
 @logged()
 def compare(fits: Mapping[str, Fit | Folder] | Sequence[Fit | Folder]) -> pd.DataFrame:
     """Ranks fits of the same data by leave-one-out prediction. They go by their keys, folders or titles."""
+    from bayesmodels.results import compare as comparison
+
     _refuse_levels(*(fits.values() if isinstance(fits, Mapping) else fits))
     if not isinstance(fits, Mapping):
         names = [item.analysis.title if isinstance(item, Fit) else Path(item).resolve().name for item in fits]
@@ -113,11 +109,13 @@ def simulate(
     seed: int | None = None,
     sizes: Sizes | None = None,
     data: Data | Sequence[Data] | None = None,
-) -> simulation.Simulation:
+) -> "Simulation":
     """Simulated outcomes for the data's rows, or for `sizes` of its indices. The data need no outcomes.
 
     Unknowns that are not among `values` are drawn from their priors.
     """
+    from bayesmodels.results.simulation import simulate as simulation
+
     seed = _config(analysis).inference.changed(seed=seed).seed
     values = _plain(values)
     if isinstance(analysis, Analysis) and not sizes and data is None:
@@ -128,18 +126,20 @@ def simulate(
 @logged()
 def design(
     analysis: Described,
-    vary: designs.Vary,
+    vary: "Vary",
     values: Mapping[str, float] | None = None,
     truth: Fit | Folder | None = None,
     replicates: int = 200,
     method: str | None = None,
     seed: int | None = None,
     data: Data | Sequence[Data] | None = None,
-) -> designs.Design:
+) -> "Design":
     """Simulates and fits a survey of each size, as in `vary={"site": [50, 100], "visit": [2, 4]}`.
 
     The true values are `values`, then draws from a pilot's fit if that is the `truth`, and then draws from the priors.
     """
+    from bayesmodels.results.design import design as designs
+
     sizes, settings = designs.crossed(vary), _config(analysis).inference.changed(method=method, seed=seed)
     if not isinstance(truth, Fit | str | PathLike | None):
         raise InputError("the `truth` is one fit, or its folder.", "Give true numbers as `values`.")
@@ -147,18 +147,21 @@ def design(
     return designs.design(_survey(analysis, data, sizes[0]), sizes, _plain(values), pilot, settings, replicates)
 
 
-def write_design(found: designs.Design, folder: Folder) -> None:
+def write_design(found: "Design", folder: Folder) -> None:
     """Writes `design.csv` and its figure, with each replicate's estimates and the sentences."""
     from bayesmodels.plots.design import design_png
+    from bayesmodels.results.design.design import design_files
 
-    designs.design_files(Path(folder), found.inputs).write({**found.files(), "design.png": design_png(found)})
+    design_files(Path(folder), found.inputs).write({**found.files(), "design.png": design_png(found)})
 
 
 @logged()
 def calibrate(
     analysis: Described, replicates: int = 200, method: str | None = None, seed: int | None = None
-) -> calibration.Calibration:
+) -> "Calibration":
     """Fits data that are simulated from the priors, and checks that the true values are recovered."""
+    from bayesmodels.results.simulation import calibrate as calibration
+
     analysis = _single(analysis)
     return calibration.calibrate(analysis, analysis.config.inference.changed(method=method, seed=seed), replicates)
 

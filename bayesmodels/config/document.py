@@ -6,10 +6,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from bs4 import UnicodeDammit
 from ruamel.yaml import YAML, YAMLError, events
 
 from bayesmodels.errors import InputError, Source, Where
+from bayesmodels.system.imports import put_off
+
+with put_off("soupsieve", "chardet"):
+    from bs4 import UnicodeDammit
 
 MAX_BYTES = 250_000
 MAX_DEPTH = 10

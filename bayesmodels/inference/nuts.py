@@ -1,10 +1,8 @@
 """The No-U-Turn sampler (nutpie's) on the compiled gradient, run again and harder until it can be trusted."""
 
 import math
-import sys
 from dataclasses import replace
 from importlib import import_module
-from types import ModuleType
 
 import numpy as np
 
@@ -17,6 +15,7 @@ from bayesmodels.inference.mode import Mode
 from bayesmodels.inference.posterior import Posterior, counted_unknowns
 from bayesmodels.inference.survey import missed_regions
 from bayesmodels.inference.target import Target
+from bayesmodels.system.imports import put_off
 from bayesmodels.system.parallel import parallel_map
 
 STATS = {"diverging": "diverging", "n_steps": "n_steps", "energy": "energy", "depth": "tree_depth", "logp": "lp"}
@@ -84,31 +83,8 @@ def run(target: Target, settings: Inference, rng: np.random.Generator) -> Poster
 
 
 def _import_nutpie() -> None:
-    """nutpie imports ArviZ, which takes longer than a small fit, for a conversion that we do not use.
-
-    So it is handed a stand-in, which imports the real ArviZ if anyone does use it. That saves a NUTS fit about 0.4 s.
-    No other module keeps the stand-in, since it is in `sys.modules` only during this import.
-    """
-    if "arviz" in sys.modules or "nutpie" in sys.modules:
+    with put_off("arviz"):  # it takes longer than a small fit, for a conversion that we do not use
         import_module("nutpie")
-        return
-    stand_in = sys.modules["arviz"] = ModuleType("arviz")
-
-    def withdraw() -> None:
-        if sys.modules.get("arviz") is stand_in:
-            del sys.modules["arviz"]
-
-    def from_the_real_one(name: str) -> object:
-        if name.startswith("__"):  # whatever inspects all modules asks for these
-            raise AttributeError(name)
-        withdraw()
-        return getattr(import_module("arviz"), name)
-
-    vars(stand_in)["__getattr__"] = from_the_real_one
-    try:
-        import_module("nutpie")
-    finally:
-        withdraw()
 
 
 def _start(target: Target, chain: int, rng: np.random.Generator) -> np.ndarray:
