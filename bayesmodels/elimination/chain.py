@@ -48,10 +48,9 @@ class Chain(OverStates):
     def _histories(self) -> Histories:
         is_first = self.timeline.is_first
         kinds = np.arange(len(is_first)) if self.inner else is_first.astype(int)
-        emission = Table.of([lagged for lagged in self._lagged if not lagged.reach], kinds)
-        transition = Table.of(
-            [_reading_the_past(lagged) for lagged in self._lagged if lagged.reach], is_first.astype(int)
-        )
+        emission = Table.of([lagged for lagged in self._lagged if not lagged.reach], kinds, np.ones_like(is_first))
+        links = [_reading_the_past(lagged) for lagged in self._lagged if lagged.reach]
+        transition = Table.of(links, np.zeros_like(kinds), is_first if is_first.all() else ~is_first)
         return Histories(self.timeline, emission, transition)
 
     @property
@@ -149,8 +148,9 @@ def _as_weights(logs: Array, axes: int) -> tuple[Array, Array]:
         top = largest(top, -2 - axis)
     top = stop_gradient(np.maximum(top, LOG_ZERO))
     gaps = logs - top
-    is_tiny = gaps < UNDERFLOW_GAP  # which glibc's vector exp would also hand to a slow scalar path
-    weights = np.where(is_tiny, np.where(gaps > IMPOSSIBLE, gaps, 0.0), np.exp(np.where(is_tiny, 0.0, gaps)))
+    # glibc's vector exp is slow on whatever underflows. A guard with the same limit as below is compiled away.
+    weights = np.exp(np.where(gaps < UNDERFLOW_GAP - 1, UNDERFLOW_GAP - 1, gaps))
+    weights = np.where(gaps < UNDERFLOW_GAP, np.where(gaps > IMPOSSIBLE, gaps, 0.0), weights)
     for _ in range(axes):
         top = drop_axis(top, -2)
     return weights, top

@@ -66,15 +66,16 @@ class Table:
     """The factors at the representatives alone. Their `members` are columns."""
 
     @staticmethod
-    def of(factors: list[Lagged], kinds: np.ndarray) -> "Table":
-        """Members of different `kinds` are never alike."""
+    def of(factors: list[Lagged], kinds: np.ndarray, is_read: np.ndarray) -> "Table":
+        """Members of different `kinds` are never alike. Those that are not read need no column of their own."""
         # Sums of 64-bit hashes: among a million different members, two agree by chance once in 40 million fits.
         # A kind's starts from 1. From 0, kind k would have the hash of a factor number k that reads no data.
         prints = _mixed(np.ones(len(kinds), np.uint64), kinds)
         for number, lagged in enumerate(factors):
             np.add.at(prints, lagged.members, _mixed(lagged.fingerprints(), np.array([number])))
-        column_of, representatives = _distinct(prints)
-        parts = []
+        read, column_of = np.flatnonzero(is_read), np.zeros(len(kinds), np.int64)
+        column_of[read], first = _distinct(prints[read])
+        representatives, parts = read[first], []
         for lagged in factors:
             if len(rows := np.flatnonzero(representatives[column_of[lagged.members]] == lagged.members)):
                 parts.append(Lagged(lagged.factor.part(rows), column_of[lagged.members[rows]], lagged.lags))
@@ -99,10 +100,13 @@ class Histories:
 
     @cached_property
     def _distinct(self) -> tuple[np.ndarray, np.ndarray]:
+        """Numbered by length and then by copies, since the kernel takes several at once if they agree in those."""
         timeline = self.timeline
         steps = _mixed(np.zeros(len(timeline.order), np.uint64), timeline.place - timeline.starts[timeline.group])
         steps = _mixed(_mixed(steps, self.emission.column_of), self.transition.column_of)
-        return _distinct(np.add.reduceat(steps[timeline.order], timeline.starts[:-1]))
+        numbers, first = _distinct(np.add.reduceat(steps[timeline.order], timeline.starts[:-1]))
+        order = np.lexsort((np.bincount(numbers), np.diff(timeline.starts)[first]))
+        return np.argsort(order)[numbers], first[order]
 
     @property
     def of_group(self) -> np.ndarray:

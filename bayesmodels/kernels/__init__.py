@@ -5,7 +5,7 @@ import numpy as np
 from bayesmodels.kernels.kernel import Kernel
 
 FORWARD = Kernel("forward", "forward.cpp", differentiable=2)
-SAMPLE_PATHS = Kernel("sample_paths", "forward.cpp", result_type=np.int64)
+SAMPLE_PATHS = Kernel("sample_paths", "forward.cpp", result_type=np.int16)
 RECURRENCE = Kernel("recurrence", "recurrence.cpp", differentiable=3)
 FACTORISE, SOLVE_LOWER, SOLVE_UPPER = (
     Kernel(name, "cholesky.cpp") for name in ("factorise", "solve_lower", "solve_upper")

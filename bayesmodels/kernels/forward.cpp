@@ -35,15 +35,20 @@ constexpr double MIXING = 1e-100;
 // A term this far under the largest adds nothing to a sum of exponentials.
 constexpr double NEGLIGIBLE_GAP = -40;
 
+// A drawn state. A table of transitions among more states than it holds would not fit in memory.
+typedef int16_t State;
+
 // SplitMix64 (Steele, Lea and Flood 2014). Reading NumPy's numbers from memory would take as long as the rest of a draw.
 struct Uniform {
+    static constexpr uint64_t STRIDE = 0x9e3779b97f4a7c15;
     uint64_t state;
 
-    double operator()() {
-        uint64_t bits = state += 0x9e3779b97f4a7c15;
+    double operator()() { return (int64_t) (mixed(state += STRIDE) >> 11) * 0x1p-53; }
+
+    template <typename Bits> static Bits mixed(Bits bits) {
         bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
         bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-        return (int64_t) ((bits ^ bits >> 31) >> 11) * 0x1p-53;
+        return bits ^ bits >> 31;
     }
 };
 
@@ -175,7 +180,7 @@ struct Histories {
     }
 
     RARE void draw_path_in_logs(int64_t history, double log_total, Uniform& uniform, const int64_t* members,
-                                int64_t* result) {
+                                State* result) {
         for (int64_t t = starts[history + 1] - starts[history] - 1, state = 0; t >= 0; t--) {
             double left = uniform();
             int64_t before = 0;
@@ -184,6 +189,85 @@ struct Histories {
                     before = j, left -= chance;
             result[members[t]] = state = before;
         }
+    }
+};
+
+// Short histories of two states and one length, side by side in the lanes of a vector, and without scaling.
+struct Abreast {
+    static constexpr int LANES = 4, LONGEST = 128;
+    // The weights at most double in a step, so a history that is likelier than this has lost too little to matter.
+    static constexpr double LEAST = 0x1p128 / HARMLESS;
+    typedef double Lanes [[gnu::vector_size(8 * LANES)]];
+    typedef int64_t Flags [[gnu::vector_size(8 * LANES)]];
+
+    const Histories& all;
+    int64_t length;
+    Lanes filtered[LONGEST][2], moves[LONGEST][4], total, log_sum;
+
+    Abreast(const Histories& all) : all(all) {}
+
+    // Whether this history and the next three could be summed together.
+    // It leaves what `log_probabilities` needs or, if not WITH_LOG, what `draw_paths` does.
+    template <bool WITH_LOG> bool filter(int64_t history) {
+        const int64_t first = all.starts[history], length = all.starts[history + 1] - first;
+        if (history + LANES > all.sizes[4] || length > LONGEST) return false;
+        for (int i = 2; i <= LANES; i++)
+            if (all.starts[history + i] != first + i * length) return false;
+        const auto read = [length](const double* row, const int64_t* at) {
+            return Lanes{row[at[0]], row[at[length]], row[at[2 * length]], row[at[3 * length]]};
+        };
+        const auto is_new = [length](const int64_t* at) {
+            int64_t differences = 0;
+            for (int i = 0; i < LANES; i++) differences |= at[i * length] ^ at[i * length - 1];
+            return differences != 0;
+        };
+        Lanes now[2] = {Lanes{} + 1, Lanes{} + 1}, move[4] = {}, move_log = {}, logs = {};
+        for (int64_t t = 0; t < length; t++) {
+            const int64_t *emitted = all.emission_at + first + t, *moved = all.transition_at + first + t;
+            if (t == 1 || (t > 1 && is_new(moved))) {  // transitions often vary with the group alone
+                for (int cell = 0; cell < 4; cell++) move[cell] = read(all.transition + cell * all.transitions, moved);
+                if (WITH_LOG) move_log = read(all.transition_log, moved);
+            }
+            if (t > 0) {
+                const Lanes into_0 = now[0] * move[0] + now[1] * move[2];
+                now[1] = now[0] * move[1] + now[1] * move[3], now[0] = into_0;
+            }
+            for (int k = 0; k < 2; k++) now[k] *= read(all.emission + k * all.emissions, emitted);
+            if (WITH_LOG) logs += move_log + read(all.emission_log, emitted);
+            for (int cell = 0; !WITH_LOG && cell < 4; cell++) moves[t][cell] = move[cell];
+            for (int k = 0; !WITH_LOG && k < 2; k++) filtered[t][k] = now[k];
+        }
+        this->length = length, total = now[0] + now[1], log_sum = logs;
+        const Flags is_safe = total > LEAST;
+        return is_safe[0] & is_safe[1] & is_safe[2] & is_safe[3];
+    }
+
+    void log_probabilities(double* result) const {
+        double totals[LANES], sums[LANES];
+        memcpy(totals, &total, sizeof total), memcpy(sums, &log_sum, sizeof total);
+#pragma omp simd
+        for (int i = 0; i < LANES; i++) result[i] = sums[i] + log(totals[i]);
+    }
+
+    // One path for each history. The members of one lie `apart` from those of the next.
+    void draw_paths(Uniform& uniform, const int64_t* members, int64_t apart, State* __restrict result) const {
+        Flags state = {};  // a comparison gives -1 where it holds
+        for (int64_t t = length - 1; t >= 0; t--) {
+            Lanes of_0 = filtered[t][0], of_1 = filtered[t][1];
+            if (t < length - 1) {
+                const Lanes* move = moves[t + 1];
+                of_0 *= state ? move[1] : move[0], of_1 *= state ? move[3] : move[2];
+            }
+            state = (of_0 + of_1) * uniforms(uniform) >= of_0;
+            for (int i = 0; i < LANES; i++) result[members[i * apart + t]] = -state[i];
+        }
+    }
+
+    static Lanes uniforms(Uniform& uniform) {
+        typedef uint64_t Bits [[gnu::vector_size(8 * LANES)]];
+        const Bits bits = Uniform::mixed(uniform.state + Bits{1, 2, 3, 4} * Uniform::STRIDE);
+        uniform.state += LANES * Uniform::STRIDE;
+        return (Lanes) (bits >> 12 | 0x3ff0000000000000) - 1;  // as the digits of a number from 1 to 2
     }
 };
 
@@ -262,10 +346,22 @@ template <int FIXED> struct Filter : Histories {
         return filter<false>(history, unused);
     }
 
+    int64_t end_of_lanes(int64_t history) const {
+        return history + Abreast::LANES < sizes[4] ? history + Abreast::LANES : sizes[4];
+    }
+
     void forward(double* result) {
-        for (int64_t batch = 0; batch < sizes[0]; batch++) {
+        Abreast several(*this);
+        for (int64_t batch = 0; batch < sizes[0]; batch++, result += sizes[4]) {
             open_batch(batch);
-            for (int64_t history = 0; history < sizes[4]; history++) *result++ = log_probability(history);
+            for (int64_t history = 0; history < sizes[4];) {
+                const int64_t end = end_of_lanes(history);
+                if (FIXED == 2 && several.filter<true>(history)) {
+                    several.log_probabilities(result + history);
+                    history = end;
+                }
+                for (; history < end; history++) result[history] = log_probability(history);
+            }
         }
     }
 
@@ -315,14 +411,28 @@ template <int FIXED> struct Filter : Histories {
         }
     }
 
+    bool starts_lanes(int64_t history, const int64_t* copies) const {
+        for (int64_t other = history + 1; other < end_of_lanes(history); other++)
+            if (copies[other] != copies[history]) return false;
+        return history % Abreast::LANES == 0;
+    }
+
     // Backwards from the last step, so that each path is a joint draw (Carter and Kohn 1994).
-    void sample(const int64_t* copies, const int64_t* all_members, const int64_t* seeds, int64_t* result) {
+    void sample(const int64_t* copies, const int64_t* all_members, const int64_t* seeds, State* result) {
+        Abreast several(*this);
         for (int64_t batch = 0; batch < sizes[0]; batch++) {
             open_batch(batch);
             Uniform uniform{(uint64_t) seeds[batch]};
             const int64_t* members = all_members;
             for (int64_t history = 0; history < sizes[4]; history++) {
                 const int64_t length = starts[history + 1] - starts[history];
+                if (FIXED == 2 && starts_lanes(history, copies) && several.filter<false>(history)) {
+                    const int64_t apart = copies[history] * length;
+                    for (int64_t copy = 0; copy < copies[history]; copy++)
+                        several.draw_paths(uniform, members + copy * length, apart, result);
+                    members += Abreast::LANES * apart, history += Abreast::LANES - 1;
+                    continue;
+                }
                 const bool is_scaled = scaled_probability(history) > 0;
                 const double log_total = is_scaled ? 0 : filter_in_logs(history);
                 for (int64_t copy = 0; copy < copies[history]; copy++, members += length) {
@@ -334,7 +444,7 @@ template <int FIXED> struct Filter : Histories {
         }
     }
 
-    void draw_path(int64_t history, Uniform& __restrict uniform, const int64_t* members, int64_t* __restrict result) const {
+    void draw_path(int64_t history, Uniform& __restrict uniform, const int64_t* members, State* __restrict result) const {
         const int64_t n = states(), first = starts[history], last = starts[history + 1] - first - 1;
         const double one = 1;
         int64_t state = result[members[last]] = pick(filtered + last * n, &one, 0, uniform());
@@ -386,7 +496,8 @@ extern "C" void forward_pullback(void** arrays) {
 //  10 seeds     one for each batch
 extern "C" void sample_paths(void** arrays) {
     int64_t *copies = (int64_t*) arrays[8], *members = (int64_t*) arrays[9];
-    int64_t *seeds = (int64_t*) arrays[10], *result = (int64_t*) arrays[11];
+    int64_t* seeds = (int64_t*) arrays[10];
+    chains::State* result = (chains::State*) arrays[11];
     if (chains::has_two_states(arrays)) chains::Filter<2>(arrays).sample(copies, members, seeds, result);
     else chains::Filter<0>(arrays).sample(copies, members, seeds, result);
 }

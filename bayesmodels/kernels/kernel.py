@@ -2,7 +2,7 @@
 
 import ctypes
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -19,7 +19,7 @@ KERNELS: dict[str, "Kernel"] = {}
 
 @dataclass(frozen=True)
 class Kernel:
-    """`name(void** arrays)` takes contiguous arrays of float64 or int64: the inputs, then a result full of zeros.
+    """`name(void** arrays)` takes contiguous arrays: the inputs, of float64 or int64, then a result full of zeros.
 
     `name_pullback` takes the inputs, the result, the result's gradient, and zeros for the gradient of each of the
     first `differentiable` inputs.
@@ -59,12 +59,12 @@ class Kernel:
         result: np.ndarray = np.zeros(shape, self.result_type)
         if not is_known(*inputs):
             return Symbol(self.operation, (*inputs, result), shape)
-        self._run(self.name, *inputs, result)
+        self._run(self.name, inputs, [result])
         return result
 
     def pullback(self, *inputs: np.ndarray, result: np.ndarray, gradient: np.ndarray) -> list[np.ndarray]:
         gradients = [np.zeros(array.shape) for array in inputs[: self.differentiable]]
-        self._run(f"{self.name}_pullback", *inputs, result, gradient, *gradients)
+        self._run(f"{self.name}_pullback", [*inputs, result, gradient], gradients)
         return gradients
 
     def bound(self, *arrays: np.ndarray) -> Callable[[], object]:
@@ -74,9 +74,10 @@ class Kernel:
         vars(pointers)["arrays"] = arrays  # which keeps them alive
         return partial(getattr(_library(self.source), self.name), pointers)
 
-    def _run(self, function: str, *arrays: np.ndarray) -> None:
-        contiguous = [np.require(array, "i8" if array.dtype.kind == "i" else "f8", ["C", "A"]) for array in arrays]
-        pointers = (ctypes.c_void_p * len(arrays))(*(array.ctypes.data for array in contiguous))
+    def _run(self, function: str, inputs: Sequence[np.ndarray], outputs: list[np.ndarray]) -> None:
+        contiguous = [np.require(array, "i8" if array.dtype.kind == "i" else "f8", ["C", "A"]) for array in inputs]
+        arrays = [*contiguous, *outputs]
+        pointers = (ctypes.c_void_p * len(arrays))(*(array.ctypes.data for array in arrays))
         getattr(_library(self.source), function)(pointers)
 
 

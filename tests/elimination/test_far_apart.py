@@ -10,7 +10,7 @@ from bayesmodels.elimination.chain import _as_weights
 from bayesmodels.elimination.plan import make_plan
 from bayesmodels.inference.refine import prepare
 from bayesmodels.inference.survey import survey
-from bayesmodels.kernels import FORWARD
+from bayesmodels.kernels import FORWARD, SAMPLE_PATHS
 from bayesmodels.translation.windows import steps_to_sum
 from tests.unfitted import load
 
@@ -66,6 +66,28 @@ def test_the_kernel_and_its_slopes_hold_however_far_apart_the_weights_are(states
     assert logs[:, 0] == pytest.approx(totals, rel=1e-12)
     for table, slope, counts in zip((emitted, moved), slopes, expected):
         assert np.where(table < 0, slope, table * slope) == pytest.approx(counts, abs=1e-8)
+
+
+@pytest.mark.parametrize("spread", [1, 60, 400])
+def test_histories_that_are_taken_side_by_side_have_their_own_sums_and_paths(spread):
+    rng, columns, draws = np.random.default_rng(spread), 30, 2000
+    lengths = np.repeat([1, 2, 6, 9, 128, 129], [4, 5, 15, 8, 4, 5])
+    starts, copies = np.r_[0, np.cumsum(lengths)], np.where(np.arange(len(lengths)) == 17, 2 * draws, draws)
+    emission, transition = rng.normal(0, spread, (2, columns)), rng.normal(0, 1, (2, 2, columns))
+    transition[1, 0, ::2] = -np.inf
+    emission_at = rng.integers(columns, size=starts[-1])
+    transition_at = np.cumsum(rng.random(starts[-1]) < 0.15) % columns  # mostly the same as at the step before
+    (emitted, emitted_log), (moved, moved_log) = _as_weights(emission, axes=1), _as_weights(transition, axes=2)
+    sizes = np.array([1, 2, columns, columns, len(lengths), lengths.max()])
+    inputs = emitted, moved, emitted_log, moved_log, sizes, starts, emission_at, transition_at
+    logs, members = FORWARD(*inputs, shape=lengths.shape), rng.permutation(copies @ lengths)
+    drawn = SAMPLE_PATHS(*inputs, copies, members, np.array([1]), shape=members.shape)[members]
+    for history, states in enumerate(np.split(drawn, np.cumsum(copies * lengths)[:-1])):
+        own, paths = slice(*starts[history : history + 2]), states.reshape(copies[history], -1)
+        total, shares, moves = forward_in_logs(emission[:, emission_at[own]], transition[..., transition_at[own]])
+        assert logs[history] == pytest.approx(total, rel=1e-12)
+        assert paths.mean(axis=0) == pytest.approx(shares[1], abs=0.05)
+        assert (paths[:, :-1] & paths[:, 1:]).mean(axis=0) == pytest.approx(moves[1, 1, 1:], abs=0.05)
 
 
 MAY_BE_ABSENT = {
