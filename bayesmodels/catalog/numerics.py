@@ -19,6 +19,8 @@ LOG_ZERO = -1e250
 """Stands for log(0) where it is multiplied by a count, so that 0 * log(0) is 0."""
 IMPOSSIBLE = -1e200
 """A log density below this is that of an impossible event."""
+ROUNDING_OF_ARITHMETIC = 1e-12
+"""Two results of a long calculation that differ by this share of their size are a tie."""
 LARGE_SHAPE = 5000.0
 """PyTensor's incomplete gamma function stops after 1,024 terms, which is enough only for shapes below about this."""
 

@@ -61,6 +61,11 @@ class Column:
     def _label_values(self) -> np.ndarray:
         return self.reading.values[pd.Index(self.reading.cells.texts).get_indexer(self.labels.names)]
 
+    @cached_property
+    def has_offsets(self) -> bool:
+        """Whether some of its times are given in a zone other than UTC."""
+        return bool(zones(self.reading.cells.texts)[0].any())
+
     @property
     def note(self) -> str:
         """How the column was read, if that could surprise."""

@@ -11,6 +11,7 @@ from bayesmodels.catalog.composite import Censored, Mixture, Multinomial
 from bayesmodels.catalog.domains import BINARY, PROBABILITY
 from bayesmodels.catalog.family import Measure
 from bayesmodels.catalog.functions import COMPARISONS
+from bayesmodels.catalog.numerics import ROUNDING_OF_ARITHMETIC
 from bayesmodels.errors import Problems
 from bayesmodels.frontend.multivariate import rounding_of_shares
 from bayesmodels.model import expr as e
@@ -23,7 +24,6 @@ MOST_STATES_TRIED = 41
 """One more than the most classes."""
 TRIAL_RANGE = (0.1, 0.4)
 """Small enough that 1 - a - b is a share."""
-ROUNDING_OF_ARITHMETIC = 1e-12
 NEAR_THE_LIMIT = 0.02
 """Of the data's sd, or of the room under the limit. `left=(y < 0.001)` is a usual way to mark zeros."""
 

@@ -299,8 +299,7 @@ def _too_rough(name: str, structure: Basis | Locations) -> str:
 
 
 def with_fitted_neighbours(model: Model, posterior: Posterior) -> Model:
-    sizes = {name: text.split() for name, text in posterior.diagnostics.get("resolution", {}).items()}
-    return resized(model, {name: int(size) for name, (size, kind) in sizes.items() if kind == "neighbours"})
+    return resized(model, posterior.diagnostics.get("neighbours", {}))
 
 
 def _describe(posterior: Posterior, coarse: Model, names: list[str]) -> None:
@@ -311,6 +310,7 @@ def _describe(posterior: Posterior, coarse: Model, names: list[str]) -> None:
             sizes[name] = f"{structure.count} knots"
         elif not structure.is_exact:
             sizes[name] = f"{structure.neighbours} neighbours"
+            posterior.diagnostics.setdefault("neighbours", {})[name] = structure.neighbours
     if sizes:
         posterior.diagnostics["resolution"] = sizes
         posterior.reason += "".join(f" `{name}` was fitted with {size}." for name, size in sizes.items())

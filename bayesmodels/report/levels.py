@@ -1,8 +1,7 @@
 """The one page that compares the levels of `by`."""
 
 import math
-import re
-from collections import Counter
+from collections import defaultdict
 from functools import partial
 
 import pandas as pd
@@ -37,6 +36,7 @@ def page(levels: Levels, sweep: Sweep) -> Page:
         "Answers": [*verdicts, *_compared(levels, _quantities(levels))],
         "Model": [
             Paragraph(f"The same model was fitted to each level of `{levels.column}`."),
+            Bullets(_notes(levels)),
             *model.equations(analysis),
         ],
         "Predictive checks": goodness.of_levels(analysis, checks, levels.column),
@@ -163,20 +163,27 @@ def _factor(found: dict[str, float | None]) -> str:
 
 
 def _sensitivity(levels: Levels, sweep: Sweep) -> list[Block]:
-    found: list[Block] = [Bullets(first_few(sweep.conclusions, "sweep.json"))] if sweep.conclusions else []
+    found: list[Block] = [Bullets(first_few(sweep.conclusions, "sweep.json"))]
     known = set(levels.problems)
     return found + sensitivity.failures(
         [p for p in sweep.problems if p not in known and f": Under `{BASELINE}`" not in p]
     )
 
 
-def _rows_left_out(levels: Levels) -> list[str]:
-    """The levels' notes that count rows, each with its total."""
-    totals = Counter[tuple[str, str]]()
-    for note in (note for record in levels.records.values() for note in record["notes"]):
-        if found := re.fullmatch(r"(`.*` is missing in |)([\d,]+) rows?\b(.*)", note):
-            totals[found[1], found[3]] += int(found[2].replace(",", ""))
-    return [prose.plain(f"In all, {start}{counted(count, 'row')}{end}") for (start, end), count in totals.items()]
+def _notes(levels: Levels) -> list[str]:
+    """Each of the levels' notes once, with the levels that have it."""
+    having = defaultdict[str, list[str]](list)
+    for label, record in levels.records.items():
+        for note in record["notes"]:
+            having[note].append(label)
+    notes = [note if len(own) == len(levels.records) else f"{joined(own)}: {note}" for note, own in having.items()]
+    return first_few(notes, "fit.json")
+
+
+def _rows_used(levels: Levels) -> str:
+    used = sum(record["rows_used"] for record in levels.records.values())
+    given = sum(dataset.given_size for dataset in levels.analysis.levels.values())
+    return f"In all, we used {counted(used, 'row')}{f' of {given:,}' if used < given else ''}."
 
 
 def _mixing(levels: Levels) -> list[str]:
@@ -197,7 +204,7 @@ def _methods(levels: Levels, checks: Goodness) -> Copyable:
     ways = joined([HOW[method] for method in dict.fromkeys(record["method"] for record in levels.records.values())])
     good = sum(record["trustworthy"] for record in levels.records.values())
     computed = f"The posteriors were computed {ways}; {good:,} of the {total:,} passed the computational checks."
-    computed = " ".join([*_rows_left_out(levels), computed, *_mixing(levels)])
+    computed = " ".join([_rows_used(levels), computed, *_mixing(levels)])
     if checks.fits is not None:
         missed, checked = goodness.level_counts(checks)
         computed += (

@@ -18,8 +18,8 @@ from bayesmodels.inference.resolution import with_fitted_neighbours
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import rows_of
 from bayesmodels.results.added_levels import refuse_added
-from bayesmodels.results.coverage import uncovered
-from bayesmodels.results.draws import thinned
+from bayesmodels.results.coverage import MAX_SAMPLING_ERROR, uncovered
+from bayesmodels.results.draws import Draws, thinned
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.measures import check_same_measure, observed
 from bayesmodels.results.pointwise import Units, shared_log_likelihoods, units_of
@@ -29,10 +29,10 @@ from bayesmodels.system.parallel import parallel_map, single_threaded_blas
 
 MOST_DRAWS = 4000
 MOST_REFITS, MOST_INTEGRATED = 100, 2000
-DOUBTFUL_K, MANY_FAILED = 0.5, 0.1
-"""Pareto k is noisy. If this share of the units fail, as in a random walk, those above this k passed by luck."""
-MOST_FAILED = 1 / 3
-"""If this share fail, so do all whose weights are uneven: one with a k under 0.5 can then be out by over 0.5."""
+HEAVY_K, MANY_HEAVY = 0.5, 0.25
+"""Pareto k is noisy. If this share of the units are above this k, as in a random walk, the others pass by luck."""
+LAST_CORRECTED = 20
+"""If not all the doubted units can be scored again, this many of the last show how far out the rest are."""
 MOST_LINES = 500
 """How many elements of unknowns are checked for what the draws do not cover."""
 MAX_REFIT_ERROR = 0.5
@@ -160,41 +160,48 @@ def _shared_units(rows: dict[str, np.ndarray], histories: list[np.ndarray]) -> d
 
 
 def leave_one_out(fit: Fit, units: list[Units], shared: np.ndarray) -> Loo:
-    values, count = thinned(fit.result.values, MOST_DRAWS), shared.max() + 1
-    if count == len(shared):
-        jobs = [
-            (unit, slice(start, start + UNITS_A_JOB)) for unit in units for start in range(0, unit.size, UNITS_A_JOB)
-        ]
-        scored = parallel_map(
-            lambda job: np.hstack([_psis(block) for block in job[0].log_likelihood(values, job[1])]), jobs, "Scoring"
-        )
-        elpd, k = np.empty((2, count))
-        elpd[shared], k[shared] = np.hstack(scored)
-    else:
-        ((_, sums),) = shared_log_likelihoods(units, shared, values)
-        elpd, k = _psis(sums)
+    values = thinned(fit.result.values, MOST_DRAWS)
+    sampled, k = _by_importance(units, shared, values)
     is_uncovered, problems = uncovered(fit.model, units, shared, values, MOST_LINES)
-    if np.mean(k > MAX_PARETO_K) >= MOST_FAILED:
-        k[k != 0] = np.maximum(k[k != 0], 1)
-    k[is_uncovered] = np.inf
-    failed = np.flatnonzero(~(k <= MAX_PARETO_K))
-    doubted = np.flatnonzero(~(k <= DOUBTFUL_K)) if len(failed) >= MANY_FAILED * count else failed
+    is_failed = is_uncovered | ~(k <= MAX_PARETO_K)
+    doubted = waiting = _doubted(k, is_failed)
+    elpd, left = sampled.copy(), doubted[:0]
     if fit.method == "field" and len(doubted) and not is_uncovered.any():
-        tried = _worst_first(np.flatnonzero(~(k <= DOUBTFUL_K)), k)[:MOST_INTEGRATED]
-        is_scored = np.isfinite(scores := _by_field(fit, units, [shared == unit for unit in tried]))
-        elpd[tried[is_scored]] = scores[is_scored]
-        failed, doubted = np.setdiff1d(failed, tried[is_scored]), np.setdiff1d(doubted, tried[is_scored])
-    refitted = _worst_first(doubted, k)[:MOST_REFITS]
+        tried, left = np.split(doubted, [MOST_INTEGRATED])
+        scores = _by_field(fit, units, [shared == unit for unit in tried])
+        elpd[tried], waiting = np.where(np.isfinite(scores), scores, sampled[tried]), tried[~np.isfinite(scores)]
+    refitted, left = waiting[:MOST_REFITS], np.r_[waiting[MOST_REFITS:], left]
     results = parallel_map(
         lambda unit: _refit(fit, units, shared == unit), refitted.tolist(), "Refitting without a row"
     )
     elpd[refitted] = [score for score, _ in results]
     problems += [f"A refit without one row failed: {problem}" for _, troubles in results for problem in troubles][:3]
-    if len(failed) > MOST_REFITS:
-        problems.append(
-            f"{len(failed):,} rows each sway the fit so much that leave-one-out fails; {MOST_REFITS} were refitted."
-        )
+    if len(left):
+        last = doubted[~np.isin(doubted, left)][-LAST_CORRECTED:]
+        if is_failed[left].any() or not abs(np.mean(elpd[last] - sampled[last])) <= MAX_SAMPLING_ERROR:
+            problems.append(
+                f"So many rows sway the fit that leave-one-out fails: {len(left):,} more would need a refit."
+            )
     return Loo(elpd, len(refitted), problems)
+
+
+def _doubted(k: np.ndarray, is_failed: np.ndarray) -> np.ndarray:
+    """The units to score again, the worst first. Even weights have a k of 0."""
+    is_doubted = is_failed | (k != 0) if np.mean(k > HEAVY_K) >= MANY_HEAVY else is_failed
+    order = np.lexsort([-k, ~is_failed])
+    return order[is_doubted[order]]
+
+
+def _by_importance(units: list[Units], shared: np.ndarray, values: Draws) -> np.ndarray:
+    """Each shared unit's score, and its Pareto k."""
+    if shared.max() + 1 < len(shared):
+        ((_, sums),) = shared_log_likelihoods(units, shared, values)
+        return _psis(sums)
+    jobs = [(unit, slice(start, start + UNITS_A_JOB)) for unit in units for start in range(0, unit.size, UNITS_A_JOB)]
+    scored = parallel_map(
+        lambda job: np.hstack([_psis(block) for block in job[0].log_likelihood(values, job[1])]), jobs, "Scoring"
+    )
+    return np.hstack(scored)[:, np.argsort(shared)]
 
 
 def _psis(log_likelihood: np.ndarray) -> np.ndarray:
@@ -214,10 +221,6 @@ def _psis(log_likelihood: np.ndarray) -> np.ndarray:
             weights, k[smoothed] = array_stats.psislw(logs, axis=-1)  # it negates its input
         scores[smoothed] = special.logsumexp(weights + logs, axis=1)
     return np.array([scores, k])
-
-
-def _worst_first(numbers: np.ndarray, k: np.ndarray) -> np.ndarray:
-    return numbers[np.argsort(-np.nan_to_num(k[numbers], nan=np.inf))]
 
 
 def _by_kind(units: list[Units], is_chosen: np.ndarray) -> dict[Units, np.ndarray]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from bayesmodels.catalog.numerics import ROUNDING_OF_ARITHMETIC
 from bayesmodels.inference.diagnostics import mean_error
 from bayesmodels.inference.posterior import Posterior
 from bayesmodels.model.expr import Expr
@@ -16,8 +17,6 @@ from bayesmodels.results.tails import lacks_mean
 FIELDS = ("expected_utility", "expected_loss", "p_best", "mcse", "mcse_loss", "mcse_p_best")
 CLEAR = 2
 """A lead of this many Monte Carlo errors is not put down to the draws."""
-TIED = 1e-13
-"""Utilities that differ by this share of their usual size differ only by rounding."""
 
 type Worths = dict[str, dict[str, float]]
 """By action, its `FIELDS`."""
@@ -52,7 +51,7 @@ def _with_ties_restored(utilities: np.ndarray) -> np.ndarray:
     best, sizes = utilities.max(axis=1, keepdims=True), np.abs(np.nan_to_num(utilities, posinf=0, neginf=0))
     size = sizes.max(axis=1, keepdims=True) + np.median(sizes, axis=0).max()
     with np.errstate(invalid="ignore"):  # between two infinities
-        return np.where(best - utilities < TIED * size, best, utilities)
+        return np.where(best - utilities < ROUNDING_OF_ARITHMETIC * size, best, utilities)
 
 
 def decision_faults(worths: Worths) -> list[str]:

@@ -15,6 +15,7 @@ from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.results import netcdf
 from bayesmodels.results.fit import Fit, fit_analysis, open_fit, table_files
 from bayesmodels.results.folder import FIT, FIT_FILES, data_paths, identity, read_record, results_in
+from bayesmodels.results.sensitivity.conclusions import NOT_TESTED
 from bayesmodels.results.sensitivity.sweep import Sweep, sweep
 from bayesmodels.system.files import csv_text, file_name, json_text, read_csv
 from bayesmodels.system.output import Contents, fill
@@ -208,6 +209,8 @@ def sweep_levels(levels: Levels) -> Sweep:
         sentences = ["At no level does a mean move by half its sd, or a probability by 0.1, under any variant."]
     if len(led := power.iloc[:, 0][power["diagnosis"] != ""].unique()):
         sentences.append(f"The priors shape some result for {listing(led)}.")
+    elif power["prior"].notna().any():
+        sentences.append("At no level does slightly more or less weight on the priors move a checked result.")
     problems = [f"{label} could not be fitted: {why}" for label, why in levels.failures.items()]
     problems += [f"{label}: {problem}" for label, swept in sweeps.items() for problem in swept.problems]
-    return Sweep(table, power, evidence, sentences, problems, identity(levels.record))
+    return Sweep(table, power, evidence, sentences or [NOT_TESTED], problems, identity(levels.record))

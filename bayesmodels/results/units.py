@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 
-from bayesmodels.data.formats import zones
 from bayesmodels.data.types import DATED, Kind
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.model.expr import Expr, Lookup, Named, Reduce, Replicate, unwrap
@@ -40,7 +39,7 @@ def writer(analysis: Analysis, subject: str | Expr, digits: int = 3) -> Writer:
     column = analysis.dataset[_column_of(analysis, subject)]
     if column.kind is Kind.DATE:
         return as_date
-    return partial(as_time, zone=" UTC" if zones(column.reading.cells.texts)[0].any() else "")
+    return partial(as_time, zone=" UTC" if column.has_offsets else "")
 
 
 def date_writer(analysis: Analysis, name: str) -> Writer | None:

@@ -172,6 +172,17 @@ def test_the_check_of_intervals_is_kaplan_and_meiers_where_that_applies():
     assert table["observed"].tolist() == pytest.approx(np.cumprod([5 / 6, 2 / 4, 1 / 2]), abs=1e-4)
 
 
+def test_the_band_of_that_check_allows_for_intervals_that_overlap():
+    rng, inside = np.random.default_rng(0), []
+    for _ in range(8):  # each subject is seen once, and has or has not yet had the event
+        y, visit = rng.exponential(1, 60), rng.integers(1, 13, 60) / 4
+        lower, upper = np.where(y > visit, visit, -INF), np.where(y > visit, INF, visit)
+        for scale in (1, 4):
+            table = survival_between(lower, upper, rng.exponential(scale, (200, 60)), is_discrete=False)
+            inside.append(table["observed"].between(table["lower"] - 1e-3, table["upper"] + 1e-3).mean())
+    assert np.mean(inside[::2]) > 0.9 and np.mean(inside[1::2]) < 0.5
+
+
 ENDS = {"low": [1, 4, 2.2], "high": [2, 3, 2.4]}
 
 

@@ -11,7 +11,7 @@ from scipy import stats
 import bayesmodels as bm
 from bayesmodels.config.schema import Interval
 from bayesmodels.elimination.plan import make_plan
-from bayesmodels.report.levels import _compared, _mixing, _quantities, _rows_left_out
+from bayesmodels.report.levels import _compared, _mixing, _notes, _quantities, _rows_used
 from bayesmodels.report.prose import described
 from bayesmodels.report.sections.goodness import numbers
 from bayesmodels.report.sections.model import data as data_blocks
@@ -149,8 +149,12 @@ def test_a_direction_does_not_move_by_a_whole_turn_and_has_no_averaged_curve():
 def test_with_by_the_methods_count_the_rows_left_out_and_give_the_worst_r_hat():
     data = {"s": list("aaabbb"), "y": [1.0, None, 2, None, None, 3]}
     levels = bm.fit(load(MEAN, data, by="s"))
-    assert _rows_left_out(levels) == ["In all, y is missing in 3 rows, left out of the likelihood."]
-    assert not _mixing(levels)
+    assert _rows_used(levels) == "In all, we used 3 rows of 6."
+    assert [note.split(",")[0] for note in _notes(levels)] == [
+        "a: `y` is missing in 1 row",
+        "b: `y` is missing in 2 rows",
+    ]
+    assert not _mixing(levels) and bm.sweep(levels).conclusions
     levels.records["b"]["method"] = "proposal"
     levels.summary[["r_hat", "ess_bulk", "ess_tail"]] = [[1.5, 1, 1], [1.004, 900, 800]]
     assert "R-hat was 1.004, and the smallest bulk and tail effective sample sizes were 900" in _mixing(levels)[0]

@@ -8,7 +8,7 @@ from models import OCCUPANCY, load, survey
 from scipy import special, stats
 
 import bayesmodels as bm
-from bayesmodels.results.compare import leave_one_out
+from bayesmodels.results.compare import _doubted, leave_one_out
 from bayesmodels.results.pointwise import RowUnits
 
 Y = np.random.default_rng(0).normal(1, 1, 12)
@@ -39,6 +39,13 @@ def test_a_row_that_sways_the_fit_is_refitted():
     table = bm.compare([normal_fit(y, 1), normal_fit(y, 8)]).set_index("refits").sort_index()
     assert table.index[0] == 0 < table.index[1]
     assert table["elpd_loo"].tolist() == pytest.approx([exact_loo(y, 8).sum(), exact_loo(y, 1).sum()], abs=0.5)
+
+
+def test_where_many_weights_are_heavy_tailed_all_uneven_ones_are_doubted():
+    k = np.array([0, 0.3, 0.6, 0.9, 0.44, 0])
+    assert _doubted(k, k > 0.7).tolist() == [3, 2, 4, 1]
+    k = np.r_[k, np.zeros(10)]
+    assert _doubted(k, k > 0.7).tolist() == [3]
 
 
 def test_fits_of_different_data_or_measures_are_refused():

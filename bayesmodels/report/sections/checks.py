@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesmodels.catalog.composite import Between
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.plots import checks as plots
 from bayesmodels.report.blocks import Block, Figure, Heading, Panel, Paragraph, Table
@@ -101,8 +100,6 @@ def _figure(analysis: Analysis, check: Check) -> Figure:
         panels.append(Panel(f"{kind}-{check.outcome}", alt, draw, dates))
     caption += f"Posterior predictive: {'; and '.join(_LOOKS[kind].caption for kind in check.tables)}."
     caption += " Blue covers the central 95% of the simulated data sets."
-    if analysis.model.outcomes[check.outcome].law.family is Between:
-        caption += " Their values are exact, so where the rows’ intervals overlap, the data’s curve strays further."
     if check.rows < rows:
         caption += f" The figure uses a random {check.rows:,} of the {rows:,} rows."
     return Figure(panels, caption)

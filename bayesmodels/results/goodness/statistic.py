@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-ROUNDING = 1e-9
-"""Two values that differ by this share are a tie."""
+from bayesmodels.catalog.numerics import ROUNDING_OF_ARITHMETIC
+
 TAIL_SHARE = 0.1
 """Past the furthest replicate, a tail is taken to fall off as it does in this share of them."""
 
@@ -29,7 +29,7 @@ class Statistic:
     def gaps(self) -> np.ndarray:
         """How far each valid replicate lies above the data."""
         gaps = self.simulated - self.observed
-        is_tie = np.abs(gaps) <= ROUNDING * np.abs(self.simulated)
+        is_tie = np.abs(gaps) <= ROUNDING_OF_ARITHMETIC * np.abs(self.simulated)
         return np.where(is_tie, 0.0, gaps)[np.isfinite(self.simulated) & ~np.isnan(gaps)]
 
     @property

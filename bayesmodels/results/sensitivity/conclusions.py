@@ -17,6 +17,7 @@ SHIFT = 0.5
 WIDTH_RATIO = 1.5
 PROBABILITY_CHANGE = 0.1
 MOST_SENTENCES = 8
+NOT_TESTED = "The priors were not tested. List other priors under `sensitivity` to see their effect."
 
 
 def conclusions(
@@ -50,7 +51,7 @@ def conclusions(
         subject = f"The best action, {_either(best)},"
         same = f"is the same under every variant{' that passed' if skipped else ''}"
         sentences.append(f"{subject} becomes {listing(changes, 4)}." if changes else f"{subject} {same}.")
-    return sentences + _power(fit, power)
+    return sentences + _power(fit, power) or [NOT_TESTED]
 
 
 def _changed(actions: dict[str, list[str]]) -> dict[str, list[str]]:

@@ -21,13 +21,13 @@ def compared(x: object, observed: np.ndarray, simulated: np.ndarray) -> pd.DataF
     return pd.DataFrame({"x": x, "observed": observed, "expected": expected, "lower": lower, "upper": upper})
 
 
-def _counts(bins: np.ndarray, size: int) -> np.ndarray:
+def counts_of(bins: np.ndarray, size: int) -> np.ndarray:
     """For each row of `bins`, how often each of 0 to `size` - 1 is in it."""
     return np.array([np.bincount(row[(row >= 0) & (row < size)], minlength=size) for row in np.atleast_2d(bins)])
 
 
 def tallied(x: list[str] | np.ndarray, observed: np.ndarray, simulated: np.ndarray) -> pd.DataFrame:
-    return compared(x, _counts(observed, len(x))[0], _counts(simulated, len(x)))
+    return compared(x, counts_of(observed, len(x))[0], counts_of(simulated, len(x)))
 
 
 def _edges(low: float, high: float, bins: int, whole: bool) -> np.ndarray:
