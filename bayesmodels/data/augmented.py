@@ -28,6 +28,7 @@ class Augmented(Dataset):
         indices: Collection[str],
         predictors: Collection[str],
         outcomes: Collection[str],
+        doubting: bool,
     ) -> None:
         """`detections` are 0 in the added rows. The other `indices` and the `predictors` tell occasions apart."""
         self.given, self.index, self.count, self.detections = given, index, count, detections
@@ -38,8 +39,9 @@ class Augmented(Dataset):
         """These are the level's own, even if all that were seen agree in them."""
         indices, predictors = self._of_occasions(indices), self._of_occasions(predictors)
         self._occasions = self._numbered([*indices, *predictors])
-        self._check_occasions(indices, predictors)
-        self._check_one_survey()
+        self._check_occasions(indices, predictors, doubting)
+        if doubting:
+            self._check_one_survey()
         occasions, first_rows = np.unique(self._occasions, return_index=True)
         first_rows = np.sort(first_rows[occasions >= 0])
         if count * len(first_rows) > MAX_ADDED_ROWS:
@@ -61,7 +63,7 @@ class Augmented(Dataset):
         repeats = pd.Series(combinations).groupby([self._levels, combinations]).cumcount().to_numpy()
         return np.where(self._levels < 0, -1, combinations * (repeats.max() + 1) + repeats)
 
-    def _check_occasions(self, indices: Collection[str], predictors: list[str]) -> None:
+    def _check_occasions(self, indices: Collection[str], predictors: list[str], doubting: bool) -> None:
         index, has_level = self.given[self.index], self._levels >= 0
         sizes = np.bincount(self._levels[has_level])[self._levels]
         if not len(short := np.flatnonzero(has_level & (sizes < len(np.unique(self._occasions[has_level]))))):
@@ -72,7 +74,8 @@ class Augmented(Dataset):
             fix = "Give every level the same rows, with a blank outcome where it was not looked for."
             raise InputError(f"{what}, so the rows of an added level are not known.", fix)
         # A list of what was found leaves out the zeros, which would be taken for occasions that never were.
-        if any(map(self._lists_only_finds, [self._occasions, *(_codes(self.given[name]) for name in indices)])):
+        numberings = [self._occasions, *(_codes(self.given[name]) for name in indices)]
+        if doubting and any(map(self._lists_only_finds, numberings)):
             fix = "Give it a row with a 0 wherever it was looked for and not found, as the added levels have."
             raise index.error("has a level with fewer rows than there are occasions", short, fix)
 

@@ -10,6 +10,7 @@ from itertools import chain
 from bayesmodels.config.schema import Config
 from bayesmodels.data.dataset import Dataset, digest
 from bayesmodels.data.tables import Table
+from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError, Problem, Problems, Source, Where, suggest
 from bayesmodels.frontend.augment import augmented, check_detections
 from bayesmodels.frontend.build import build_model, check_unused, resolved
@@ -24,6 +25,7 @@ from bayesmodels.frontend.slips import check_values
 from bayesmodels.language.parser import parse_expression
 from bayesmodels.language.syntax import Statement
 from bayesmodels.language.text import to_text
+from bayesmodels.model.clocks import check_counts_steps
 from bayesmodels.model.columns import Columns
 from bayesmodels.model.expr import Expr
 from bayesmodels.model.model import Model
@@ -75,7 +77,9 @@ class Analysis:
         return _analysis(self.config, model.columns, model.plates.tables, overrides, self.strict, original=model)
 
     def with_data(self, dataset: Dataset) -> "Analysis":
-        return _analysis(self.config, *_columns(self.config, dataset, self._further), [], False, original=self.model)
+        return _analysis(
+            self.config, *_columns(self.config, dataset, self._further, False), [], False, original=self.model
+        )
 
     def for_level(self, label: str) -> "Analysis":
         document = {key: value for key, value in self.config.document.items() if key != "by"}
@@ -143,7 +147,7 @@ def resolve(
     problems.found += config.problems.found
     try:
         dataset = data if isinstance(data, Dataset) else Dataset(data, config.columns)
-        columns, tables = _columns(config, dataset, further or {})
+        columns, tables = _columns(config, dataset, further or {}, strict)
     except InputError as error:
         raise InputError([*problems.found, *error.at(Where(config.file)).problems]) from None
     if not config.readable:
@@ -165,7 +169,9 @@ def resolve(
     return analysis
 
 
-def _columns(config: Config, dataset: Dataset, further: Mapping[str, Table]) -> tuple[Columns, dict[str, Columns]]:
+def _columns(
+    config: Config, dataset: Dataset, further: Mapping[str, Table], strict: bool
+) -> tuple[Columns, dict[str, Columns]]:
     shared: dict[str, list[str]] = {}
     for index, sources in config.indices.items():
         for source in sources:
@@ -178,7 +184,10 @@ def _columns(config: Config, dataset: Dataset, further: Mapping[str, Table]) -> 
         if index in dataset and index not in shared[index]:
             shared[index].append(index)
     clocks = find_clocks(config, dataset)
-    columns = Columns(augmented(config, dataset, clocks), shared, clocks)
+    for clock in (dataset[name] for name in sorted(clocks)) if strict and not config.by else ():
+        if clock.kind is Kind.NUMBER and not clock.type.levels:
+            check_counts_steps(clock, clock.numbers)
+    columns = Columns(augmented(config, dataset, clocks, strict), shared, clocks)
     return columns, {name: columns.alike(table) for name, table in further.items()}
 
 

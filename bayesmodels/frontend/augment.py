@@ -30,7 +30,7 @@ TRIAL_VALUE = 0.37
 NEARLY_SURE = 0.999
 
 
-def augmented(config: Config, dataset: Dataset, clocks: Collection[str]) -> Dataset:
+def augmented(config: Config, dataset: Dataset, clocks: Collection[str], strict: bool) -> Dataset:
     if not config.augment or config.by or not config.readable:
         return dataset
     source, count = config.augment
@@ -53,7 +53,7 @@ def augmented(config: Config, dataset: Dataset, clocks: Collection[str]) -> Data
     indices = {name for name in indices - {index} if name in dataset.names}
     predictors = mentioned(*statements).intersection(dataset.names) - declared - indices - {index}
     try:
-        return Augmented(dataset, index, count, detections, sorted(indices), sorted(predictors), outcomes)
+        return Augmented(dataset, index, count, detections, sorted(indices), sorted(predictors), outcomes, strict)
     except InputError as error:
         raise error.at(source.locate()) from None
 

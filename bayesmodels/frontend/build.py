@@ -85,7 +85,8 @@ def _choose_rows(
     resolver: Resolver, columns: Columns, declared: Mapping[str, Declared], drop_missing: bool
 ) -> RowChoice:
     unknowns, outcomes = list(_of_kind(Unknown, declared).values()), list(_of_kind(Outcome, declared).values())
-    check_known_when_added(columns.dataset, unknowns, outcomes, columns.gaps)
+    if resolver.strict or not drop_missing:  # a saved fit may have dropped those rows
+        check_known_when_added(columns.dataset, unknowns, outcomes, columns.gaps)
     return RowChoice(columns, resolver.tables, resolver.entries, unknowns, outcomes, drop_missing)
 
 

@@ -85,6 +85,10 @@ class Declarations:
                 fix = f"`{FIRST}` is a step of an index that some statement lags, as in {name}[year - 1]."
             elif statement.condition or earlier.condition:
                 fix = "An outcome has one statement. Choose its arguments row by row, with where(test, a, b)."
+            elif len(earlier.index) == len(statement.index) == 1:
+                label, index = sorted((*earlier.index, *statement.index), key=self.dataset.__contains__)
+                if index in self.dataset and label not in self.dataset:
+                    fix = f'For a reference level, remove its line, and use {name}[{index}] * ({index} != "{label}").'
             raise InputError(f"`{name}` is already declared{line}.", fix)
         is_path = "/" in name and not statement.part_of and "[" not in name
         if name not in self.dataset and (name in RESERVED or is_path):

@@ -34,18 +34,18 @@ def entry_of_list(scope: Scope, whole: Expr, node: Index) -> Expr:
         items = unwrap(whole)
         if not isinstance(items, Items) or key.expression is None or not items.args:
             raise _beyond(node, len(items.inline) if isinstance(items, Items) else 0)
-        _check_not_numbered(items, node)
+        _check_not_numbered(scope, items, node)
         whole = _chosen(items, _position(scope, key.expression, len(items.args), node), node)
     return whole
 
 
-def _check_not_numbered(items: Items, node: Index) -> None:
+def _check_not_numbered(scope: Scope, items: Items, node: Index) -> None:
     """Shares of the classes 0, 1 and 2 go by those, so a position beside them would be one off."""
     names = [item.name if isinstance(item, e.Named) else "" for item in items.args]
     labels = [name[len(node.name) + 1 : -1] for name in names if name.startswith(f"{node.name}[")]
     if labels and None not in map(number_in, labels) and labels != [str(k + 1) for k in range(len(labels))]:
         what = f"the entries of `{node.name}` go by their classes, and not by position."
-        raise InputError(what, f"They are {listing(names)}.", node.where)
+        scope.names.doubt(what, f"They are {listing(names)}.", node.where)
 
 
 def _beyond(node: Index, size: int) -> InputError:

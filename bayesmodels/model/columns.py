@@ -12,7 +12,7 @@ from bayesmodels.data.dataset import Dataset, departures
 from bayesmodels.data.tables import Table
 from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError
-from bayesmodels.model.clocks import COUNT_THEM, check_counts_steps
+from bayesmodels.model.clocks import COUNT_THEM
 
 MAX_LEVELS = 200_000
 
@@ -114,8 +114,6 @@ class Columns:
         numbers = column.numbers if column.kind in (Kind.NUMBER, Kind.CONDITION) else np.full(self.size, 0.5)
         if len(uneven := np.flatnonzero(np.mod(numbers, 1) > 0)):
             raise column.error("is lagged, so it must hold whole numbers", uneven, COUNT_THEM)
-        if self.dataset.strict:
-            check_counts_steps(column, numbers)
         return self._steps(index, int(np.nanmin(numbers)), int(np.nanmax(numbers)))
 
     def _steps(self, clock: str, first: int, last: int) -> list[str]:

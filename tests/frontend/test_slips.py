@@ -307,5 +307,7 @@ def test_messages_name_a_range_or_a_setting_that_helps():
         analysis("log(y) ~ Normal(b, 1, lower=5); b ~ Normal(0, 1)")
     with pytest.raises(InputError, match=r"th\(row=new, x=\.\.\.\)"):
         analysis("y ~ Normal(th[row], 1); th[row] ~ Normal(x, 1)").question("th[new]")
+    with pytest.raises(InputError, match=r'use v\[g\] \* \(g != "a"\)'):
+        analysis("y ~ Normal(v[g], 1); v[a] = 0; v[g] ~ Normal(0, 1)", data=HISTORIES)
     with pytest.raises(InputError, match="Add a column of the hours"):
         analysis("hours(y) ~ Normal(b, 1); b ~ Normal(0, 1)", data={"y": ["06:30", "07:15"]})

@@ -4,8 +4,10 @@ import itertools
 import math
 import random
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -13,9 +15,9 @@ from hypothesis import strategies as st
 from bayesmodels.errors import InputError
 
 from . import trees as t
-from .agreement import PLAIN, agree, compare, examples, interpret, load
+from .agreement import PLAIN, agree, answers_of, compare, examples, interpret, load, values_for
 from .interpreter import overridden
-from .strategies import normal, pruned, studies
+from .strategies import Author, normal, pruned, studies
 from .surveys import LEVELS, SHARED, SITE_COLUMNS, SITES, TEAMS, survey
 from .writing import Style
 
@@ -122,6 +124,44 @@ def test_an_override_means_the_study_with_that_change():
     overrides = st.sampled_from([t.Number(0.25), normal(t.Number(1), 3), t.Name("b0")])
     unasked = studies().map(lambda study: pruned(replace(study, questions=())))
     for_most(check, 20, unasked, st.sampled_from(["b0", "b1", "c0"]), overrides)
+
+
+def test_a_pinned_level_is_that_level_at_that_value():
+    def check(study, seed):
+        rng, name = random.Random(seed), "a"
+        if not agree(study):
+            return None
+        plain = load(study)
+        labels = plain.model.plate_of(name).labels
+        pinned, other = rng.randrange(len(labels)), rng.randrange(len(labels))
+        value = "0.25" if other == pinned else f"{name}[{labels[other]}] + 0.25"
+        try:
+            analysis = load(study, hypotheses={"other": {f"{name}[{labels[pinned]}]": value}})
+            varied = analysis.varied(analysis.config.hypotheses["other"])
+        except InputError:
+            return None
+        draw = values_for(plain.model, interpret(study), PLAIN)
+        (hidden,) = varied.model.unknowns.keys() - draw.keys()
+        draw[hidden] = draw[name].copy()
+        draw[name][0, pinned] = 0.25 + (draw[name][0, other] if other != pinned else 0)
+
+        def numbers(analysis):
+            factors = (factor for factor in analysis.model.factors if factor.name not in (name, hidden))
+            return sum(np.sum(factor.log_density(draw)) for factor in factors)
+
+        assert numbers(varied) == pytest.approx(numbers(plain))
+        for text in map(PLAIN.text, study.questions):
+            with suppress(InputError):
+                assert answers_of(varied, text, draw) == pytest.approx(answers_of(plain, text, draw)), text
+        return varied
+
+    for_most(check, 10, studies(author=WithGroupEffect), st.integers(0, 99))
+
+
+class WithGroupEffect(Author):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.unknowns.append(t.Unknown("a", (self.pick(("site", "soil", "region")),), normal(t.Name("b1"))))
 
 
 def alternatives(part, rows):

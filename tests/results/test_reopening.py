@@ -1,9 +1,11 @@
 """What 0.2.0 fitted keeps its meaning in a saved fit, though it is now refused or read otherwise."""
 
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import xarray as xr
 from scipy import stats
 from unfitted import answers, load, log_likelihood
 
@@ -13,6 +15,7 @@ from bayesmodels.data.sources import read_tables
 from bayesmodels.errors import InputError
 from bayesmodels.frontend.analysis import resolve
 from bayesmodels.results.format1 import restated
+from bayesmodels.results.store import _check_meaning
 
 X, Y = np.array([1, 2, 3, 4, 5, 2]), np.array([1, 4, 2, 7, 2, 3])
 DATA = {"y": Y.tolist(), "x": X.tolist(), "g": list("aaabbc"), "day": [f"1970-01-0{x + 1}" for x in X]}
@@ -21,9 +24,7 @@ U = np.array([1, 1, 1, 2, 2, 3])
 
 
 def keys(model, **others):
-    priors = {
-        name: "Gamma(2, 1)" for name in ("m", "u[g]") if name[0] in model.replace("(", " ").replace("[", " ").split()
-    }
+    priors = {name: "Gamma(2, 1)" for name in ("m", "u[g]") if re.search(rf"\b{name[0]}\b", model)}
     return {"data": DATA, "model": model.replace("; ", "\n"), "priors": priors, **others}
 
 
@@ -69,6 +70,40 @@ def test_a_model_that_is_now_refused(model, expected):
 )
 def test_a_reduction_runs_over_what_it_did(definitions, expected):
     assert answers(saved(f"y ~ Poisson(u[g]); {definitions}"), "k")["Q"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {
+            "data": {"y": [1, 2, 3], "t": [202411, 202412, 202501]},
+            "model": "y ~ Normal(h[t], 1)\nh[first] ~ Normal(0, 1)\nh[t] ~ Normal(h[t - 1], 1)",
+        },
+        {
+            "data": {"bird": list("aabb"), "day": [1, 2, 3, 4], "y": [1, 0, 0, 1]},
+            "model": "y ~ Bernoulli(z[bird] * p[day])\nz[bird] ~ Bernoulli(0.5)\np[day] ~ Beta(1, 1)",
+            "augment": {"bird": 3},
+        },
+    ],
+)
+def test_data_that_a_later_release_fitted(document):
+    with pytest.raises(InputError):
+        load(document)
+    config = read_config(document)
+    assert resolve(config, read_tables(config), strict=False).rows_used == len(document["data"]["y"])
+
+
+def test_a_jacobian_in_censored_rows_is_no_other_meaning():
+    analysis, m = saved("log(y) ~ Censored(Normal(m, 1), right=(y == 7))"), np.array([[0.5], [1.5]])
+    result = SimpleNamespace(values={"m": m})
+
+    def tree(tail):
+        then = np.where(Y == 7, tail(np.log(Y), m), stats.norm.logpdf(np.log(Y), m)) - np.log(Y)
+        return xr.DataTree.from_dict({"log_likelihood": xr.Dataset({"y": (("chain", "draw", "row"), then[None])})})
+
+    _check_meaning(analysis.model, result, tree(stats.norm.logsf))
+    with pytest.raises(InputError, match="meant something else"):
+        _check_meaning(analysis.model, result, tree(stats.norm.logcdf))
 
 
 def test_numbered_levels_are_compared_by_value():
