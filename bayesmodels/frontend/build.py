@@ -9,7 +9,7 @@ from bayesmodels.errors import InputError, Problems, listing, nearest
 from bayesmodels.frontend.augment import check_known_when_added
 from bayesmodels.frontend.checks import check_nothing_missing
 from bayesmodels.frontend.declarations import Declarations, mentioned
-from bayesmodels.frontend.gaps import estimating, find_gaps
+from bayesmodels.frontend.gaps import estimating, find_gaps, passes_over
 from bayesmodels.frontend.placement import placement
 from bayesmodels.frontend.positions import check_positions
 from bayesmodels.frontend.resolve import Resolver, circle
@@ -49,7 +49,8 @@ def build_model(resolver: Resolver, drop_missing: bool) -> Model:
     with suppress(InputError):  # blank cells are estimated only if the model cannot do without them
         model = _model(resolver, columns, declared, {}, drop_missing)
         check_nothing_missing(model)
-        return model
+        if not passes_over(gaps, model):
+            return model
     with_gaps = estimating(gaps, resolver)
     return _model(resolver, with_gaps.columns, with_gaps.declared, with_gaps.shown, drop_missing)
 

@@ -15,6 +15,7 @@ from bayesmodels.model import expr as e
 from bayesmodels.model.columns import MAX_LEVELS, Columns, Gaps
 from bayesmodels.model.evaluate import Evaluator
 from bayesmodels.model.expr import Law, Named
+from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import ROWS_USED, PlateKey, gaps_of, levels_of
 from bayesmodels.model.plate_set import Plates
 from bayesmodels.model.variables import Outcome, Unknown
@@ -84,6 +85,18 @@ def find_gaps(resolver: Resolver) -> dict[str, Gaps]:
     plates = Plates(columns, np.ones(columns.size, bool), every_row, resolver.entries, resolver.tables)
     gaps = {name: _gaps_in(outcome, plates, set(estimable)) for name, outcome in estimable.items()}
     return {name: own for name, own in gaps.items() if len(own.rows)}
+
+
+def passes_over(gaps: dict[str, Gaps], model: Model) -> bool:
+    """Whether a law's `sum(b * x, by=site)` would leave out blank cells, as a summary of the data alone does."""
+    for node in e.walk(*(factor.law for factor in model.factors)):
+        if isinstance(node, e.Reduce) and not keeps_blanks(node):
+            evaluate = model.evaluator(model.plates[node.plate])
+            is_chosen = evaluate.at_members(node.condition) != 0 if node.condition and node.condition.is_data else True
+            read = (use for use in node.body.uses if use.column in gaps)
+            if any(np.any(np.isnan(evaluate.plate.values(use)) & is_chosen) for use in read):
+                return True
+    return False
 
 
 def _columns_read(*laws: Law) -> Iterator[str]:

@@ -204,7 +204,7 @@ def check_steps_are_informed(model: Model, expr: Expr) -> None:
                 members = model.evaluator(model.evaluator().selection(mean).plate).at_members(ref.at)
                 if len(unread := np.setdiff1d(members, _members_read(model, ref.name))):
                     what = f"`{mean.text}` takes in `{model.element_names(ref.name)[unread[0]]}`, which no data inform."
-                    fix = f"Choose the steps, as in where=({min(clocks)} > min({min(clocks)}))."
+                    fix = f"Leave that step out, as where=({min(clocks)} > min({min(clocks)})) does the first."
                     raise mean.error(what, f"It keeps its prior. {fix}")
 
 

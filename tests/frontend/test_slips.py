@@ -311,3 +311,17 @@ def test_messages_name_a_range_or_a_setting_that_helps():
         analysis("y ~ Normal(v[g], 1); v[a] = 0; v[g] ~ Normal(0, 1)", data=HISTORIES)
     with pytest.raises(InputError, match="Add a column of the hours"):
         analysis("hours(y) ~ Normal(b, 1); b ~ Normal(0, 1)", data={"y": ["06:30", "07:15"]})
+
+
+def test_a_sum_of_unknowns_estimates_the_blank_cells_that_it_runs_over():
+    data = HISTORIES | {"x": [1, None, 3, 1, 2, 3]}
+    model = "y ~ Normal(sum(b * x, by=g{}), 1); x ~ Normal(2, 1); b ~ Normal(0, 1)"
+    found = analysis(model.format(""), data=data).model.likelihood("y")
+    density = found.log_density({"b": np.array([[0.5]]), "x_missing": np.array([[6.0]])})
+    assert density[0] == pytest.approx(stats.norm.logpdf(data["y"], [5, 5, 5, 3, 3, 3]))
+    assert "x_missing" not in analysis(model.format(", where=(t != 2)"), data=data).model.unknowns
+
+
+def test_a_mean_over_lagged_steps_reads_what_the_model_reads():
+    lagged = analysis(SURVIVAL.replace("* phi[t]", "* phi[t - 1]"), data=HISTORIES)
+    assert values(lagged, "mean(phi[t - 1])") == pytest.approx([1.5])
