@@ -118,10 +118,11 @@ class Survey:
         return analysis
 
 
-def scalings_of(model: Model) -> Scalings:
+def scalings_of(model: Model, of_outcomes: bool = False) -> Scalings:
     laws = [*(law for u in model.unknowns.values() for law in u.laws), *(o.law for o in model.outcomes.values())]
     nodes = (node for node in walk(*laws, *model.definitions.values()) if isinstance(node, Scaled))
-    return {node.text: model.evaluator().scaling(node) for node in nodes if columns_in(node).isdisjoint(model.outcomes)}
+    wanted = (node for node in nodes if of_outcomes or columns_in(node).isdisjoint(model.outcomes))
+    return {node.text: model.evaluator().scaling(node) for node in wanted}
 
 
 def _resolved(config: Config, tables: list[Table], further: Mapping[str, Table]) -> Analysis:

@@ -24,6 +24,10 @@ class Findings:
     def checks(self) -> dict[str, Check]:
         return {} if self.fit.model.has_added_rows else predictive_checks(self.fit)
 
+    @property
+    def has_prior_checks(self) -> bool:
+        return any(check.prior is not None for check in self.checks.values())
+
     @cached_property
     def conflicts(self) -> list[str]:
         """Where the priors rule out what the data say. Without estimates, that may show only on the data's scale."""

@@ -184,7 +184,7 @@ def _conventions(model: Model) -> list[str]:
 def _scaling_numbers(model: Model) -> list[str]:
     """A reader needs them to put a slope back into the unit of its column."""
     found = []
-    for text, (mean, sd) in scalings_of(model).items():
+    for text, (mean, sd) in scalings_of(model, of_outcomes=True).items():
         spread = "" if sd == 1 else f" and an sd of {brief(sd, 4)}"
         digits = 4 + int(math.log10(max(abs(mean) / sd, 1)))  # those that all the values share say nothing
         found.append(f"a mean of {brief(mean, digits)}{spread} in {plain(text)}")

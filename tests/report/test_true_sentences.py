@@ -304,3 +304,33 @@ def test_the_means_of_a_rating_say_what_its_words_count_as():
     levels = ["poor", "fair", "good"]
     analysis = load("y ~ Ordered(0, cuts)\ncuts ~ Normal(0, 1)", {"y": levels}, columns={"y": {"levels": levels}})
     assert "from 1 for poor to 3 for good" in str(data_blocks(analysis))
+
+
+@pytest.mark.parametrize("prior", ["Beta(1, 1)", "Beta(4, 4)"])
+def test_a_prior_that_the_data_leave_alone_outweighs_them_even_if_it_is_flat(prior):
+    model = f"k ~ Binomial(300, p)\np ~ Beta(1, 1)\nspare ~ {prior}"
+    swept = bm.sweep(bm.fit(load(model, {"k": [50]}, questions={"both": "P(p > spare)"})))
+    assert swept.conclusions == ["The prior outweighs the data for “spare”: say so when you report it."]
+
+
+def test_rare_counts_are_no_shares():
+    data = {"y": [0, 1, 0, 0, 1, 0], "days": [1, 2, 3, 4, 5, 6]}
+    (curve,) = fitted_curves(bm.fit(load("y ~ Poisson(days * r)\nr ~ Gamma(1, 1)", data)))
+    assert not curve.is_share
+
+
+def test_censored_values_have_no_mean_among_the_columns():
+    model = "t ~ Censored(Exponential(r), right=alive)\nr ~ Gamma(1, 1)"
+    table = column_table(load(model, {"t": [1.5, 3, 3], "alive": [0, 1, 1]}).model).set_index("column")
+    assert table.loc["t", ["mean", "sd"]].isna().all() and table.at["t", "max"] == 3
+
+
+@pytest.mark.slow
+def test_a_predictor_with_gaps_has_a_curve_and_its_scaling_in_the_methods():
+    data = {"x": [1, None, 2, 3, None, 6], "y": [0.1, 2, 1.2, 1.9, 0.4, 4.2]}
+    model = "y ~ Normal(b * center(x), 1)\nx ~ Normal(3, 2)\nb ~ Normal(0, 2)"
+    fit = bm.fit(load(model, data))
+    (curve,) = fitted_curves(fit)
+    slope = np.median(fit.result.values["b"])
+    assert curve.table["median"].iloc[[0, -1]].tolist() == pytest.approx([-2 * slope, 3 * slope], abs=0.1)
+    assert len(curve.data) == 4 and "a mean of 3 in center(x)" in methods(fit.analysis)

@@ -7,8 +7,6 @@ from bayesmodels.report.wording import HOW, counted, joined
 type Step = tuple[list[str], list[str]]
 """The sentences on what the report has, and on what is left to write."""
 
-NOT_CHECKED = "There is no prior predictive check with added levels."
-
 
 def blocks(findings: Findings) -> list[Block]:
     steps = {
@@ -45,12 +43,10 @@ def _model(findings: Findings) -> Step:
         return ["The priors are under Data and model."], left
     outcomes = joined([f"{name} ({o.law.inner.family.name})" for name, o in model.outcomes.items()])
     done = [f"The variables, the likelihood of {outcomes} and the priors are, as equations, under Data and model."]
-    if model.has_added_rows:
-        done.append(NOT_CHECKED)
-    elif model.improper:
-        done.append("Improper priors have no predictive check.")
-    else:
+    if findings.has_prior_checks:
         done.append("The priors’ predictions are under Predictive checks.")
+    else:
+        done.append("There is no prior predictive check.")
     return done, left
 
 

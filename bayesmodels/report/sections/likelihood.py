@@ -18,9 +18,8 @@ def blocks(findings: Findings) -> list[Block]:
     for label, (value, _, lower, upper) in zip(table.index, table.to_numpy()):
         row = fit.summary.loc[label]
         mean, _, credible = summarised(row)
-        peak, _, confidence = summarised(
-            {"mean": value, "sd": row["sd"], "lower": lower, "upper": upper, "mcse_mean": row["mcse_mean"]}
-        )
+        errors = dict.fromkeys(["mcse_mean", "mcse_lower", "mcse_upper"], row["mcse_mean"])
+        peak, _, confidence = summarised({"mean": value, "sd": row["sd"], "lower": lower, "upper": upper, **errors})
         rows.append([label, f"{mean} ({credible})", f"{peak} ({confidence})" if confidence else peak])
     interval, share = fit.analysis.config.interval, mass(fit.analysis)
     return [

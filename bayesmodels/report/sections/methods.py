@@ -64,7 +64,7 @@ def mixing(checked: pd.DataFrame, divergences: int | None) -> str:
 def _checks(findings: Findings) -> list[str]:
     analysis, sentences = findings.fit.analysis, []
     if findings.checks:
-        stages = "posterior" if analysis.model.improper else "prior and the posterior"
+        stages = "prior and the posterior" if findings.has_prior_checks else "posterior"
         sentences.append(f"We compared the data with simulations from the {stages} predictive distribution.")
         sentences += findings.conflicts[:3]
     sentences += goodness.for_methods(findings.goodness)

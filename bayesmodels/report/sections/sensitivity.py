@@ -91,7 +91,7 @@ def _power(power: pd.DataFrame) -> list[Block]:
         return []
     shown = power[power.index.isin(power["prior"].nlargest(MOST_POWER_ROWS).index)]
     rows = [
-        [quantity, diagnosis or "insensitive to the prior", _rounded_down(prior), _rounded_down(likelihood)]
+        [quantity, diagnosis or "not moved by the priors’ weight", _rounded_down(prior), _rounded_down(likelihood)]
         for quantity, prior, likelihood, diagnosis in shown[["quantity", "prior", "likelihood", "diagnosis"]].to_numpy()
     ]
     note = (

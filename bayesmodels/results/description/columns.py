@@ -65,8 +65,9 @@ def _described(model: Model, use: Use) -> dict[str, object]:
     if use.way is As.NUMBER and len(values):
         sd = values.std(ddof=1) if len(values) > 1 else np.nan
         row |= {"mean": values.mean(), "sd": sd, "min": values.min(), "max": values.max()}
-        if (outcome := model.outcomes.get(use.column)) and outcome.law.family is VonMises:
-            row |= {"mean": np.nan, "sd": np.nan}  # those of angles rest on where the circle is cut
+        laws = [outcome.law for outcome in model.outcomes.values() if use.column in outcome.columns]
+        if any(law.family is VonMises or law.is_censored for law in laws):
+            row |= {"mean": np.nan, "sd": np.nan}  # they would rest on where the circle, or the follow-up, is cut
         if len(levels) == 2:
             row["levels"] = f"1 is {levels[1]}"
     else:

@@ -101,21 +101,21 @@ def _curve(subject: Subject, column: str, rows: np.ndarray, groups: int = 1) -> 
     """Over some of the subject's rows, as one of so many `groups`."""
     x = subject.plate.values(Use(column))[rows]
     is_free_form = any(Use(column) in node.uses for node in subject.functions)
-    grid = np.linspace(x.min(), x.max(), FINE_POINTS if is_free_form else POINTS)
+    grid = np.linspace(np.nanmin(x), np.nanmax(x), FINE_POINTS if is_free_form else POINTS)
     table = band(subject.averaged(rows, lambda value: {Use(column): value}, grid, parts=groups), subject.mass)
     if table is None or (groups == 1 and np.ptp(table["median"]) == 0):
         return None
     table.insert(0, "x", grid)
+    rows, x = rows[np.isfinite(x)], x[np.isfinite(x)]  # an estimated cell has no dot
     table.attrs["whole_x"] = bool(np.all(x == np.floor(x)))
     some = spaced(np.arange(len(rows)), MOST_DOTS // groups)
-    data, rug, is_share, is_binned = pd.DataFrame({"x": [], "y": []}), x[some], bool(subject.trials), False
+    data, rug, is_share, is_binned = pd.DataFrame({"x": [], "y": []}), x[some], subject.is_share, False
     if subject.observed is not None:
         data = pd.DataFrame({"x": x, "y": subject.observed[rows]})
-        is_binary = bool(np.isin(subject.observed[subject.rows], [0, 1]).all())
-        is_binned = is_binary or (isinstance(subject.expr, Law) and subject.expr.family is Ordered)
+        is_binned = subject.is_binary or (isinstance(subject.expr, Law) and subject.expr.family is Ordered)
         if is_binned:
             bins = pd.qcut(data["x"], int(np.clip(len(rows) // 15, 2, 12)), duplicates="drop")
-            data, is_share = data.groupby(bins.rename("bin"), observed=True).mean().reset_index(drop=True), is_binary
+            data = data.groupby(bins.rename("bin"), observed=True).mean().reset_index(drop=True)
         else:
             data, rug = data.iloc[some], x[:0]
     if isinstance(subject.expr, Law) and groups == 1 and not is_binned:

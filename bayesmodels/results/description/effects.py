@@ -49,11 +49,9 @@ def _effect(subject: Subject, factor: str) -> Effect | None:
     if table is None or np.ptp(table["median"]) == 0:
         return None
     table = table.set_axis(list(by_level)).assign(size=[int(subject.weights(r).sum()) for r in by_level.values()])
-    is_share = bool(subject.trials)
     if subject.observed is not None:
         table["observed"] = [_centre(subject, subject.observed, rows) for rows in by_level.values()]
-        is_share |= bool(np.isin(subject.observed[subject.rows], [0, 1]).all())
-    return Effect(subject.name, factor, table, subject.is_averaged(factor), is_share, subject.is_median)
+    return Effect(subject.name, factor, table, subject.is_averaged(factor), subject.is_share, subject.is_median)
 
 
 def _centre(subject: Subject, observed: np.ndarray, rows: np.ndarray) -> float:

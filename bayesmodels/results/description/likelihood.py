@@ -13,6 +13,7 @@ from bayesmodels.arrays import is_known
 from bayesmodels.catalog.numerics import IMPOSSIBLE
 from bayesmodels.elimination.plan import EVERY_INTEGRATOR, Plan, make_plan
 from bayesmodels.elimination.step import refinements
+from bayesmodels.errors import listing
 from bayesmodels.model.plate_keys import Of
 from bayesmodels.results.description.peaks import STEP, Height, hill_around, newton, zoomed
 from bayesmodels.results.draws import Draws, thinned
@@ -179,11 +180,10 @@ def _of_several(plan: Plan, scale: Unbounding, free: np.ndarray, z: float) -> Ma
         own = Unbounding(scale.positive[k], scale.share[k])
         return lambda x: np.nan_to_num(-0.5 * ((own.free(x) - peak[k]) / se[k]) ** 2, nan=-np.inf)
 
-    scales = ""
-    if np.any(scale.positive & ~scale.share):
-        scales += ", on the log scale for positive parameters"
-    if scale.share.any():
-        scales += ", on the logit scale for probabilities"
+    scales, labels = "", np.array(plan.coordinates)
+    for name, is_on in (("log", scale.positive & ~scale.share), ("logit", scale.share)):
+        if is_on.any():
+            scales += f", on the {name} scale for {listing(f'`{label}`' for label in labels[is_on])}"
     return MaximumLikelihood(
         pd.DataFrame(np.transpose(numbers), plan.coordinates, COLUMNS),
         f"The confidence intervals are Wald intervals{scales}." + _integrated(plan),

@@ -10,7 +10,7 @@ import pandas as pd
 from bayesmodels.catalog import Family
 from bayesmodels.catalog.bounded import VonMises
 from bayesmodels.catalog.choices import Categorical
-from bayesmodels.catalog.counts import BetaBinomial, Binomial
+from bayesmodels.catalog.counts import Bernoulli, BetaBinomial, Binomial
 from bayesmodels.frontend.placement import placement
 from bayesmodels.frontend.scope import Names
 from bayesmodels.model.columns import As, Use
@@ -88,6 +88,17 @@ class Subject:
             return law.arguments["n"]
         return None
 
+    @cached_property
+    def is_binary(self) -> bool:
+        """By its law, since rare counts can be all 0 or 1 too."""
+        if self.trials:
+            return bool(np.all(self.weights(self.rows) == 1))
+        return isinstance(self.expr, Law) and self.expr.inner.family is Bernoulli
+
+    @property
+    def is_share(self) -> bool:
+        return bool(self.trials) or self.is_binary
+
     def weights(self, rows: np.ndarray) -> np.ndarray:
         """How many observations each member holds: its trials, or else its rows of the data."""
         if self.trials:
@@ -121,7 +132,8 @@ class Subject:
         """How it reads each column that can be set, in the data's order."""
         ways: dict[str, set[As]] = {name: set() for name in self.model.columns.dataset.names}
         for use in self.expr.uses:
-            ways.get(use.column, set()).add(use.way)
+            is_filled = use.way in (As.GAP, As.KNOWN)
+            ways.get(use.column, set()).add(self.model.columns.gaps[use.column].use.way if is_filled else use.way)
         barred = columns_in(self.trials) if self.trials else set()
         for node in self.functions:
             if len(columns := columns_in(*node.args)) > 1:  # a surface is shown as a map, and not by its margins
@@ -160,6 +172,9 @@ class Subject:
             # A setting can make a row that no data could have, such as a band whose near edge is past its far one.
             return np.where(law.valid(), law.quantile(0.5) if self.is_median else law.expectation(), np.nan)
 
+        for use, value in given.items():  # a predictor is set in its estimated cells too
+            if use.way is As.NUMBER and use.column in self.model.columns.gaps:
+                given = {**given, Use(use.column, As.KNOWN): value, Use(use.column, As.GAP): -1}
         plate = AtValues(self.plate.key, self.plate.part(rows), given)
         then = centre if isinstance(node, Law) else np.asarray
         found = evaluate(self.model, draws, node, plate, self.fit.settings.seed, then)

@@ -9,7 +9,7 @@ from bayesmodels.errors import listing
 from bayesmodels.language.text import to_text
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.rounding import bayes_factor, probability, supported
-from bayesmodels.results.sensitivity.power import CONFLICT, PRIOR_LED, SHARED
+from bayesmodels.results.sensitivity.power import CONFLICT, PRIOR_LED, SHARED, flat_priors
 from bayesmodels.results.units import Writer, date_writer
 
 SHIFT = 0.5
@@ -186,6 +186,6 @@ def _power(fit: Fit, power: pd.DataFrame) -> list[str]:
     if not sentences and power["prior"].notna().any():
         checked = "" if fit.summary.index.isin(power["quantity"]).all() else " that was checked"
         sentences.append(f"Giving the priors slightly more or less weight moves no posterior{checked}.")
-        if fit.model.processes:
-            sentences[-1] += f" The prior of {_quoted(list(fit.model.processes))} was left as it is."
+        if untested := [*fit.model.processes, *flat_priors(fit)]:
+            sentences[-1] += f" That does not test the prior of {_quoted(untested)}."
     return sentences or ([] if fit.model.fitted else ["There are no data, so every result is the prior's."])

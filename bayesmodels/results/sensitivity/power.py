@@ -5,6 +5,7 @@ import pandas as pd
 from scipy import special
 
 from bayesmodels.catalog.choices import Exactly
+from bayesmodels.catalog.numerics import ROUNDING_OF_ARITHMETIC
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.model.ancestral import draw_from_priors
 from bayesmodels.model.model import Model
@@ -34,16 +35,29 @@ def power_scaling(fit: Fit) -> pd.DataFrame:
     rows = [(label, sensitivity(draws, prior), sensitivity(draws, likelihood)) for label, draws in quantities.items()]
     table = pd.DataFrame(rows, columns=columns).assign(diagnosis="")
     table.loc[table["prior"] >= THRESHOLD, "diagnosis"] = SHARED
-    if (is_led := (table["diagnosis"] == SHARED) & (table["likelihood"] < THRESHOLD)).any():
+    # No power changes a flat prior, yet it is all that is known of an unknown that the data leave alone.
+    is_flat = table["quantity"].isin([label for name in flat_priors(fit) for label in model.element_names(name)])
+    if (is_led := ((table["diagnosis"] == SHARED) | is_flat) & (table["likelihood"] < THRESHOLD)).any():
         table.loc[is_led & ~table["quantity"].isin(_narrowed(fit, quantities)), "diagnosis"] = PRIOR_LED
     if (is_shared := table["diagnosis"] == SHARED).any():
         table.loc[is_shared & table["quantity"].isin(conflicted(fit)), "diagnosis"] = CONFLICT
     return table
 
 
+def _believed(model: Model) -> list[str]:
+    """Also those that only questions use, such as a cost."""
+    unfitted = (u for u in model.unknowns.values() if u.name not in model.fitted and not model.is_process(u.name))
+    return top_level(model) + [unknown.name for unknown in unfitted if not unknown.parents]
+
+
+def flat_priors(fit: Fit) -> list[str]:
+    logs = log_priors(fit.model, thinned(fit.result.values, LEAST_DRAWS), _believed(fit.model))
+    return [name for name, own in logs.items() if np.allclose(own, own[0], rtol=0, atol=ROUNDING_OF_ARITHMETIC)]
+
+
 def log_beliefs(model: Model, values: Draws) -> np.ndarray:
     """Also of a chain's first step, and of a single number whose prior reads another, as `Normal(0, sigma)` does."""
-    total = np.zeros(count_of(values)) + sum(log_priors(model, values, top_level(model)).values())
+    total = np.zeros(count_of(values)) + sum(log_priors(model, values, _believed(model)).values())
     for name in model.fitted:
         unknown = model.unknowns[name]
         if unknown.parents and unknown.key.is_single and not model.is_process(name):
