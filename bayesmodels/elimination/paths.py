@@ -9,13 +9,13 @@ from bayesmodels.arrays import Array, broadcast, group_sum, is_known, shape_of, 
 from bayesmodels.catalog.bounded import Uniform
 from bayesmodels.catalog.choices import Exactly
 from bayesmodels.catalog.numerics import LOG_2PI
-from bayesmodels.catalog.real import Normal
+from bayesmodels.catalog.real import Normal, Shifted
 from bayesmodels.elimination.histories import Lagged
-from bayesmodels.elimination.structure import is_linear, normal_parts, slope
+from bayesmodels.elimination.structure import is_linear, slope
 from bayesmodels.elimination.transforms import Centring, Transform
 from bayesmodels.kernels import RECURRENCE
 from bayesmodels.model.evaluate import Values
-from bayesmodels.model.expr import Ref
+from bayesmodels.model.expr import Expr, Ref
 from bayesmodels.model.factors import Factor
 from bayesmodels.model.model import Model
 from bayesmodels.model.steps import Timeline
@@ -29,8 +29,12 @@ class Statement:
     members: np.ndarray
     bounded: Transform | None
     """To its bounds. None if it gives the value outright."""
-    is_autoregressive: bool
-    """Whether it is Normal about a straight line in the step before."""
+    line: Expr | None = None
+    """Its location, if that is a straight line in the step before, and it has a scale that is free of the chain."""
+
+    @property
+    def is_autoregressive(self) -> bool:
+        return self.line is not None and self.factor.law.family is Normal
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,23 +58,26 @@ class Path:
                 raise factor.law.error(
                     "a step that is given with `=` cannot rest on a chain.", "Give it a distribution."
                 )
-            return Statement(factor, members, None, False)
+            return Statement(factor, members, None)
         if not is_known(*law.bounds()):
             raise factor.law.error(f"the bounds of the chain `{self.name}` cannot rest on an unknown.", "Fix them.")
         lower, upper = law.bounds()
-        return Statement(factor, members, Transform(Uniform(lower=lower, upper=upper)), self._is_autoregressive(factor))
+        return Statement(factor, members, Transform(Uniform(lower=lower, upper=upper)), self._line(factor))
 
     def _rests_on_earlier_unknowns(self, factor: Factor) -> bool:
         order = list(self.model.unknowns)
         return all(order.index(parent) <= order.index(self.name) for parent in factor.law.unknowns)
 
-    def _is_autoregressive(self, factor: Factor) -> bool:
-        parts = normal_parts(factor.law)
-        if not parts or factor.law.family is not Normal or not self._rests_on_earlier_unknowns(factor):
-            return False
-        mean, spread = parts
+    def _line(self, factor: Factor) -> Expr | None:
+        law = factor.law
+        if not issubclass(law.family, Normal | Shifted) or not self._rests_on_earlier_unknowns(factor):
+            return None
+        others = dict(law.arguments)
+        location = others.pop("mean" if law.family is Normal else "loc", None)
+        if location is None or any(self.name in other.unknowns for other in others.values()):
+            return None
         lagged = Lagged.of(factor, [self.name], self.timeline)
-        return bool(lagged and lagged.reach <= 1) and is_linear(mean, {self.name}) and self.name not in spread.unknowns
+        return location if lagged and lagged.reach <= 1 and is_linear(location, {self.name}) else None
 
 
 @dataclass(frozen=True)
@@ -87,10 +94,10 @@ class Moves:
 
 @dataclass(frozen=True, eq=False)
 class PathTransform:
-    """With a `centring`, each autoregressive step is standardised given the step before and all later data.
+    """With a `centring`, each step about a line is standardised given the step before and all later data.
 
-    That is partial centring for a whole chain: if the data's likelihood were the Normal that the centring takes it
-    for, the coordinates would be independent standard Normals, whatever the chain's own parameters.
+    That is partial centring for a whole chain: if the steps and the data's likelihood were the Normals that they are
+    taken for, the coordinates would be independent standard Normals, whatever the chain's own parameters.
     """
 
     path: Path
@@ -103,7 +110,7 @@ class PathTransform:
 
     @property
     def _standardised(self) -> list[Statement]:
-        return [statement for statement in self.path.statements if statement.is_autoregressive and self.centring]
+        return [statement for statement in self.path.statements if statement.line and self.centring]
 
     @property
     def _others(self) -> list[Statement]:
@@ -165,11 +172,11 @@ class PathTransform:
         size = len(self.path.timeline.order)
         slopes, shift, sd = np.zeros(size), given, np.zeros(size)
         for statement in self._standardised:
-            law = statement.factor.law
+            assert statement.line
             at_zero = statement.factor.evaluator({**self.values, self.path.name: np.float64(0)})
-            normal = at_zero(law)
-            slopes = slopes + self._placed(at_zero(slope(law.arguments["mean"], self.path.name)), statement)
-            shift, sd = shift + self._placed(normal.mean, statement), sd + self._placed(normal.sd, statement)
+            location, scale = at_zero(statement.factor.law).location_scale()
+            slopes = slopes + self._placed(at_zero(slope(statement.line, self.path.name)), statement)
+            shift, sd = shift + self._placed(location, statement), sd + self._placed(scale, statement)
         return Moves(slopes, shift, sd)
 
 

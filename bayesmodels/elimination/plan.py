@@ -226,7 +226,7 @@ def _can_be_centred(plan: Plan, unknown: Unknown) -> bool:
     if not unknown.parents or unknown.ordered or plan.has_prior_in_step(unknown):
         return False
     if unknown.starts:
-        return any(s.is_autoregressive and s.factor.law is unknown.law for s in plan.paths[unknown.name].statements)
+        return any(s.line and s.factor.law is unknown.law for s in plan.paths[unknown.name].statements)
     return plan.model.priors[unknown.name].location_scale() is not None
 
 
