@@ -249,7 +249,21 @@ def find_clocks(config: Config, dataset: Dataset) -> frozenset[str]:
     lists = config.lists
     nodes = (node for statement in statements for node in syntax.walk(statement))
     keys = (key for node in nodes if isinstance(node, Index) and node.name not in lists for key in node.keys)
-    return frozenset(lag[0] for key in keys if (lag := lag_of(key)) and lag[0] in dataset)
+    clocks = frozenset(lag[0] for key in keys if (lag := lag_of(key)) and lag[0] in dataset)
+    if not clocks:  # beside a clock, `marked + 1` is a step of it
+        for statement in statements:
+            _refuse_next_step(statement, dataset)
+    return clocks
+
+
+def _refuse_next_step(statement: Statement, dataset: Dataset) -> None:
+    """It is not moved back for the user, since a column with no index could be that of either step."""
+    for key in statement.keys:
+        match key.expression:
+            case Binary("+", Name(clock), Number(1)) if clock in dataset:
+                what = f"a statement gives the step `{clock}` itself, and not `{key.text}`."
+                fix = f"Write `{clock}` on the left, and on the right `{clock} - 1` wherever `{clock}` stands now."
+                raise InputError(what, fix, statement.where)
 
 
 def _calls_by_argument(statements: Iterable[Statement]) -> dict[str, list[tuple[Statement, Call]]]:

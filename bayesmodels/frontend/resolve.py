@@ -121,6 +121,10 @@ class Resolver(Names):
                     fix += " For one unknown a row, write `[row]`."
                 elif index == ROW and dataset.size:
                     fix = "With `wide`, write `[site]` for a row of the sheet, or `[site, visit]` for a visit."
+                elif index in self.declarations.statements:
+                    name = statement.name
+                    fix = f"List an unknown for each of its values 1, 2, ...: with {name} = [{name}1, {name}2],"
+                    fix += f" {name}[{index}] picks one."
                 elif index == FIRST:
                     fix = f"Add a statement for the later steps, which rests on {statement.name}[year - 1]."
                 raise InputError(f"the index `{index}` is not a column of the data.", fix)

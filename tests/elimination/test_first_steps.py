@@ -29,6 +29,17 @@ def probability(text, data, **keys):
         return np.exp(sum(step.integrate({})[0].sum() for step in planned(text, data, **keys).steps))
 
 
+@pytest.mark.parametrize("step", ["StudentT(4, 1 + 0.5 * n[year - 1], s)", "Laplace(1 + 0.5 * n[year - 1], s)"])
+def test_steps_of_any_shape_are_standardised_but_only_normal_ones_are_integrated(step):
+    plan = planned(f"s ~ HalfNormal(1)\nn[first] ~ Normal(0, 9)\nn[year] ~ {step}\ny ~ Normal(n, 1)", SERIES)
+    point = np.array([[np.log(0.01), 1.0, 2.0]])
+    values = plan.constrain(point)
+    assert not plan.steps
+    assert values["n"][0] == pytest.approx([9, 1 + 0.5 * 9 + 0.01 * 2])
+    assert plan.transform(plan.free[1], values).constrain(point[:, 1:])[1].sum() == pytest.approx(np.log(9 * 0.01))
+    assert plan.unconstrain(values) == pytest.approx(point)
+
+
 def test_a_flat_first_step_is_an_improper_prior():
     hypotheses = {"wide": {"s": "HalfNormal(3)"}}
     analysis = load({"model": f"n[first] ~ Flat()\n{WALK}", "hypotheses": hypotheses}, SERIES)

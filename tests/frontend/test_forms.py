@@ -219,6 +219,8 @@ WALK = "y ~ Normal(b + w[year], 1)\nw[year] ~ Normal(w[year - 1], 1)\n"
         ("y ~ Normal(0, 1) if b > 0", "can hold no unknown"),
         ("y ~ Normal(n[year], 1)\nn[year] = b * n[year - 1]", "cannot rest on its own past"),
         ("y ~ Normal(n, 1)\nn[first] ~ Normal(0, 1)\nn[year] = n[year - 1] + b", "with the step's noise as its sd"),
+        ("y ~ Normal(n, 1)\nn[first] ~ Normal(0, 1)\nn[year + 1] ~ Normal(n[year], 1)", "Write `year` on the left"),
+        ("y ~ Normal(s[age], 1)\nage = 1 + (year > 1)\ns[age] ~ Normal(0, 1)", "s1, s2"),
         (WALK, "has no beginning"),
         (WALK + "w[2] ~ Normal(0, 1)", "before it begins"),
         (WALK + "w[first] ~ Normal(0, 1)\nw[1] ~ Normal(0, 2)", "two statements for year 1"),
