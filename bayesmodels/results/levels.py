@@ -1,6 +1,5 @@
 """`by`: one analysis for each level of a column, with one table for all. A level that fails does not stop the rest."""
 
-import re
 from collections import defaultdict
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -17,15 +16,13 @@ from bayesmodels.results.fit import Fit, fit_analysis, open_fit, table_files
 from bayesmodels.results.folder import FIT, FIT_FILES, data_paths, identity, read_record, results_in
 from bayesmodels.results.sensitivity.conclusions import NOT_TESTED
 from bayesmodels.results.sensitivity.sweep import Sweep, sweep
-from bayesmodels.system.files import csv_text, file_name, json_text, read_csv
+from bayesmodels.system.files import csv_text, file_name, json_text, read_csv, with_first_cell
 from bayesmodels.system.output import Contents, fill
 from bayesmodels.system.parallel import parallel_map
 from bayesmodels.system.progress import logged
 from bayesmodels.system.versions import versions
 
 LEVELS_FOLDER = "levels"
-CSV_ROW = re.compile(r'(?:[^"\n]+|"[^"]*")*+\n')
-"""A quoted cell may hold a line break."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -115,10 +112,9 @@ class Levels:
     def _summary_text(self, draft: Path) -> str:
         """From the levels' own rows, since spelling out their numbers again would take a twentieth of the fit."""
         folders, parts = _folders(self.analysis), [csv_text(self.summary[:0])]
-        _, *cells = CSV_ROW.findall(csv_text(pd.DataFrame({"level": list(self.records)})))
-        for label, cell in zip(self.records, cells, strict=True):
-            _, *rows = CSV_ROW.findall((draft / folders[label] / "summary.csv").read_bytes().decode())
-            parts += [f"{cell[:-1]},{row}" for row in rows]
+        for label in self.records:
+            _, rows = (draft / folders[label] / "summary.csv").read_bytes().decode().split("\n", 1)
+            parts.append(with_first_cell(label, rows))
         return "".join(parts)
 
     def __repr__(self) -> str:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from bayesmodels.catalog import FAMILIES
 from bayesmodels.config.schema import Config, read_config
@@ -108,9 +109,12 @@ def _table(about: dict[str, Any], parquet: np.ndarray) -> Table:
 
 
 def _parquet(table: Table) -> bytes:
-    return table.cells.set_axis([f"column {n}" for n in range(table.cells.shape[1])], axis=1).to_parquet(
-        index=True, compression="zstd"
-    )
+    from pyarrow import parquet
+
+    cells, file = table.cells.set_axis([f"column {n}" for n in range(table.cells.shape[1])], axis=1), io.BytesIO()
+    # `to_parquet` would start threads, which takes as long as writing a small table.
+    parquet.write_table(pa.Table.from_pandas(cells, preserve_index=True, nthreads=1), file, compression="zstd")
+    return file.getvalue()
 
 
 def _about_context(context: Context) -> dict[str, Any]:

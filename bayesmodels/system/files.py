@@ -1,5 +1,7 @@
 """Tables and records as text, and back."""
 
+import csv
+import io
 import json
 import math
 import os
@@ -13,11 +15,13 @@ from typing import TYPE_CHECKING, Any
 from bayesmodels.errors import InputError, Where
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
 
 SPREADSHEETS, PARQUET = (".xlsx", ".xlsm", ".xls", ".ods"), (".parquet", ".pq")
 PICTURES = ("pdf", "png", "svg")
-_FORMULA = r"(?:\s*[=+\-@]|[\t\r])"
+CELLS_AT_ONCE = 200_000
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
 def file_and_sheet(path: Path) -> tuple[Path, str | None]:
@@ -44,11 +48,42 @@ def write_whole(path: Path, content: bytes) -> None:
 
 def csv_text(table: "pd.DataFrame") -> str:
     """The table at full precision, with no cell that a spreadsheet would run as a formula."""
-    table = table.copy(deep=False)
-    for position, (_, column) in enumerate(table.items()):
-        if column.dtype.kind not in "biufM" and column.astype(str).str.match(_FORMULA).any():
-            table.isetitem(position, column.map(_inert))
-    return table.rename(columns=_inert).to_csv(index=False, lineterminator="\n")
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_inert, table.columns))
+    step = max(1, CELLS_AT_ONCE // max(table.shape[1], 1))
+    for start in range(0, len(table), step):
+        writer.writerows(zip(*(_cells(column) for _, column in table.iloc[start : start + step].items())))
+    return text.getvalue()
+
+
+def with_first_cell(cell: str, rows: str) -> str:
+    """Rows that `csv_text` wrote, each with this cell in front."""
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow([_inert(cell), ""])
+    start, pieces = line.getvalue().removesuffix("\n"), rows.split('"')
+    pieces[::2] = [piece.replace("\n", f"\n{start}") for piece in pieces[::2]]  # a quoted line break ends no row
+    return (start + '"'.join(pieces)).removesuffix(start)
+
+
+def _cells(column: "pd.Series") -> list[Any]:
+    """As `to_csv` spells them."""
+    if column.dtype == float:
+        return _spelled(column.to_numpy())
+    cells = column.astype(str).tolist() if column.dtype.kind in "biufmM" else map(_inert, column.tolist())
+    return ["" if is_missing else cell for cell, is_missing in zip(cells, column.isna().tolist())]
+
+
+def _spelled(numbers: "np.ndarray") -> list[str]:
+    """Arrow finds the digits of `repr` in a fifth of its time, but has other rules for ".0" and for exponents."""
+    import numpy as np
+    import pyarrow as pa
+
+    texts, sizes = pa.array(numbers).cast(pa.string()).to_numpy(zero_copy_only=False), np.abs(numbers)
+    differs = ~((sizes >= 1e-4) & (sizes < 1e9)) | (sizes == np.floor(sizes))
+    texts[differs] = list(map(repr, numbers[differs].tolist()))
+    texts[np.isnan(numbers)] = ""
+    return texts.tolist()
 
 
 def read_csv(path: Path, texts: list[str]) -> "pd.DataFrame":
@@ -63,7 +98,7 @@ def read_csv(path: Path, texts: list[str]) -> "pd.DataFrame":
 
 
 def _inert(cell: Any) -> Any:
-    is_formula = isinstance(cell, str) and re.match(_FORMULA, cell)
+    is_formula = isinstance(cell, str) and _FORMULA.match(cell)
     return f"'{cell}" if is_formula and not re.fullmatch(r"[+-]?[\d.,]+([eE][+-]?\d+)?", cell) else cell
 
 
