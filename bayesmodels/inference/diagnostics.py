@@ -35,7 +35,7 @@ class Mixing:
     def joined(parts: Iterable["Mixing"]) -> "Mixing":
         return Mixing(*np.hstack([np.zeros((3, 0)), *([p.r_hat, p.ess_bulk, p.ess_tail] for p in parts)]))
 
-    def __getitem__(self, place: slice) -> "Mixing":
+    def __getitem__(self, place: slice | np.ndarray) -> "Mixing":
         return Mixing(self.r_hat[place], self.ess_bulk[place], self.ess_tail[place])
 
     @property
@@ -133,7 +133,7 @@ class Quantities:
         sd = self.sd
         if not (sd > 0).any():
             return np.zeros(len(sd))
-        return np.where(sd > 0, sd / np.sqrt(ess_of(halves_of(self._centred * (1 / sd[:, None]), chains))), 0.0)
+        return np.where(sd > 0, sd / np.sqrt(ess_of(halves_of(chains, self._centred * (1 / sd[:, None])))), 0.0)
 
     @cached_property
     def _centred(self) -> np.ndarray:
@@ -164,7 +164,7 @@ class Ranked(Quantities):
         if not varies.any():
             return Mixing(*result)
         if self.is_two_valued:  # ranks and tails would only relabel the two values
-            halves = halves_of(self.rows[varies] - self._low, chains)
+            halves = halves_of(chains, self.rows[varies] - self._low)
             result[0, varies], result[1:, varies] = r_hat_of(halves), ess_of(halves)
         elif self.size // chains % 2:  # the draws that belong to neither half take no part in the ranks
             return Ranked(split(self.rows, chains).reshape(len(self.rows), -1).T).mixing(chains)
@@ -176,10 +176,11 @@ class Ranked(Quantities):
         rows, ordered, size = self.rows, self.ordered, self.size
         # Measured from the two middle draws, which puts them in the same order as from the median between those.
         distances = np.maximum(rows - ordered[:, [size // 2]], ordered[:, [size // 2 - 1]] - rows)
-        folded = halves_of(Ranking.of(distances).normal_scores(), chains)
-        scores = halves_of(self._ranking.normal_scores(), chains)
-        tails = [ess_of(halves_of(rows <= ordered[:, [int(q * (size - 1))]], chains)) for q in (0.05, 0.95)]
-        return np.array([np.fmax(r_hat_of(scores), r_hat_of(folded)), ess_of(scores), np.fmin(*tails)])
+        folded, scores = Ranking.of(distances).normal_scores(), self._ranking.normal_scores()
+        tails = (rows <= ordered[:, [int(q * (size - 1))]] for q in (0.05, 0.95))
+        halves, count = halves_of(chains, folded, scores, *tails), len(rows)
+        r_hats, (bulk, *of_tails) = r_hat_of(halves[: 2 * count]).reshape(2, -1), ess_of(halves[count:]).reshape(3, -1)
+        return np.array([np.fmax(*r_hats), bulk, np.fmin(*of_tails)])
 
 
 def pareto_k(values: np.ndarray) -> float:

@@ -1,7 +1,7 @@
 """R-hat and the effective sample size of chains that are split in half, for a row of draws of each quantity."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,12 +9,15 @@ FEW_LAGS, MANY_LAGS = 12, 108
 """Up to the second, products at each lag cost less than the FFT that gives them all."""
 
 
-class Halves(NamedTuple):
-    """By quantity and half-chain."""
-
-    means: np.ndarray
+@dataclass(frozen=True)
+class Halves:
+    between: np.ndarray
+    """For each quantity, the variance of its half-chains' means."""
     centred: np.ndarray
-    """With draws on the last axis, and then `FEW_LAGS` zeros, so that no product at a short lag spans two halves."""
+    """By quantity, half-chain and draw. Then come `FEW_LAGS` zeros, so that no short lag spans two halves."""
+
+    def __getitem__(self, quantities: slice | np.ndarray) -> "Halves":
+        return Halves(self.between[quantities], self.centred[quantities])
 
     @property
     def length(self) -> int:
@@ -29,22 +32,22 @@ def split(rows: np.ndarray, chains: int) -> np.ndarray:
     return whole.reshape(len(whole), 2 * chains, -1)
 
 
-def halves_of(rows: np.ndarray, chains: int) -> Halves:
-    """For values of about unit size, which single precision holds well enough."""
-    halves = split(rows, chains)
-    length = halves.shape[2]
-    centred = np.empty((*halves.shape[:2], length + FEW_LAGS), np.float32)
-    centred[..., :length] = halves
+def halves_of(chains: int, *parts: np.ndarray) -> Halves:
+    """For the rows of each part in turn: values of about unit size, which single precision holds well enough."""
+    halves = [split(rows, chains) for rows in parts]
+    length = halves[0].shape[2]
+    centred = np.empty((sum(map(len, halves)), 2 * chains, length + FEW_LAGS), np.float32)
+    np.concatenate(halves, out=centred[..., :length])
     means = np.vecdot(centred[..., :length], np.ones(length, np.float32)) / length
     centred[..., length:] = means[..., None]
     centred -= means[..., None]
-    return Halves(means.astype(float), centred)
+    return Halves(means.astype(float).var(axis=1, ddof=1), centred)
 
 
 def r_hat_of(halves: Halves) -> np.ndarray:
     length = halves.length
     within = np.vecdot(halves.centred, halves.centred).mean(axis=1, dtype=float) / (length - 1)
-    return np.sqrt((length - 1) / length + halves.means.var(axis=1, ddof=1) / within)
+    return np.sqrt((length - 1) / length + halves.between / within)
 
 
 def _lagged_products(halves: Halves, lags: int) -> np.ndarray:
@@ -63,12 +66,12 @@ def _lagged_products(halves: Halves, lags: int) -> np.ndarray:
 
 def ess_of(halves: Halves, lags: int = FEW_LAGS) -> np.ndarray:
     """Geyer's initial monotone sequence. A few lags settle most quantities, and the rest get more."""
-    (count, chains), length = halves.means.shape, halves.length
+    (count, chains), length = halves.centred.shape[:2], halves.length
     if lags > MANY_LAGS or lags >= length - 3:
         lags = length
     covariance = _lagged_products(halves, lags).astype(float) / (chains * length)
     within = covariance[:, :1] * length / (length - 1)
-    variance = covariance[:, :1] + halves.means.var(axis=1, ddof=1, keepdims=True)
+    variance = covariance[:, :1] + halves.between[:, None]
     rho = 1 - (within - covariance) / variance
     rho[:, 0] = 1
     pairs = rho[:, ::2] + rho[:, 1::2]
@@ -79,5 +82,5 @@ def ess_of(halves: Halves, lags: int = FEW_LAGS) -> np.ndarray:
     time = -1 + 2 * np.where(counted, np.minimum.accumulate(pairs, axis=1), 0).sum(axis=1) + last
     ess = chains * length / np.maximum(time, 1 / math.log10(chains * length))
     if lags < length and unsettled.any():
-        ess[unsettled] = ess_of(Halves(halves.means[unsettled], halves.centred[unsettled]), 3 * lags)
+        ess[unsettled] = ess_of(halves[unsettled], 3 * lags)
     return ess

@@ -43,14 +43,14 @@ class Ranking:
         size, table = self.ordered.shape[1], _score_table(self.ordered.shape[1])
         scores = np.tile(table[::2], len(self.ordered))
         ordered = self.ordered.ravel()
-        equals_next = np.zeros(len(ordered) + 1, bool)  # shifted by one, so that every run has an edge on either side
-        np.equal(ordered[1:], ordered[:-1], out=equals_next[1:-1])
-        equals_next[::size] = False
-        if len(edges := np.flatnonzero(equals_next[1:] != equals_next[:-1])):
-            first, last = edges[::2], edges[1::2]
-            is_tied = equals_next[1:] | equals_next[:-1]
-            shared = table[first + last - 2 * size * (first // size)]
-            scores[np.flatnonzero(is_tied)] = np.repeat(shared, last - first + 1)
+        equals_next = ordered[1:] == ordered[:-1]
+        equals_next[size - 1 :: size] = False
+        if len(tied := np.flatnonzero(equals_next)):  # each run of equal values, but for its last
+            starts_run = np.concatenate([[True], tied[1:] != tied[:-1] + 1])
+            starts = np.flatnonzero(starts_run)
+            first, lengths = tied.take(starts), np.diff(starts, append=len(tied))
+            shared = table.take(2 * (first - first // size * size) + lengths)
+            scores[tied], scores[first + lengths] = shared.take(starts_run.cumsum() - 1), shared
         unsorted = np.empty_like(scores)
         unsorted[self.sources.ravel()] = scores
         return unsorted.reshape(self.ordered.shape)

@@ -18,6 +18,7 @@ ESTIMATES = ["mean", "sd", "median", "lower", "upper"]
 DIAGNOSTICS = ["mcse_mean", "ess_bulk", "ess_tail", "r_hat"]
 ERRORS = ["mcse_sd", "mcse_median", "mcse_lower", "mcse_upper"]
 COLUMNS = ESTIMATES + DIAGNOSTICS + ERRORS
+JOB_BYTES = 4_000_000
 SHARED_OUT_FROM = 2_000_000
 """The draws of all quantities together, from which workers summarise them."""
 FAR_OUT = 8
@@ -38,27 +39,32 @@ def summarise(
     def rows(job: tuple[str, slice, Plate]) -> np.ndarray:
         name, place, plate = job
         expr, period = model.reported[name].expr, model.reported[name].period
-        table = np.full((plate.size, len(COLUMNS)), np.nan)
         if weights is None and period is None and (marginal := marginal_of(model, posterior, expr, plate)):
-            table[:, :5] = of_marginal(marginal, interval, plate.size)
-            return table
+            blank = np.full((plate.size, len(COLUMNS) - len(ESTIMATES)), np.nan)
+            return np.hstack([of_marginal(marginal, interval, plate.size), blank])
         if name in posterior.values:
             draws = gathered(posterior.values[name][:, place], period)
         else:
             draws = gathered(evaluate(model, posterior.values, expr, plate), period)
         known = posterior.mixing[name][place] if name in posterior.mixing and period is None else None
+        draws, copies = (draws, slice(None)) if known else _distinct(draws)
         step = max(1, CELLS_AT_ONCE * 8 // draws.itemsize // len(draws))
-        for few in (slice(start, start + step) for start in range(0, plate.size, step)):
+        table = np.empty((draws.shape[1], len(COLUMNS)))
+        for few in (slice(start, start + step) for start in range(0, len(table), step)):
             if diagnose:
                 table[few] = _diagnosed(draws[:, few], interval, posterior.chains, known and known[few])
             else:
                 table[few] = _undiagnosed(draws[:, few], interval, assured_ess(posterior, weights), weights)
+        table = table[copies]
         has_no_mean = np.isnan(table[:, 0]) | lacks_mean(model, posterior.values, expr, plate)
-        table[np.ix_(has_no_mean, [COLUMNS.index(part) for part in ("mean", "sd", "mcse_mean", "mcse_sd")])] = np.nan
+        table[np.ix_(has_no_mean, _places("mean", "sd", "mcse_mean", "mcse_sd"))] = np.nan
         return table
 
     plates = {name: quantity.plate for name, quantity in model.reported.items()}
-    jobs = [(name, *block) for name, plate in plates.items() for block in plate_blocks(plate, posterior.size or 1)]
+    jobs = []
+    for name, plate in plates.items():
+        bytes_each = posterior.values[name].itemsize if name in posterior.values else 8
+        jobs += [(name, *block) for block in plate_blocks(plate, posterior.size or 1, JOB_BYTES // bytes_each)]
     is_large = sum(plate.size for plate in plates.values()) * posterior.size > SHARED_OUT_FROM
     with np.errstate(all="ignore"):
         blocks = parallel_map(rows, jobs, "Summarising", slow=True) if is_large else list(map(rows, jobs))
@@ -68,8 +74,29 @@ def summarise(
     return pd.DataFrame(np.vstack(blocks) if blocks else None, index, COLUMNS, dtype=float)
 
 
+def _distinct(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray | slice]:
+    """The columns that differ, and which of them each column is. A definition repeats where its covariates do."""
+    if draws.dtype.kind == "f" and draws.shape[1] > 1:
+        _, firsts, copies = np.unique(draws[0], return_index=True, return_inverse=True)
+        if 2 * len(firsts) <= len(copies) and np.array_equal(draws.take(firsts[copies], axis=1), draws):
+            return draws.take(firsts, axis=1), copies
+    return draws, slice(None)
+
+
+def _places(*columns: str) -> list[int]:
+    return [COLUMNS.index(column) for column in columns]
+
+
 def _diagnosed(draws: np.ndarray, interval: Interval, chains: int, mixed: Mixing | None) -> np.ndarray:
     """The `COLUMNS` of each quantity."""
+    if draws.dtype.kind == "i" and (is_fixed := draws.min(axis=0) == draws.max(axis=0)).any():
+        table = np.zeros((draws.shape[1], len(COLUMNS)))  # the data decide many states, as where a species was seen
+        table[:, _places("mean", "median", "lower", "upper")] = draws[0, :, None]
+        table[:, _places("ess_bulk", "ess_tail", "r_hat")] = np.nan
+        if len(varying := np.flatnonzero(~is_fixed)):
+            rows = np.ascontiguousarray(draws).T[varying]  # a compact copy is transposed in a third of the time
+            table[varying] = _diagnosed(rows.T, interval, chains, mixed and mixed[varying])
+        return table
     if mixed:
         quantities = Quantities(draws)
     else:
@@ -154,26 +181,22 @@ def _estimates(ordered: np.ndarray, mean: np.ndarray, sd: np.ndarray, interval: 
 def _errors(quantities: Quantities, interval: Interval, ess: np.ndarray, tail_ess: np.ndarray) -> np.ndarray:
     """A quantile's error is how far the draws move within the error of its rank (Vehtari and others 2021)."""
     ordered, size, each = quantities.ordered, quantities.size, np.arange(len(ess))
-    ess, tail_ess = np.nan_to_num(ess, nan=size), np.nan_to_num(tail_ess, nan=size)
-
-    def of_quantile(position: np.ndarray, ess: np.ndarray, wander: np.ndarray | float = 0.0) -> np.ndarray:
-        share = (position + 0.5) / size
-        step = np.ceil(size * np.hypot(np.sqrt(share * (1 - share) / ess), wander)).astype(int)
-        low, high = np.maximum(position - step, 0), np.minimum(position + step, size - 1)
-        below, above = ordered[each, position] - ordered[each, low], ordered[each, high] - ordered[each, position]
-        if np.any(wander):  # a narrowest interval does not reach across a gap, as to a ratio's few negative draws
-            least = np.minimum(below, above)
-            most = np.where(least > 0, GAP * least, np.inf)
-            below, above = np.minimum(below, most), np.minimum(above, most)
-        return (below + above) * step / np.maximum(high - low, 1)
-
+    ess, tail_ess = np.where(np.isnan(ess), size, ess), np.where(np.isnan(tail_ess), size, tail_ess)
     start, stop = _limits(ordered, interval)
-    smaller_tail = np.minimum(start, size - 1 - stop) / size
-    wander = WANDER_FACTOR * smaller_tail**WANDER_POWER / np.cbrt(tail_ess) if interval.kind == "hdi" else 0.0
+    positions = np.array([np.full(len(ordered), size // 2), start, stop])
+    shares, wander = (positions + 0.5) / size, np.zeros(positions.shape)
+    if interval.kind == "hdi":
+        smaller_tail = np.minimum(start, size - 1 - stop) / size
+        wander[1:] = WANDER_FACTOR * smaller_tail**WANDER_POWER / np.cbrt(tail_ess)
+    steps = np.ceil(size * np.hypot(np.sqrt(shares * (1 - shares) / [ess, tail_ess, tail_ess]), wander)).astype(int)
+    low, high = np.maximum(positions - steps, 0), np.minimum(positions + steps, size - 1)
+    moves = np.diff(ordered[each, np.array([low, positions, high])], axis=0)
+    # A narrowest interval does not reach across a gap, as to a ratio's few negative draws.
+    least = moves.min(axis=0)
+    moves = np.minimum(moves, np.where((least > 0) & (wander > 0), GAP * least.astype(float), np.inf))
     variance, fourth = quantities.variance, quantities.fourth_moment
     of_sd = np.sqrt(np.maximum(fourth - variance**2, 0) / (4 * np.where(variance > 0, variance, 1) * tail_ess))
-    of_median = of_quantile(np.full(len(ordered), size // 2), ess)
-    return np.transpose([of_sd, of_median, of_quantile(start, tail_ess, wander), of_quantile(stop, tail_ess, wander)])
+    return np.transpose([of_sd, *(moves.sum(axis=0) * steps / np.maximum(high - low, 1))])
 
 
 def of_marginal(marginal: Family, interval: Interval, size: int) -> np.ndarray:
