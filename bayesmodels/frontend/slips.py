@@ -195,17 +195,22 @@ def _check_limit_is_recorded(model: Model, factor: Factor, mark: Expr) -> None:
 
 def check_steps_are_informed(model: Model, expr: Expr) -> None:
     """Nothing survives into the first year. So `mean(phi)` would average a draw from the prior with the estimates."""
-    for mean in (node for node in e.walk(expr) if isinstance(node, e.Reduce) and node.function == "mean"):
-        refs = [node for node in e.walk(mean.body, inline_only=True) if isinstance(node, e.Ref)]
-        for ref in refs if not mean.condition else ():
-            unknown, clocks = model.unknowns[ref.name], model.columns.clocks.intersection(ref.at.plate.indices)
-            is_fixed_effect = not (unknown.parents or unknown.starts or model.is_process(ref.name))
-            if is_fixed_effect and clocks - set(mean.by.plate.indices) and ref.name in model.fitted:
-                members = model.evaluator(model.evaluator().selection(mean).plate).at_members(ref.at)
-                if len(unread := np.setdiff1d(members, _members_read(model, ref.name))):
-                    what = f"`{mean.text}` takes in `{model.element_names(ref.name)[unread[0]]}`, which no data inform."
-                    fix = f"Leave that step out, as where=({min(clocks)} > min({min(clocks)})) does the first."
-                    raise mean.error(what, f"It keeps its prior. {fix}")
+    for whole in (node for node in e.walk(expr) if isinstance(node, e.Reduce) and not node.condition):
+        for ref in (node for node in e.walk(whole.body, inline_only=True) if isinstance(node, e.Ref)):
+            clocks = model.columns.clocks.intersection(ref.at.plate.indices).difference(whole.by.plate.indices)
+            if clocks and _is_fixed_effect(model, ref.name):
+                members = model.evaluator(model.evaluator().selection(whole).plate).at_members(ref.at)
+                if len(unread := np.setdiff1d(members[members >= 0], _members_read(model, ref.name))):
+                    level, clock = model.element_names(ref.name)[unread[0]], min(clocks)
+                    what = f"`{whole.text}` takes in `{level}`, which no data inform, and which keeps its prior."
+                    raise whole.error(what, f"Leave that step out, as where=({clock} > min({clock})) does the first.")
+
+
+def _is_fixed_effect(model: Model, name: str) -> bool:
+    """Its levels tell nothing of each other."""
+    unknown = model.unknowns[name]
+    is_linked = unknown.parents or unknown.starts or model.is_process(name)
+    return name in model.fitted and not (is_linked or model.priors[name].discrete)
 
 
 def _members_read(model: Model, name: str) -> np.ndarray:

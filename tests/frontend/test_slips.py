@@ -295,7 +295,7 @@ def test_a_mean_over_steps_takes_in_none_that_keeps_its_prior():
     assert values(fixed, "mean(phi, where=(t > min(t)))") == pytest.approx([2.5])
     assert values(fixed, "mean(phi, by=t)") == pytest.approx([1, 2, 3])
     with pytest.raises(InputError, match=r"takes in `phi\[1\]`, which no data inform"):
-        fixed.question("exp(mean(log(phi)))")
+        fixed.question("exp(sum(log(phi)))")
     with pytest.raises(InputError, match="which no data inform"):
         analysis(f"{SURVIVAL}; usual = mean(phi)", data=HISTORIES)
     shared = analysis(SURVIVAL.replace("Beta(1, 1)", "Beta(k, 1); k ~ Gamma(2, 1)"), data=HISTORIES)
