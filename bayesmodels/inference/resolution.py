@@ -176,19 +176,28 @@ def _knots_for_missed_wiggles(
     finer = resized(coarse, {name: finest})
     wider, finer_factors = finer.plates.layouts[name].structure, _reading(finer, unknown)
     values = _some(posterior.values, int(np.clip(policy.CELLS_FOR_WIGGLES // rows, *policy.DRAWS_FOR_WIGGLES)))
-    weights = _with_weights_left_out(coarse, name, wider, values, rng).reshape(-1, basis.group_count, wider.width)
     fitted = basis.same_curve(values[unknown].reshape(-1, basis.group_count, basis.width), wider)
     ripples, shares = wider.ripples()
     first, needed, plain = basis, 0, _by_row(factors, values)
+
+    def ratios(band: slice) -> np.ndarray:
+        weights = _with_weights_left_out(coarse, name, wider, values, rng).reshape(fitted.shape)
+        # The draws of the weights left out bring the size of `bend`, and this factor that of what the knots leave out.
+        probe = fitted + weights[..., band] @ ripples[band] / basis.count**2
+        pulls = _by_row(finer_factors, {**values, unknown: probe.reshape(len(probe), -1)}) - plain
+        return np.square(pulls.sum(axis=1)) / np.square(pulls).sum(axis=1)
+
+    def is_pulled(band: slice, rounds: int) -> bool:
+        found = np.concatenate([ratios(band) for _ in range(rounds)])
+        chance = math.sqrt(2 / (shares[band].sum() * basis.group_count) + 2 / len(found))
+        return bool(found.mean() > max(policy.WIGGLES_MISSED, 1 + policy.WIGGLES_BEYOND_CHANCE * chance))
+
+    rounds = policy.DRAWS_FOR_WIGGLES[1] // len(plain)
     while first.count < finest:
         last = basis.resized(min(2 * first.count, finest))
-        # The draws of the weights left out bring the size of `bend`, and this factor that of what the knots leave out.
-        probe = weights[..., first.width : last.width] @ ripples[first.width : last.width] / basis.count**2
-        probe += fitted
-        pulls = _by_row(finer_factors, {**values, unknown: probe.reshape(len(probe), -1)}) - plain
-        ratio = np.mean(np.square(pulls.sum(axis=1)) / np.square(pulls).sum(axis=1))
-        chance = math.sqrt(2 / (shares[first.width : last.width].sum() * basis.group_count) + 2 / len(pulls))
-        if ratio > max(policy.WIGGLES_MISSED, 1 + policy.WIGGLES_BEYOND_CHANCE * chance):
+        band = slice(first.width, last.width)
+        # A false alarm costs a far finer fit, so one from few ripples is checked with the most.
+        if is_pulled(band, 1) and (rounds < 2 or is_pulled(band, rounds)):
             needed = min(2 * last.count, most)  # with these alone, it could follow them too badly to gain by it
         first = last
     return needed
