@@ -11,7 +11,7 @@ from bayesmodels.inference.field.conditional import Field
 from bayesmodels.inference.field.refusal import NoGaussian
 from bayesmodels.inference.prior_points import Margin
 from bayesmodels.inference.slices import turning_points
-from bayesmodels.model.expr import Apply, Expr, Law, laws_in, walk
+from bayesmodels.model.expr import Apply, Expr, laws_in, walk
 
 NODES_WITHOUT_A_CYCLE = 400
 """A threshold's slice has a step at every row, but its shape shows in far fewer nodes. A period's does not."""
@@ -20,7 +20,8 @@ NODE_WORK = 10 * policy.CALL_WORK
 
 
 def curved_unknowns(plan: Plan) -> list[str]:
-    arguments = [own for law in _laws(plan) for own in law.arguments.values() if _is_predictor(own)]
+    """More than `Plan.is_curved_in` finds: also those under a link that is one term, as `k` in `a + exp(k * x)`."""
+    arguments = [own for law in laws_in(*plan.laws) for own in law.arguments.values() if _is_predictor(own)]
     return [name for name in plan.slices if not all(is_link_of_linear(own, {name}) for own in arguments)]
 
 
@@ -41,7 +42,7 @@ def turns(
         return np.where(np.arange(len(point)) == axis, place, point)
 
     plan = field.rest.plan
-    has_cycle = any(isinstance(node, Apply) and node.function in ("sin", "cos") for node in walk(*_laws(plan)))
+    has_cycle = any(isinstance(node, Apply) and node.function in ("sin", "cos") for node in walk(*plan.laws))
     most = policy.SLICE_WORK / (plan.work + NODE_WORK) if has_cycle else NODES_WITHOUT_A_CYCLE
     places, unresolved = turning_points(
         lambda nodes: np.array([height(moved(node)) for node in nodes]), point[axis], margin, most
@@ -49,10 +50,6 @@ def turns(
     if has_cycle and unresolved > policy.MAX_UNRESOLVED:
         raise NoGaussian
     return [moved(place) for place, _ in places]
-
-
-def _laws(plan: Plan) -> list[Law]:
-    return laws_in(*(factor.law for factor in plan.model.factors))
 
 
 def _is_predictor(argument: Expr) -> bool:
