@@ -162,8 +162,9 @@ MAX_FIELD_PRODUCTS = 3e7
 """The products that make up the precision matrix, each of which is stored: about 1 GB."""
 MAX_FACTOR_WORK = 5e8
 """Multiplications: about 50 ms a step. With more, a factor is made without its fill, unless there is a GP."""
-DEAR_FACTOR_WORK = 2e6
-"""With more, the hyperparameters are moved only as often as their effective sample size needs."""
+DEAR_MOVE_WORK, WORK_OF_A_CELL = 2e6, 100
+"""Multiplications, in a factor and in the density's cells: about 0.2 ms. With more, the hyperparameters are moved only
+as often as their effective sample size needs."""
 FIELD_FROM_WORK = 60_000
 """Cells in one evaluation. With more, it is cheaper to sample group effects as a field than to use quadrature."""
 CONSTRAINED_RIDGE = 1e-5

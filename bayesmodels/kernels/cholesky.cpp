@@ -79,6 +79,7 @@ static void factor_panel(double* panel, int64_t height, int64_t width, const int
             double* __restrict column = panel + j * height;
             for (int64_t k = block; k < j; k++) {
                 const double* __restrict earlier = panel + k * height;
+                if (earlier[j] == 0) continue;  // so that unrelated effects do not wait for each other's roots
                 for (int64_t i = j; i < height; i++) column[i] -= earlier[j] * earlier[i];
             }
             const double inverse = inverse_diagonal[j] = 1 / sqrt(column[j]);

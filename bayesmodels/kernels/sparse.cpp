@@ -89,6 +89,43 @@ extern "C" void assemble(void** arrays) {
     }
 }
 
+// Where each pair of cells in a row of B falls among the entries of the lower triangle of B' B. Rows are sorted.
+//   0 rows   1, 2 B's pattern   3, 4 the triangle's, which may have more   5 the places, of 32 bits
+extern "C" void place_squares(void** arrays) {
+    const int64_t n = *(int64_t*) arrays[0], *starts = (int64_t*) arrays[1], *columns = (int64_t*) arrays[2];
+    const int64_t *lower_starts = (int64_t*) arrays[3], *lower_columns = (int64_t*) arrays[4];
+    int32_t* places = (int32_t*) arrays[5];
+    for (int64_t row = 0; row < n; row++) {
+        for (int64_t i = starts[row]; i < starts[row + 1]; i++) {
+            for (int64_t j = starts[row]; j <= i; j++) {
+                int64_t entry = lower_starts[columns[i]], left = lower_starts[columns[i] + 1] - entry;
+                for (; left > 1; left -= left / 2) entry += lower_columns[entry + left / 2] <= columns[j] ? left / 2 : 0;
+                *places++ = entry;
+            }
+        }
+    }
+}
+
+// Adds B' B to the entries, row by row. Each cell of B is a sum of weights times coefficients.
+//   0 rows   1 each one's first cell   2 each cell's first term   3, 4 the terms' slots and weights
+//   5 the places, as above   6 coefficients   7 the entries   8 room for a row
+extern "C" void add_squares(void** arrays) {
+    const int64_t n = *(int64_t*) arrays[0], *starts = (int64_t*) arrays[1], *first_terms = (int64_t*) arrays[2];
+    const int64_t* slots = (int64_t*) arrays[3];
+    const int32_t* places = (int32_t*) arrays[5];
+    const double *weights = (double*) arrays[4], *coefficients = (double*) arrays[6];
+    double *__restrict entries = (double*) arrays[7], *__restrict cells = (double*) arrays[8];
+    for (int64_t row = 0; row < n; row++) {
+        for (int64_t i = 0, cell = starts[row]; cell < starts[row + 1]; i++, cell++) {
+            double sum = 0;
+            for (int64_t t = first_terms[cell]; t < first_terms[cell + 1]; t++)
+                sum += weights[t] * coefficients[slots[t]];
+            cells[i] = sum;
+            for (int64_t j = 0; j <= i; j++) entries[*places++] += sum * cells[j];
+        }
+    }
+}
+
 // y = A x, for a symmetric A that is given by the rows of its lower triangle.
 //   0 size   1, 2 pattern   3 entries   4 x   5 y
 extern "C" void symmetric_product(void** arrays) {

@@ -12,6 +12,7 @@ from bayesmodels.catalog.domains import Positive
 from bayesmodels.catalog.joint import ProcessFamily
 from bayesmodels.catalog.processes.knots import Knots, hermite
 from bayesmodels.catalog.processes.remainder import Remainder
+from bayesmodels.kernels import CUBIC
 
 MOST_KNOTS, MOST_KNOTS_OF_ALL_GROUPS, MOST_KNOTS_OF_MANY_GROUPS = 256, 2048, 32
 """A curve may have the first number. Groups share the second, but each may have the third."""
@@ -130,11 +131,16 @@ class Basis:
         drawn[:, kept] = weights[:, kept]
         return drawn
 
+    @property
+    def steps(self) -> np.ndarray:
+        """From a cell's number to the columns of `matrix` for its left knot's value and slope, and its right one's."""
+        return np.array([0, self.count, 1, self.count + 1])
+
     def _terms(self, cells: np.ndarray, t: Array) -> list[tuple[np.ndarray, Array]]:
         """At the share `t` of each cell: four columns of `matrix`, with their coefficients."""
         widths = np.diff(self.places)[cells]
         left, left_slope, right, right_slope = hermite(t)
-        columns = [cells, self.count + cells, cells + 1, self.count + cells + 1]
+        columns = [cells + step for step in self.steps]
         return list(zip(columns, [left, left_slope * widths, right, right_slope * widths]))
 
     def terms_at(self, u: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -229,8 +235,13 @@ class Design:
 
     def times(self, weights: Array) -> Array:
         if self.dense is None:
-            at_knots = self.basis.at_knots(weights)
-            values = reduce(add, (take(at_knots, columns) * own for columns, own in self.terms))
+            values = self._between_knots(self.basis.at_knots(weights))
         else:
             values = combine(weights, self.dense)
         return values if self.repeats is None else take(values, self.repeats)
+
+    def _between_knots(self, at_knots: Array) -> Array:
+        if is_known(at_knots) or at_knots.ndim > 1:
+            return reduce(add, (take(at_knots, columns) * own for columns, own in self.terms))
+        first, weights = self.terms[0][0], np.column_stack([own for _, own in self.terms]).ravel()
+        return CUBIC(at_knots, first, self.basis.steps, weights, np.array(first.shape), shape=first.shape)

@@ -18,6 +18,8 @@ TURNS = (0.42 * np.pi, 0.62 * np.pi)
 """The range of a trajectory's angle. A quarter turn gives an independent draw from a Gaussian."""
 DIVERGENT_ERROR = 1000
 """In energy, as in Stan."""
+SPREAD_FORCE = 3
+"""The squared length past which a force counts as strong, however many scores it is spread over."""
 ADAPT_EVERY = 12
 DRAWS_A_WEIGHT = 4
 """One proposal in so many is also tried with fresh scores, for the evidence."""
@@ -43,6 +45,8 @@ class Run:
     """The same, at independent draws from those two."""
     hyper: list[np.ndarray] = field(default_factory=list)
     moved: list[bool] = field(default_factory=list)
+    moved_to: list[np.ndarray] = field(default_factory=list)
+    """The hyperparameters after each of their moves, whether it was taken or not."""
     energy_errors: list[float] = field(default_factory=list)
     failures: list[np.ndarray] = field(default_factory=list)
     """Proposals for which there was no Gaussian, or no density could be computed."""
@@ -104,6 +108,7 @@ class Chain:
         if run.moved[-1]:
             self.current, self.spare = there, self.current
             self.log_density, self.log_proposal, self.point = log_density, log_proposal, point
+        run.moved_to.append(self.current.hyper)
 
     def _move_scores(self) -> float:
         """Hamiltonian motion under the Gaussian is a rotation, and the rest of the density gives it kicks.
@@ -115,7 +120,8 @@ class Chain:
         half_turn = np.exp(-0.5j * angle)
         for kick in range(self.kicks):
             phase *= half_turn**2 if kick else half_turn
-            phase.imag += angle * self.current.force(phase.real)
+            force = self.current.force(phase.real)
+            phase.imag += angle * force if self.kicks > 1 else single_kick(force, angle)
         phase *= half_turn
         z, last_momentum = phase.real.copy(), phase.imag.copy()
         log_density, point = self.current.log_density(z)
@@ -123,6 +129,19 @@ class Chain:
         if error < self.rng.standard_exponential():
             self.z, self.log_density, self.point = z, log_density, point
         return error if error < np.inf else np.inf
+
+
+def single_kick(force: np.ndarray, angle: float) -> np.ndarray:
+    """The change of momentum, if a trajectory has only one kick. Any function of the force would keep the chain exact.
+
+    A weak force is mostly skew, a cubic in the scores. Against that, a kick of the whole angle is worse than none, and
+    the softer one leaves a fifth of its variance in energy. A strong force marks a long tail, and it takes the whole
+    kick to get out of one.
+    """
+    softer = np.sin(angle) * np.cos(angle / 2)
+    squares = np.square(force)
+    strength = np.clip(squares, np.clip(squares.sum() / SPREAD_FORCE - 1, 0, 1), 1)
+    return (softer + (angle - softer) * strength) * force
 
 
 def _is_too_low(acceptances: np.ndarray) -> bool:

@@ -30,25 +30,25 @@ def has_stalled(runs: list[Run]) -> bool:
 
     Without them a chain leaves before the field has settled there, so that end gets too few draws.
     """
-    return _falls_at_an_end(np.concatenate([run.acceptances for run in runs]), runs)
+    return _falls_at_an_end(np.concatenate([run.acceptances for run in runs]), _visited(runs))
 
 
 def has_sticky_end(runs: list[Run]) -> bool:
     """Whether an end gets its draws in a few long stays, which a short chain can miss altogether."""
     moved = np.concatenate([run.moved for run in runs])
-    return len(moved) == sum(len(run.hyper) for run in runs) and _falls_at_an_end(moved, runs)
+    return len(moved) > 0 and _falls_at_an_end(moved, np.concatenate([run.moved_to for run in runs]))
 
 
-def _falls_at_an_end(acceptances: np.ndarray, runs: list[Run]) -> bool:
-    order, count = np.argsort(_visited(runs), axis=0), int(END * len(acceptances))
+def _falls_at_an_end(acceptances: np.ndarray, places: np.ndarray) -> bool:
+    order, count = np.argsort(places, axis=0), int(END * len(acceptances))
     ends = np.hstack([order[:count], order[-count:]])
     return bool(np.any(acceptances[ends].mean(axis=0) < FAR_FEWER * acceptances.mean()))
 
 
 def longest_stay(runs: list[Run]) -> float:
-    """Of the hyperparameters at one point, as a share of all steps."""
+    """Of the hyperparameters at one point, as a share of all their moves."""
     stays = [np.diff(np.flatnonzero([True, *run.moved, True])).max() for run in runs]
-    return float(max(stays) / sum(len(run.hyper) for run in runs))
+    return float(max(stays) / sum(len(run.moved or run.hyper) for run in runs))
 
 
 def has_gaps(proposal: Proposal | None, runs: list[Run]) -> bool:

@@ -164,7 +164,7 @@ class Conditional:
         self._origin[field.hyper] = hyper
         self.precision.move_to(self._origin)
         cholesky.entries[:] = self._curvature
-        cholesky.entries[field.places_of_terms] += entries[: len(field.places_of_terms)]
+        np.add.at(cholesky.entries, field.places_of_terms, entries[: len(field.places_of_terms)])
         self._log_jacobian = len(field.held) * math.log(HOLDING_CURVATURE) / 2 - cholesky.factorise()
         if not np.isfinite(self._log_jacobian):
             return False

@@ -15,11 +15,11 @@ from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.elimination.plan import Plan
 from bayesmodels.elimination.step import Step, positions_on
 from bayesmodels.inference.field.cholesky import integers
-from bayesmodels.inference.field.linear import summing
+from bayesmodels.inference.field.linear import cubic_matrix, summing
 from bayesmodels.inference.field.partition import plain
 from bayesmodels.inference.field.precision import Triangle
 from bayesmodels.inference.mode import Gradient
-from bayesmodels.kernels import COLOUR_COLUMNS
+from bayesmodels.kernels import COLOUR_COLUMNS, CUBIC
 from bayesmodels.model.factors import Factor
 
 DIFFERENCE_STEP = 3e-6
@@ -141,6 +141,8 @@ def _reads_of_operation(node: Symbol, parts: list[Reads]) -> Reads:
             return summing(places.ravel()[: array.shape[-1]], length) @ parts[0]
         case "combine", (_, matrix):
             return sparse.csr_array(matrix.T != 0) @ parts[0]
+        case CUBIC.operation, _:
+            return (cubic_matrix(node) != 0) @ parts[0]
 
     def aligned(part: Reads) -> Reads:
         if part.shape[0] == length:

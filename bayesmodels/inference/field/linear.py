@@ -7,8 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from bayesmodels.arrays import Array, Symbol, ancestry, is_known, shape_of
+from bayesmodels.kernels import CUBIC
 
-_REARRANGING = ("add", "subtract", "negative", "take", "group_sum", "sum", "combine")
+_REARRANGING = ("add", "subtract", "negative", "take", "group_sum", "sum", "combine", CUBIC.operation)
 ONE = 0
 """The slot of the coefficient 1."""
 
@@ -148,6 +149,8 @@ class Reader:
                 return self._form(a).mixed(summing(np.zeros(_length(a), int), 1))
             case "combine", (a, matrix):
                 return self._form(a).spread_to(len(matrix)).mixed(sparse.csr_array(matrix.T))
+            case CUBIC.operation, (a, *_):
+                return self._form(a).mixed(cubic_matrix(node))
         raise TypeError(node.op)
 
     def _times(self, form: Form, factor: Array, inverted: bool = False) -> Form:
@@ -168,6 +171,13 @@ class Reader:
 def summing(groups: np.ndarray, size: int) -> sparse.csr_array:
     """The matrix that adds up entries within groups."""
     return sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))), shape=(size, len(groups)))
+
+
+def cubic_matrix(node: Symbol) -> sparse.csr_array:
+    """What `kernels/cubic.cpp` multiplies by."""
+    at_knots, first, steps, weights, *_ = node.inputs
+    columns, starts = np.add.outer(first, steps).ravel(), len(steps) * np.arange(len(first) + 1)
+    return sparse.csr_array((weights, columns, starts), shape=(len(first), _length(at_knots)), copy=True)
 
 
 def _picking(coordinates: np.ndarray, slots: np.ndarray) -> Form:

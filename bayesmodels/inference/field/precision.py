@@ -13,7 +13,7 @@ from bayesmodels.inference.field.cholesky import integers
 from bayesmodels.inference.field.linear import Coefficients, Form, Reader
 from bayesmodels.inference.field.partition import Partition
 from bayesmodels.inference.field.replay import Replay
-from bayesmodels.kernels import ASSEMBLE, SYMMETRIC_PRODUCT
+from bayesmodels.kernels import ADD_SQUARES, ASSEMBLE, PLACE_SQUARES, SYMMETRIC_PRODUCT
 
 EPSILON = np.finfo(float).eps
 
@@ -65,6 +65,8 @@ class GaussianTerms:
 
     pattern: Triangle
     products: list[np.ndarray]
+    squares: list[list[np.ndarray]]
+    """In place of products, for each form whose rows share no coefficient, as a GP's: see `kernels/sparse.cpp`."""
     coefficients: Coefficients
     replay: Replay
     """From the hyperparameters to the log normaliser, and then to the Symbols among the coefficients."""
@@ -82,18 +84,65 @@ class GaussianTerms:
             forms = [form.about(origin, size) for form in forms]
         if sum(map(_most_products, forms)) > most_products:
             return None
-        rows, columns, weights, left, right = map(np.concatenate, zip(*map(_products, forms)))
-        keys = rows.astype(np.int64) * (size + 1) + columns
-        order = np.argsort(keys, kind="stable")
-        keys.sort(kind="stable")
-        firsts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1]))
-        pattern = Triangle(size + 1, *np.divmod(keys[firsts], size + 1))
-        count, starts, left, right = integers([len(firsts)], np.append(firsts, len(keys)), left[order], right[order])
+        pattern, products, squares = _laid_out(forms, size + 1)
         log_normaliser = sum(term.log_normaliser for term in partition.terms)
         symbols = [symbol for _, symbol in reader.coefficients.symbols]
         replay = Replay([leaves[name] for name in partition.hyper], [log_normaliser, *symbols])
         shapes = [(partition.whole.slices[name], leaves[name].shape) for name in partition.hyper]
-        return cls(pattern, [count, starts, weights[order], left, right], reader.coefficients, replay, shapes, origin)
+        return cls(pattern, products, squares, reader.coefficients, replay, shapes, origin)
+
+
+def _laid_out(forms: list[Form], size: int) -> tuple[Triangle, list[np.ndarray], list[list[np.ndarray]]]:
+    """The pattern, and the arrays from which the kernels fill it."""
+    by_rows = [_Rows.of(form, size) for form in forms if _is_squared_by_rows(form, size)]
+    others = [_products(form) for form in forms if not _is_squared_by_rows(form, size)]
+    rows, columns, weights, left, right = map(np.concatenate, zip(5 * [np.zeros(0, np.int32)], *others))
+    lower = sum((own.lower for own in by_rows), sparse.csr_array((np.ones(len(rows)), (rows, columns)), (size, size)))
+    lower.sort_indices()
+    pattern = Triangle(size, *integers(*lower.tocoo().coords))
+    keys = rows.astype(np.int64) * size + columns
+    order = np.argsort(keys, kind="stable")
+    starts = np.searchsorted(keys[order], np.append(pattern.rows * size + pattern.columns, size**2))
+    count, starts, left, right = integers([len(pattern.rows)], starts, left[order], right[order])
+    return pattern, [count, starts, weights[order].astype(float), left, right], [own.arrays(lower) for own in by_rows]
+
+
+def _is_squared_by_rows(form: Form, size: int) -> bool:
+    """If no two rows share a term, their products cannot be merged. The constant's are kept, for `rounding`."""
+    return len(np.unique(form.matrix.indices)) == form.matrix.nnz and size - 1 not in form.coordinates
+
+
+@dataclass(frozen=True, eq=False)
+class _Rows:
+    """A form as a matrix over the coordinates. Each cell is a sum of `weights` times the coefficients in `slots`."""
+
+    cells: sparse.csr_array
+    first_terms: np.ndarray
+    weights: np.ndarray
+    slots: np.ndarray
+
+    @classmethod
+    def of(cls, form: Form, size: int) -> Self:
+        terms = form.matrix.tocoo()
+        keys = terms.row.astype(np.int64) * size + form.coordinates[terms.col]
+        order = np.argsort(keys, kind="stable")
+        distinct, firsts = np.unique(keys[order], return_index=True)
+        cells = sparse.csr_array((np.ones(len(distinct)), np.divmod(distinct, size)), (terms.shape[0], size))
+        return cls(cells, np.append(firsts, len(keys)), terms.data[order].astype(float), form.slots[terms.col[order]])
+
+    @property
+    def lower(self) -> sparse.csr_array:
+        return sparse.tril(self.cells.T @ self.cells, format="csr")
+
+    def arrays(self, lower: sparse.csr_array) -> list[np.ndarray]:
+        """`lower` is the whole matrix's pattern."""
+        lengths = np.diff(self.cells.indptr).astype(np.int64)
+        count, starts, *patterns = integers(
+            [len(lengths)], self.cells.indptr, self.cells.indices, lower.indptr, lower.indices
+        )
+        places = np.zeros(np.sum(lengths * (lengths + 1) // 2) // 2 + 1, np.int64)  # the kernels keep two in each
+        PLACE_SQUARES.bound(count, starts, *patterns, places)()
+        return [count, starts, *integers(self.first_terms, self.slots), self.weights, places]
 
 
 def _most_products(form: Form) -> float:
@@ -102,7 +151,7 @@ def _most_products(form: Form) -> float:
 
 def _products(form: Form) -> tuple[np.ndarray, ...]:
     gram = (form.matrix.T @ form.matrix).tocoo()
-    coordinates, slots = form.coordinates.astype(np.int32), form.slots.astype(np.int32)  # a GP's products fill memory
+    coordinates, slots = form.coordinates.astype(np.int32), form.slots.astype(np.int32)  # there may be millions
     is_lower = coordinates[gram.row] >= coordinates[gram.col]
     a, b = gram.row[is_lower], gram.col[is_lower]
     return coordinates[a], coordinates[b], gram.data[is_lower], slots[a], slots[b]
@@ -114,7 +163,10 @@ class Precision(Symmetric):
     def __init__(self, terms: GaussianTerms) -> None:
         super().__init__(terms.pattern, np.zeros(len(terms.pattern.rows)))
         self.terms, self._log_normaliser, self._slots = terms, 0.0, np.ones(terms.coefficients.size)
-        self._assemble = ASSEMBLE.bound(*terms.products, self._slots, self.entries)
+        self._steps = [ASSEMBLE.bound(*terms.products, self._slots, self.entries)]
+        self._steps += [
+            ADD_SQUARES.bound(*own, self._slots, self.entries, np.zeros(terms.pattern.size)) for own in terms.squares
+        ]
         self._diagonal = np.flatnonzero(terms.pattern.rows == terms.pattern.columns)
         self._on_diagonal = terms.pattern.rows[self._diagonal]
         # The constant comes last. Its own products may cancel too, so the squares among them are counted singly.
@@ -132,7 +184,8 @@ class Precision(Symmetric):
             slots[place] = value
         for place, left, right in terms.coefficients.products:
             np.multiply(slots.take(left), slots.take(right), out=slots[place])
-        self._assemble()
+        for step in self._steps:
+            step()
 
     def gradient(self, point: np.ndarray) -> tuple[float, np.ndarray]:
         """The log density of the Gaussian terms, and its slope in the field."""

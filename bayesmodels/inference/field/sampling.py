@@ -65,7 +65,7 @@ def sample(
     sampler, runs = _warmed_up(sampler, states, rng)
     needed = _moves_needed(runs, settings)
     states, thinning, kept = _with_same_kicks(runs), math.ceil(needed), list[Run]()
-    if field.elimination.work > policy.DEAR_FACTOR_WORK:
+    if field.elimination.work + policy.WORK_OF_A_CELL * field.rest.plan.work > policy.DEAR_MOVE_WORK:
         sampler = replace(sampler, share_moved=min(SPARE_MOVES * needed / thinning, 1))
     if thinning > most_thinning:
         raise NoGaussian

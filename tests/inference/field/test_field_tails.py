@@ -32,11 +32,13 @@ def test_a_small_peak_must_be_entered_often(stay, is_enough):
     assert (checks.mixing_of_peaks(peaks, hyper, 4).shortfall <= 1) == is_enough
 
 
+@pytest.mark.parametrize("moved_every", [1, 2])
 @pytest.mark.parametrize(("stalls_from", "sticks_from"), [(2.3, 9), (9, 2.3), (9, 9)])
-def test_moves_that_fail_in_one_tail_are_seen(stalls_from, sticks_from):
+def test_moves_that_fail_in_one_tail_are_seen(stalls_from, sticks_from, moved_every):
     hyper = np.random.default_rng(0).normal(size=(4000, 2))
     run = Run(State(hyper[0], np.zeros(1), 1), hyper, np.zeros(4000), hyper=list(hyper))
-    run.energy_errors, run.moved = list(5.0 * (hyper[:, 1] > stalls_from)), list(-hyper[:, 0] < sticks_from)
+    run.energy_errors, run.moved_to = list(5.0 * (hyper[:, 1] > stalls_from)), list(hyper[::moved_every])
+    run.moved = list(-hyper[::moved_every, 0] < sticks_from)
     assert (checks.has_stalled([run]), checks.has_sticky_end([run])) == (stalls_from < 9, sticks_from < 9)
 
 
