@@ -172,8 +172,13 @@ class Ordered(Listed):
         cuts, is_class = self.cutpoints, [x == option for option in self.options()]
         upper, lower = _picked(cuts, is_class[:-1]), _picked(cuts, is_class[1:])
         gaps = _picked([numerics.log1m_exp(a - b) for a, b in pairwise(cuts)], is_class[1:-1])
-        below = _unless(is_class[-1], numerics.log_expit(upper - self.eta))
-        return below + _unless(is_class[0], numerics.log1m_expit(lower - self.eta)) + gaps
+        sides = [(is_class[-1], upper - self.eta), (is_class[0], self.eta - lower)]
+        if is_known(*(side for _, side in sides)):
+            return sum(_unless(is_open, numerics.log_expit(side)) for is_open, side in sides) + gaps
+        # In C the two sides share one log.
+        below, above = (_unless(is_open, np.exp(where(side > 0, -side, side))) for is_open, side in sides)
+        lines = sum(_unless(is_open, where(side > 0, 0.0, side)) for is_open, side in sides)
+        return lines - np.log((1.0 + below) * (1.0 + above)) + gaps
 
 
 def _unless(condition: Array, value: Array) -> Array:
