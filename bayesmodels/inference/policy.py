@@ -162,6 +162,8 @@ MAX_FIELD_PRODUCTS = 3e7
 """The products that make up the precision matrix, each of which is stored: about 1 GB."""
 MAX_FACTOR_WORK = 5e8
 """Multiplications: about 50 ms a step. With more, a factor is made without its fill, unless there is a GP."""
+MAX_ORDERED_BY_FILL = 12_000
+"""Coordinates. That order takes some seconds to find, and the time grows with their cube."""
 DEAR_MOVE_WORK, WORK_OF_A_CELL = 2e6, 100
 """Multiplications, in a factor and in the density's cells: about 0.2 ms. With more, the hyperparameters are moved only
 as often as their effective sample size needs."""

@@ -14,7 +14,9 @@ FILL_IN, POSTORDER, SUPERNODES, COLOUR_COLUMNS, ASSEMBLE, SYMMETRIC_PRODUCT = (
     Kernel(name, "sparse.cpp")
     for name in ("fill_in", "postorder", "supernodes", "colour_columns", "assemble", "symmetric_product")
 )
-PLACE_SQUARES, ADD_SQUARES = Kernel("place_squares", "sparse.cpp"), Kernel("add_squares", "sparse.cpp")
+MINIMUM_FILL, PLACE_SQUARES, ADD_SQUARES = (
+    Kernel(name, "sparse.cpp") for name in ("minimum_fill", "place_squares", "add_squares")
+)
 CUBIC = Kernel("cubic", "cubic.cpp", differentiable=1)
 VECCHIA = Kernel("vecchia", "vecchia.cpp", differentiable=1)
 COLOUR = Kernel("colour", "vecchia.cpp", differentiable=2)

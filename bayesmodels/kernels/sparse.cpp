@@ -1,5 +1,7 @@
 // Loops over sparse patterns. A pattern is `starts` and `indices`, as in SciPy's compressed matrices.
+#include <math.h>
 #include <stdint.h>
+#include <string.h>
 
 // Where each column of a Cholesky factor is not 0, by the elimination tree (Liu 1990).
 //   0 size, and whether to write   1, 2 the matrix's pattern, by rows   3 room for 2 x size
@@ -38,6 +40,50 @@ extern "C" void postorder(void** arrays) {
         places[j] = free;
         free -= sizes[j];
         last_free[j] = places[j] - 1;
+    }
+}
+
+// An order of elimination. Each next node adds the least fill, allowing for the twins that can then go with it.
+//   0 size, and words in a row of bits   1, 2 the pattern   3 zeros, a row for each node and one more
+//   4 room for a score each   5 the order
+extern "C" void minimum_fill(void** arrays) {
+    const int64_t n = ((int64_t*) arrays[0])[0], words = ((int64_t*) arrays[0])[1];
+    const int64_t *starts = (int64_t*) arrays[1], *indices = (int64_t*) arrays[2];
+    double* scores = (double*) arrays[4];
+    int64_t* order = (int64_t*) arrays[5];
+    auto row = [&](int64_t node) { return (uint64_t*) arrays[3] + node * words; };  // its neighbours, and itself
+    auto for_each = [&](const uint64_t* nodes, auto act) {
+        for (int64_t w = 0; w < words; w++)
+            for (uint64_t bits = nodes[w]; bits; bits &= bits - 1) act(64 * w + __builtin_ctzll(bits));
+    };
+    auto are_twins = [&](int64_t a, int64_t b) { return !memcmp(row(a), row(b), 8 * words); };
+    auto score = [&](int64_t node) {
+        int64_t fill = 0, twins = 0;
+        for_each(row(node), [&](int64_t other) {
+            int64_t unlinked = 0;
+            for (int64_t w = 0; w < words; w++) unlinked += __builtin_popcountll(row(node)[w] & ~row(other)[w]);
+            fill += unlinked, twins += !unlinked && are_twins(node, other);
+        });
+        scores[node] = fill / sqrt(twins);
+    };
+    for (int64_t i = 0; i < n; i++) {
+        row(i)[i / 64] |= 1ull << i % 64;
+        for (int64_t e = starts[i]; e < starts[i + 1]; e++) row(i)[indices[e] / 64] |= 1ull << indices[e] % 64;
+    }
+    for (int64_t i = 0; i < n; i++) score(i);
+    for (int64_t done = 0; done < n;) {
+        int64_t best = 0;
+        for (int64_t i = 0; i < n; i++) if (scores[i] < scores[best]) best = i;
+        uint64_t *clique = row(best), *gone = (uint64_t*) memset(row(n), 0, 8 * words);
+        for_each(clique, [&](int64_t node) {
+            for (int64_t w = 0; w < words; w++) row(node)[w] |= clique[w];
+            if (!are_twins(node, best)) return;
+            order[done++] = node, scores[node] = INFINITY;
+            gone[node / 64] |= 1ull << node % 64;
+        });
+        for (int64_t w = 0; w < words; w++) clique[w] &= ~gone[w];
+        for_each(clique, [&](int64_t node) { for (int64_t w = 0; w < words; w++) row(node)[w] &= ~gone[w]; });
+        for_each(clique, score);
     }
 }
 
@@ -99,7 +145,7 @@ extern "C" void place_squares(void** arrays) {
         for (int64_t i = starts[row]; i < starts[row + 1]; i++) {
             for (int64_t j = starts[row]; j <= i; j++) {
                 int64_t entry = lower_starts[columns[i]], left = lower_starts[columns[i] + 1] - entry;
-                for (; left > 1; left -= left / 2) entry += lower_columns[entry + left / 2] <= columns[j] ? left / 2 : 0;
+                for (; left > 1; left -= left / 2) if (lower_columns[entry + left / 2] <= columns[j]) entry += left / 2;
                 *places++ = entry;
             }
         }

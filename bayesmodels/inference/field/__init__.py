@@ -52,6 +52,7 @@ def field_of(plan: Plan) -> Field | None:
 def run(field: Field, settings: Inference, rng: np.random.Generator) -> tuple[Posterior, Plan]:
     """Also gives the plan of its points. Raises `NoGaussian` if another method is needed."""
     announce("Fitting a Gaussian field")
+    field = replace(field, is_sampled=True)
     priors = margins(field.partition.whole, np.zeros(field.length - 1), rng)
     while True:
         evidence, peaks = _surveyed(field, priors, rng)

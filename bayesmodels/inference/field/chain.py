@@ -140,7 +140,7 @@ def single_kick(force: np.ndarray, angle: float) -> np.ndarray:
     """
     softer = np.sin(angle) * np.cos(angle / 2)
     squares = np.square(force)
-    strength = np.clip(squares, np.clip(squares.sum() / SPREAD_FORCE - 1, 0, 1), 1)
+    strength = np.minimum(np.maximum(squares, squares.sum() / SPREAD_FORCE - 1), 1)
     return (softer + (angle - softer) * strength) * force
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh, spilu
 
-from bayesmodels.kernels import FACTORISE, FILL_IN, POSTORDER, SOLVE_LOWER, SOLVE_UPPER, SUPERNODES
+from bayesmodels.kernels import FACTORISE, FILL_IN, MINIMUM_FILL, POSTORDER, SOLVE_LOWER, SOLVE_UPPER, SUPERNODES
 
 DENSE_DEGREE = 10
 """Times the root of the size. A row with more entries goes last, as in AMD: it only slows the ordering."""
@@ -40,6 +40,14 @@ class Elimination:
         thin, dense = np.flatnonzero(~is_dense), np.flatnonzero(is_dense)
         order = np.r_[thin[_minimum_degree(own[thin][:, thin])], dense[np.argsort(degrees[dense], kind="stable")]]
         return cls(coordinates, own)._reordered(order)._postordered()
+
+    def by_minimum_fill(self) -> Self:
+        """If that needs less work. It is dearer to find, and takes one bit for each pair of coordinates."""
+        size = len(self.order)
+        words, order = -(-size // 64), np.zeros(size, np.int64)
+        given = integers([size, words], self.pattern.indptr, self.pattern.indices)
+        MINIMUM_FILL.bound(*given, np.zeros((size + 1, words), np.int64), np.zeros(size), order)()
+        return min(self, self._reordered(order)._postordered(), key=lambda own: own.work)
 
     def _reordered(self, order: np.ndarray) -> Self:
         return type(self)(self.order[order], self.pattern[order][:, order])

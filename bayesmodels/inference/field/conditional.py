@@ -46,6 +46,8 @@ class Field:
     hessian: Hessian
     held: tuple[int, ...] = ()
     """Coordinates of the field that a quadratic is to leave where they are. In a mass they count as having sds of 1."""
+    is_sampled: bool = False
+    """Then it is factorised thousands of times, which pays for a better order."""
 
     def holding(self, coordinates: list[int]) -> "Field":
         field = copy.copy(self)  # `replace` would lose the layout, which is dear
@@ -92,9 +94,12 @@ class Field:
 
     @cached_property
     def elimination(self) -> Elimination:
-        return Elimination.by_minimum_degree(
-            self.terms.pattern.as_matrix() + self.hessian.pattern.as_matrix(), self.coordinates
-        )
+        pattern, size = self.terms.pattern.as_matrix() + self.hessian.pattern.as_matrix(), len(self.coordinates)
+        found = Elimination.by_minimum_degree(pattern, self.coordinates)
+        # A surface's work falls by 10 to 30%. With little fill, the search would cost more than it saved.
+        if self.is_sampled and self._surfaces and size <= policy.MAX_ORDERED_BY_FILL and found.work > size**2:
+            return found.by_minimum_fill()
+        return found
 
     @cached_property
     def layout(self) -> Layout:

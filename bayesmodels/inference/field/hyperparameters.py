@@ -35,18 +35,20 @@ VALLEY = 1.0
 def other_peaks(evidence: Evidence, first: Mode, starts: np.ndarray, margins: list[Margin]) -> list[Mode]:
     """With the `first`; the heaviest first."""
     field, peaks, ways = evidence.conditional.field, [first], list(_ways(evidence, first, margins))
+    is_slow = field.elimination.work > policy.DEAR_MOVE_WORK
     chosen = [rise for way in ways for rise in _rises(evidence, first, *way)]
     for margin in curved_margins(field, margins, field.hyper):
         found = turns(field, evidence, first.point, list(field.hyper).index(margin.coordinate), margin)
         chosen += sorted(found, key=evidence)[-policy.CLIMBS_FROM_SLICE :]
     # A curve or a chain can follow the data closely or take their wiggles for noise, and each is a peak.
     if field.rest.plan.model.functions or field.rest.plan.paths:
-        chosen += [_settled(evidence, first, axis, sign) for axis, sign, _ in ways if len(first.point) > 1]
+        if len(first.point) > 1:
+            chosen += parallel_map(lambda way: _settled(evidence, first, *way[:2]), ways, slow=is_slow)
         chosen += list(starts if field.elimination.work < MANY_STARTS_WORK else starts[::3])
     else:
         chosen += list(starts[: policy.FEW_STARTS])
 
-    for point, value in parallel_map(partial(_climbed, evidence, first), chosen):
+    for point, value in parallel_map(partial(_climbed, evidence, first), chosen, slow=is_slow):
         is_high = value > max(old.log_density for old in peaks) - policy.NEGLIGIBLE_LOG_MASS
         if is_high and all(has_valley(evidence, old.point, point, min(value, old.log_density)) for old in peaks):
             peaks.append(evidence.normal_at(point, first.scales))

@@ -28,15 +28,23 @@ def eliminated(matrix):
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.integers(1, 150), st.sampled_from([0, 0.01, 0.03, 0.3]), st.integers(0, 999))
-def test_it_gives_the_determinant_and_a_root_of_the_inverse(size, density, seed):
+@given(st.integers(1, 150), st.sampled_from([0, 0.01, 0.03, 0.3]), st.integers(0, 999), st.booleans())
+def test_it_gives_the_determinant_and_a_root_of_the_inverse(size, density, seed, by_fill):
     matrix = positive_definite(size, density, seed)
-    elimination = eliminated(matrix)
+    elimination = eliminated(matrix).by_minimum_fill() if by_fill else eliminated(matrix)
     cholesky, log_determinant = factored(matrix, Layout(elimination.order, elimination.filled()))
     assert 2 * log_determinant == pytest.approx(np.linalg.slogdet(matrix)[1], abs=1e-8)
     root = np.array([cholesky.solve_upper(unit) for unit in np.eye(size)]).T
     assert np.allclose(root @ root.T, np.linalg.inv(matrix), atol=1e-10)
     assert np.allclose([cholesky.solve_lower(unit) for unit in np.eye(size)], root, atol=1e-10)
+
+
+def test_minimum_fill_needs_less_work_on_a_surface():
+    points = np.random.default_rng(0).random((800, 2))
+    by_degree = eliminated(np.linalg.norm(points[:, None] - points, axis=-1) < 0.1)
+    by_fill = by_degree.by_minimum_fill()
+    assert sorted(by_fill.order) == list(range(800))
+    assert by_fill.work < 0.9 * by_degree.work
 
 
 def test_a_matrix_that_is_not_positive_definite_has_no_determinant():
