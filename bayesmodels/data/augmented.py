@@ -86,12 +86,8 @@ class Augmented(Dataset):
         """An added level is looked for at every occasion, which no animal is if each belongs to one plot or session."""
         is_made = np.any([~np.isnan(self.given[name].numbers) for name in self.detections], axis=0)
         rows = np.flatnonzero(is_made & (self._levels >= 0))
-        # Each level takes the least number among those that it shares an occasion with, until none changes.
-        surveys, before = pd.Series(self._levels[rows]), None
-        while before is None or not surveys.equals(before):
-            of_occasions = surveys.groupby(self._occasions[rows]).transform("min")
-            surveys, before = of_occasions.groupby(self._levels[rows]).transform("min"), surveys
-        if len(apart := rows[surveys != surveys.min()]):
+        surveys = _least_linked(self._levels[rows], self._occasions[rows])
+        if len(apart := rows[surveys != surveys[:1]]):
             what = "has levels that share no occasion with the others, so the rows of an added level are not known"
             fix = "Give every level a 0 wherever it was looked for and not found, or fit each survey on its own."
             raise self.given[self.index].error(what, apart, fix)
@@ -141,6 +137,18 @@ class Augmented(Dataset):
         if self.is_known_when_added(name):
             return Column(given.reading, np.append(given._positions, given._positions[self._like]), given.key)
         return _Blank(given, self)
+
+
+def _least_linked(levels: np.ndarray, occasions: np.ndarray) -> np.ndarray:
+    """For each row, the least level that a chain of shared occasions leads to."""
+    occasions, least = pd.factorize(occasions)[0], np.arange(levels.max(initial=0) + 1)
+    while True:
+        of_occasions, before = np.full(occasions.max(initial=0) + 1, len(least)), least.copy()
+        np.minimum.at(of_occasions, occasions, before[levels])
+        np.minimum.at(least, levels, of_occasions[occasions])
+        least = least[least]  # so that a long chain takes few rounds
+        if np.array_equal(least, before):
+            return least[levels]
 
 
 def _codes(column: Column) -> np.ndarray:
