@@ -13,7 +13,8 @@ from bayesmodels.language.text import number_text
 from bayesmodels.language.tokens import normal_name
 
 NA_WORDS = frozenset({"na", "n/a", "#n/a", "n.a.", "nan", "null", "<na>", ".", "?"})
-NO_NUMBER = NA_WORDS | {"missing", "-", "--", "–", "—"}
+DASHES = frozenset({"-", "--", "–", "—"})
+NO_NUMBER = NA_WORDS | DASHES | {"missing"}
 """Among words, the further ones are labels like any other."""
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u202a\u202c\u2060\ufeff"))

@@ -117,10 +117,22 @@ def _number_formats(cells: Cells, missing: tuple[str, ...] | None) -> tuple[str,
         texts = cells.texts[cells.present(missing) & ~np.isnan(cells.read(formats)).all(axis=0)]
     pointed, has_commas = texts[texts.str.contains(".", regex=False)], texts.str.contains(",", regex=False).any()
     if has_commas:
-        return (COMMA,) if has_semicolons and pointed.empty else NUMBER_FORMATS
+        others = _sample(cells)
+        is_european = has_semicolons and (_has_decimal(",", others) or not _has_decimal(".", others))
+        return (COMMA,) if is_european and pointed.empty else NUMBER_FORMATS
     if pointed.empty:
         return ()
     return NUMBER_FORMATS if cells.table.separator != "," and _may_group(pointed, cells) else (POINT,)
+
+
+def _sample(cells: Cells) -> pd.Series:
+    """Of the whole file."""
+    return pd.Series(cells.table.cells.head(1000).to_numpy().ravel(), dtype=str)
+
+
+def _has_decimal(mark: str, texts: pd.Series) -> bool:
+    """Whether the mark stands somewhere where it cannot separate thousands."""
+    return bool(texts.str.fullmatch(rf"-?(0[{mark}]\d+|\d+[{mark}](\d\d?|\d{{4,}}))").any())
 
 
 def _may_group(pointed: pd.Series, cells: Cells) -> bool:
@@ -128,10 +140,9 @@ def _may_group(pointed: pd.Series, cells: Cells) -> bool:
     grouped = GROUPED.format(group=".", point=",")
     if not all(texts.str.fullmatch(grouped).all() for texts in (pointed.head(100), pointed)):
         return False
-    others = pd.Series(cells.table.cells.head(1000).to_numpy().ravel(), dtype=str)
+    others = _sample(cells)
     if others.str.fullmatch(r"-?\d{1,3}(\.\d{3})+,\d+").any():
         return True
-    has_decimal_points = others.str.fullmatch(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))").any()
     if cells.table.separator == ";":
-        return others.str.fullmatch(r"-?\d+,\d+").any() or not has_decimal_points
-    return others.str.fullmatch(r"-?\d+,(\d\d?|\d{4,})").any() and not has_decimal_points
+        return others.str.fullmatch(r"-?\d+,\d+").any() or not _has_decimal(".", others)
+    return _has_decimal(",", others) and not _has_decimal(".", others)

@@ -5,8 +5,8 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from bayesmodels.data.cells import NA_WORDS, Cells
-from bayesmodels.data.formats import COMMA, POINT, zones
+from bayesmodels.data.cells import DASHES, NA_WORDS, Cells
+from bayesmodels.data.formats import COMMA, POINT, may_be_spans, zones
 from bayesmodels.data.types import DATED, ColumnType, Kind
 from bayesmodels.errors import InputError, listing
 from bayesmodels.language.text import number_text
@@ -34,6 +34,8 @@ BROKEN_FORMULA = r"#[¡¿]?[^ a-z]{3,}[!?]|#NV|#N/[BD]|Err:\d{3}|#{4,}"
 _ROUNDED_ID = r"\d([.,]\d{1,5})?E\+1[1-9]|\d[.,]\d+[eE]\+(1[5-9]|2\d)"
 """A spreadsheet saves a number of twelve digits or more like this, and no float keeps more than fifteen."""
 SAME_BUT_FOR_ROUNDING = 1e-14
+PADDED_DASH = " - "
+"""How a spreadsheet's Accounting and Comma styles write 0."""
 
 
 def suspicious_codes(numbers: np.ndarray) -> list[float]:
@@ -74,6 +76,8 @@ def check_numbers(cells: Cells, type: ColumnType, numbers: np.ndarray, fitted: n
         if type.missing and (len(fitted) or (cells.declared(type.missing) & ~cells.declared(())).any()):
             codes = [code for code in codes if code <= -99]
         _refuse_codes(cells, numbers, codes, type.missing or ())
+    if type.kind in (Kind.NUMBER, Kind.CONDITION) and cells.plain is None:
+        _refuse_dashes_for_zeros(cells, numbers, fitted, type.missing)
     if type.kind in DATED and type.missing is None:
         _refuse_blank_dates(cells, numbers)
 
@@ -83,6 +87,10 @@ def check_zones(cells: Cells, fitted: Cells | None) -> None:
     offsets, has_none = zones(cells.texts)
     fitted_offsets, fitted_none = zones(fitted.texts) if fitted else (offsets, has_none)
     has_offset = offsets != 0
+    if has_offset.any() and may_be_spans(cells.texts[has_offset]).all():
+        fix = "Keep only the start of a span. Before an offset, write the seconds too, as in 06:00:00-09:00."
+        what = "has what could be a span of time, or a time with an offset from UTC"
+        raise cells.error(what, np.flatnonzero(has_offset[cells.codes]), fix)
     if has_none.any() and (has_offset.any() or fitted_offsets.any()):
         what = "has times without an offset from UTC, where others have one"
         raise cells.error(what, np.flatnonzero(has_none[cells.codes]), "Write them as 2024-03-31 06:30+02:00.")
@@ -106,6 +114,21 @@ def _refuse_ranges(cells: Cells, numbers: np.ndarray, missing: tuple[str, ...]) 
             if len(rows := np.flatnonzero(is_past)):
                 fix = "`missing` takes no range. List each code, as in [-1, -2]."
                 raise cells.error(f"has no cell `{code}`, but numbers in that range", rows, fix)
+
+
+def _refuse_dashes_for_zeros(
+    cells: Cells, numbers: np.ndarray, fitted: np.ndarray, missing: tuple[str, ...] | None
+) -> None:
+    """Spreadsheets write 0 as a padded dash, and people write a bare one among counts. Then no cell says 0."""
+    if (numbers == 0).any() or not (is_dash := (cells.among(DASHES) & ~cells.declared(missing))[cells.codes]).any():
+        return
+    are_counts = (numbers == 1).any() and not (np.nan_to_num(numbers) % 1).any() and not len(fitted)
+    if are_counts or (cells.raw == PADDED_DASH).any():
+        rows = np.flatnonzero(is_dash)
+        codes = listing([*(missing or ()), f'"{cells.texts[cells.codes[rows[0]]]}"'])
+        fix = "If it means none, write 0, or take the Accounting or Comma style off the spreadsheet's column.\n"
+        fix += f"If it is missing, write `{cells.name}: {{missing: [{codes}]}}` under `columns`."
+        raise cells.error("has no 0, but a dash that could stand for it", rows, fix)
 
 
 def _refuse_blank_dates(cells: Cells, days: np.ndarray) -> None:

@@ -5,12 +5,14 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayesmodels.config.document import decode, read_bytes
 from bayesmodels.data.delimited import Delimited, split_cells
+from bayesmodels.data.doubts import PADDED_DASH
 from bayesmodels.data.rows import (
     check_commented_rows,
     check_full_rows,
@@ -19,8 +21,8 @@ from bayesmodels.data.rows import (
     check_long_rows,
     check_rows_above,
     check_short_rows,
+    comments,
     note_error,
-    remarks,
     rules,
     subheads,
     unmarked_notes,
@@ -87,11 +89,61 @@ def read_frame(frame: pd.DataFrame, name: str, wanted: Collection[str]) -> Table
 def _under_header(
     grid: pd.DataFrame, name: str, wanted: Collection[str], text: Delimited | None, banners: list[int], is_matrix: bool
 ) -> Table:
-    grid = pd.DataFrame({position: column.str.strip() for position, column in grid.items()})
+    grid = pd.DataFrame({position: _stripped(column, text) for position, column in grid.items()})
     grid.index = pd.RangeIndex(1, len(grid) + 1)
     filled = ~grid.isin(_DECORATION).to_numpy(dtype=bool)
     if not filled.any():
         raise InputError("this file holds no data.", "It needs a header, with rows under it.")
+    header, used, row, header_rows = _find_header(grid, filled, wanted, is_matrix)
+    titled = [position for position, title in enumerate(header) if title]
+    first = min(titled, default=0)
+    filled[:header_rows] = False
+    filled[rules(grid, first)] = False
+    # What stands beyond an empty column, to the right of the model's, is a table of its own.
+    gaps = (n for n in range(max(used, default=len(header)), len(header)) if not (header[n] or filled[:, n].any()))
+    end = next(gaps, len(header))
+    is_blank = ~filled[:, :end].any(axis=1) & (text.widths >= len(header) if text else True)
+    filled[comments(grid, filled[:, :end], first), :end] = False
+    if text and text.separator == " ":
+        check_full_rows(text.widths, np.flatnonzero(filled.any(axis=1)), len(header))
+    _check_beyond(filled, len(header), text.widths > text.widths[row] if text else False)
+    rows = np.flatnonzero(filled[:, :end].any(axis=1))
+    is_unbroken = len(rows) and rows[-1] - rows[0] == len(rows) - 1  # then a slice spares a copy
+    body = grid.iloc[slice(rows[0], rows[-1] + 1) if is_unbroken else rows, : len(header)]
+    check_summary_rows(body.iloc[:, :end])
+    has_one_cell = filled[:, first:end].sum(axis=1) == 1
+    is_alone = has_one_cell & filled[:, first] & ~filled[:, :first].any(axis=1)
+    if (is_note := unmarked_notes(body[first], is_alone[rows])).any():
+        if first in used:
+            raise note_error(body[first][is_note])
+        body, rows = body[~is_note], rows[~is_note]  # to the model they are empty rows
+    check_further_headers(body, header)
+    # A list of sites may have notes for only some.
+    if len(used) > 1 or 3 * has_one_cell[rows].sum() < len(rows):
+        for position in used:
+            check_headings(body[position], (has_one_cell & filled[:, position])[rows], banners, len(titled))
+    if text:
+        check_commented_rows(body[0], filled[rows].sum(axis=1) == 1)
+        if text.separator == "," and len(header) - 1 not in used:
+            check_long_rows(body.iloc[:, -1], text.widths[rows] > text.widths[row])
+        check_short_rows(body, pd.Series(text.widths[rows], body.index), header, wanted)
+    table = named(body[titled], [header[position] for position in titled], name, wanted)
+    blank_rows = grid.index[is_blank & (grid.index > header_rows) & (grid.index <= rows.max(initial=0))]
+    table = replace(table, separator=text.separator if text else "", blank_rows=tuple(blank_rows))
+    return replace(table, row_names=pd.Index(body[first - 1])) if first else table
+
+
+class _Header(NamedTuple):
+    titles: list[str]
+    """Up to the last that is not blank."""
+    used: list[int]
+    """The positions of the model's columns."""
+    row: int
+    stop: int
+    """The first row under it, and under any further rows that belong to it."""
+
+
+def _find_header(grid: pd.DataFrame, filled: np.ndarray, wanted: Collection[str], is_matrix: bool) -> _Header:
     top = grid.head(HEADER_WITHIN).values.tolist()
     # The patterns `*` and `{year}` fit a row of data as well as they fit the header.
     telling = [name for name in wanted if not re.fullmatch(r"\*|\{[^{}]*\}", name)]
@@ -104,46 +156,22 @@ def _under_header(
             top[row][position] = above
     if is_matrix and not top[row][0] and filled[row + 1 :, 0].any():
         top[row][0] = ROW_LABELS
-    titled = [position for position, title in enumerate(top[row]) if title]
-    header = top[row][: max(titled, default=0) + 1]
-    header[0] = header[0].removeprefix("# ")  # as NumPy writes it
     check_rows_above(top, row, is_wanted)
-    used = [position for position in titled if is_wanted(fold(header[position]))]
-    header_rows = row + 1 + subheads(top, row)
-    filled[:header_rows] = False
-    first = min(titled, default=0)
-    filled[rules(grid, first)] = False
-    is_blank = ~filled.any(axis=1) & (text.widths >= len(header) if text else True)
-    is_alone = filled[:, first] & ~filled[:, first + 1 :].any(axis=1) & ~filled[:, :first].any(axis=1)
-    filled[remarks(grid[first], is_alone, filled[:, first] & ~is_alone)] = False
-    if text and text.separator == " ":
-        check_full_rows(text.widths, np.flatnonzero(filled.any(axis=1)), len(header))
-    _check_beyond(filled, len(header), text.widths > text.widths[row] if text else False)
-    rows = np.flatnonzero(filled[:, : len(header)].any(axis=1))
-    is_unbroken = len(rows) and rows[-1] - rows[0] == len(rows) - 1  # then a slice spares a copy
-    body = grid.iloc[slice(rows[0], rows[-1] + 1) if is_unbroken else rows, : len(header)]
-    # What stands beyond an empty column, to the right of the model's, is a table of its own.
-    gaps = (n for n in range(max(used, default=len(header)), len(header)) if not (header[n] or filled[:, n].any()))
-    check_summary_rows(body.iloc[:, : next(gaps, None)])
-    if (is_note := unmarked_notes(body[first], is_alone[rows])).any():
-        if first in used:
-            raise note_error(body[first][is_note])
-        body, rows = body[~is_note], rows[~is_note]  # to the model they are empty rows
-    check_further_headers(body, header)
-    has_one_cell = filled[rows].sum(axis=1) == 1
-    # A list of sites may have notes for only some.
-    if len(used) > 1 or 3 * has_one_cell.sum() < len(rows):
-        for position in used:
-            check_headings(body[position], has_one_cell & filled[rows, position], banners, len(titled))
-    if text:
-        check_commented_rows(body[0], has_one_cell)
-        if text.separator == "," and len(header) - 1 not in used:
-            check_long_rows(body.iloc[:, -1], text.widths[rows] > text.widths[row])
-        check_short_rows(body, pd.Series(text.widths[rows], body.index), header, wanted)
-    table = named(body[titled], [header[position] for position in titled], name, wanted)
-    blank_rows = grid.index[is_blank & (grid.index > header_rows) & (grid.index <= rows.max(initial=0))]
-    table = replace(table, separator=text.separator if text else "", blank_rows=tuple(blank_rows))
-    return replace(table, row_names=pd.Index(body[first - 1])) if first else table
+    titles = top[row][: max((position for position, title in enumerate(top[row]) if title), default=0) + 1]
+    titles[0] = titles[0].removeprefix("# ")  # as NumPy writes it
+    used = [position for position, title in enumerate(titles) if title and is_wanted(fold(title))]
+    if len(telling) < len(wanted):
+        numbered = [position for position, title in enumerate(titles) if title.isdecimal()]
+        used = sorted({*used, *numbered}) if numbered else [position for position, title in enumerate(titles) if title]
+    return _Header(titles, used, row, row + 1 + subheads(top, row))
+
+
+def _stripped(cells: pd.Series, text: Delimited | None) -> pd.Series:
+    """Without spaces around them, but for those that tell the Accounting style's 0. Markdown pads every cell."""
+    stripped = cells.str.strip()
+    if text and text.separator != "|" and (is_dash := stripped == "-").any():
+        return stripped.mask(is_dash & cells.str.fullmatch(" +- +"), PADDED_DASH)
+    return stripped
 
 
 def _check_beyond(filled: np.ndarray, width: int, is_longer: np.ndarray | bool) -> None:

@@ -81,6 +81,12 @@ def zones(texts: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     return np.nan_to_num(_offset(pieces)) / _DAY, (pieces["zone"] == "").to_numpy()
 
 
+def may_be_spans(texts: pd.Series) -> np.ndarray:
+    """Which texts end as `06:00-09:00` does: in an offset from UTC that is also a later time of day."""
+    pieces = _pieces(texts, rf"{DATE},? (?P<start>\d\d?:\d\d) ?-(?P<end>\d\d:\d\d)")
+    return _hours(pieces["start"]) < _hours(pieces["end"])
+
+
 def _padded_zones(texts: pd.Series) -> pd.Series:
     """Google Forms writes `GMT+1`. Without the letters, `8:00-9:00` is rather a span of time."""
     if not texts.str.contains("GMT", regex=False).any():

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
@@ -13,14 +13,15 @@ _STYLES = "xl/styles.xml"
 _RELATION = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
 
 
-def restore_zeros(cells: np.ndarray, book: ZipFile, title: str) -> None:
-    """Cells get the zeros that the sheet shows, in the columns whose meaning depends on them."""
-    if not (codes := _padding_styles(book)):
-        return
+def restore_zeros(cells: np.ndarray, shown: Iterable[tuple[int, int, str]]) -> None:
+    """Cells get the zeros that the sheet shows, in the columns whose meaning depends on them.
+
+    `shown` has a row, a column and the digits that are shown there, as in `0.00` or `1.10`.
+    """
     trailing, leading = defaultdict(list), defaultdict(list)
-    for row, column, style in _styled_cells(book, title):
-        if style in codes and row < cells.shape[0] and column < cells.shape[1]:
-            text, (digits, _, decimals) = cells[row, column], codes[style].partition(".")
+    for row, column, form in shown:
+        if row < cells.shape[0] and column < cells.shape[1]:
+            text, (digits, _, decimals) = cells[row, column], form.partition(".")
             if (short := re.fullmatch(r"\d+\.(\d+)", text)) and len(short[1]) < len(decimals):
                 trailing[column].append((row, text + "0" * (len(decimals) - len(short[1]))))
             elif text.isdecimal() and len(text) < len(digits):
@@ -47,8 +48,10 @@ def _padding_styles(book: ZipFile) -> dict[str, str]:
     return {str(n): code for n, code in enumerate(codes) if re.fullmatch(r"(0\.)?00+", code)}
 
 
-def _styled_cells(book: ZipFile, title: str) -> Iterator[tuple[int, int, str]]:
-    """The row and column, from 0, and the style of each number."""
+def padded_cells(book: ZipFile, title: str) -> Iterator[tuple[int, int, str]]:
+    """The row and column, from 0, and the format of each number that has such a style."""
+    if not (codes := _padding_styles(book)):
+        return
     sheets = ElementTree.fromstring(book.read("xl/workbook.xml")).iterfind("{*}sheets/*")
     relation = next(sheet.get(_RELATION) for sheet in sheets if sheet.get("name") == title)
     parts = ElementTree.fromstring(book.read("xl/_rels/workbook.xml.rels"))
@@ -57,7 +60,8 @@ def _styled_cells(book: ZipFile, title: str) -> Iterator[tuple[int, int, str]]:
         return
     with book.open(target[1:] if target.startswith("/") else f"xl/{target}") as sheet:
         for _, cell in ElementTree.iterparse(sheet):
-            if cell.get("t", "n") == "n" and (place := re.fullmatch(r"([A-Z]+)(\d+)", cell.get("r", ""))):
+            code = codes.get(cell.get("s", "0"))
+            if code and cell.get("t", "n") == "n" and (place := re.fullmatch(r"([A-Z]+)(\d+)", cell.get("r", ""))):
                 column = sum((ord(letter) - ord("A") + 1) * 26**n for n, letter in enumerate(reversed(place[1])))
-                yield int(place[2]) - 1, column - 1, cell.get("s", "0")
+                yield int(place[2]) - 1, column - 1, code
             cell.clear()

@@ -52,8 +52,23 @@ def subheads(top: list[list[str]], row: int) -> int:
     return int(is_qualtrics or is_survey_monkey)
 
 
-def remarks(cells: pd.Series, is_alone: np.ndarray, is_data: np.ndarray) -> np.ndarray:
-    """The positions of comments and footnotes: marked as such, and alone in their rows."""
+def comments(grid: pd.DataFrame, filled: np.ndarray, first: int) -> list[int]:
+    """The positions of comments and footnotes, each alone in its row. `first` is the first column with a title."""
+    counts = filled.sum(axis=1)
+    found: list[int] = []
+    for place in np.flatnonzero(filled[counts == 1].any(axis=0)):
+        cells, is_alone, is_data = grid[place], filled[:, place] & (counts == 1), filled[:, place] & (counts > 1)
+        marked = _remarks(cells, is_alone, is_data)
+        if place < first:  # here stand the rows' names, or nothing
+            words = cells.str.count(r"\S+").to_numpy()
+            found += [*marked, *np.flatnonzero(is_alone & (words > words[is_data].max(initial=0)))]
+        else:  # further right, a note between the rows may be that of a site with no visits
+            found += [*(marked if place == first else marked[marked > np.flatnonzero(counts > 1).max(initial=0)])]
+    return found
+
+
+def _remarks(cells: pd.Series, is_alone: np.ndarray, is_data: np.ndarray) -> np.ndarray:
+    """The positions of the lone cells that are marked as comments."""
     lone = np.flatnonzero(is_alone)
     marked = lone[cells.iloc[lone].str.match(_MARKED_AS_REMARK).to_numpy(dtype=bool)]
     # In a list of species, a star may mark those that are not native.
@@ -97,21 +112,21 @@ def check_headings(cells: pd.Series, is_alone: np.ndarray, banners: list[int], w
     follows_gap = np.diff(cells.index, prepend=cells.index[0]) > 1
     starts_a_group = (cells == cells.shift(-1)).to_numpy(dtype=bool)
     is_set_apart = (follows_gap & ~starts_a_group & ~follows_gap[is_data].any()) | cells.index.isin(banners)
-    if len(found := cells[is_new & (is_unlike | is_set_apart | _start_sections(cells, is_new, is_data))]):
+    if len(found := cells[is_new & (is_unlike | is_set_apart | _start_sections(cells, is_new, is_data, width))]):
         what = f"row {found.index[0]} holds only `{found.iloc[0][:60]}`, which looks like a heading or a note."
         fix = "Remove it, or give headings a column of their own. If it is data, write NA in another of its cells."
         raise InputError(what, fix)
 
 
-def _start_sections(cells: pd.Series, is_new: np.ndarray, is_data: np.ndarray) -> bool:
-    """Sections start at the top, and each has rows of its own: in order, numbered, or with labels that repeat."""
-    if not (is_new[0] and is_new.sum() > 1 and is_data[-1]) or (is_new[1:] & is_new[:-1]).any():
+def _start_sections(cells: pd.Series, is_new: np.ndarray, is_data: np.ndarray, width: int) -> bool:
+    """Sections start at the top, and break the labels' order. Beside one blank, that takes more evidence."""
+    if not (is_new[0] and is_data[-1]) or (is_new[1:] & is_new[:-1]).any():
         return False
-    labels = cells.str.lower().to_numpy()
+    labels, own = cells.str.lower().to_numpy(), cells[is_data]
     goes_back = labels[1:] < labels[:-1]
     is_in_order = not (goes_back & is_data[1:] & is_data[:-1]).any()
-    own = cells[is_data]
-    return bool(goes_back.any() and (is_in_order or own.str.contains(r"\d").any() or own.duplicated().any()))
+    signs = [width > 2, is_new.sum() > 1, is_in_order or own.str.contains(r"\d").any() or own.duplicated().any()]
+    return bool(goes_back.any() and sum(signs) > 1)
 
 
 def check_further_headers(body: pd.DataFrame, header: list[str]) -> None:

@@ -13,9 +13,10 @@ import pandas as pd
 from bayesmodels.config.document import Frame
 from bayesmodels.config.schema import Config
 from bayesmodels.data.files import ROW_LABELS, read_frame, read_table
+from bayesmodels.data.frequencies import check_no_frequencies
 from bayesmodels.data.tables import Table, fold, from_frame
 from bayesmodels.data.wide import VISIT, lengthened, sheet_column
-from bayesmodels.data.wide_checks import check_even_steps, check_no_frequencies, check_row_names, check_site_numbers
+from bayesmodels.data.wide_checks import check_even_steps, check_row_names, check_site_numbers
 from bayesmodels.errors import InputError, Problems, Source, suggest
 from bayesmodels.language import syntax
 from bayesmodels.system.files import file_and_sheet
@@ -45,8 +46,9 @@ def read_tables(config: Config, data: Data | Sequence[Data] | None = None) -> li
         problems.raise_any()
     tables = _spelled_alike(tables, wanted)
     given = {name for table in tables for name in table.cells}
+    drawn = {name for statement in config.model if statement.relation == "~" for name in statement.names}
     for table in tables:
-        check_no_frequencies(table, config.wide, wanted)
+        check_no_frequencies(table, config.wide, wanted, drawn)
     tables = lengthened(tables, config.wide) if config.wide and tables else tables
     if _lags_visit(config):
         check_even_steps(tables, config.wide)

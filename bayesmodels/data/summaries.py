@@ -18,6 +18,7 @@ _IN_OTHER_LANGUAGES = r"s[ou]mm?a|s[ou]mme|gesamt\w*|totale|totaal|mittelwert|mo
 _TOTAL_OR_MEAN = rf"(?i)\b(?:(?:sub-?)?totals?|sum|mean|average|avg|overall|all|{_IN_OTHER_LANGUAGES})\b"
 _GRAND = "grand (?:average|count|max|min)"
 """The last of Excel's subtotals."""
+_SUBTOTAL = r"(?i) (?:(?:sub-?)?total|sum|average|mean|count)$"
 _SUMMARY = re.compile(rf"((?:grand |sub-?)?totals?|sum|average|avg\.?|mean|median|{_GRAND})(?: ?\(.*\))?:?")
 _STATISTIC = re.compile(rf"{_SUMMARY.pattern}|(?:n|count|sd|se|s\.d\.|std|stdev|min|max|minimum|maximum|\d\d%):?")
 _SPREADS: dict[str, Callable[[np.ndarray], float]] = {
@@ -39,7 +40,8 @@ _FINE_ROUNDING = 0.05
 
 def check_summary_rows(body: pd.DataFrame) -> None:
     """Its columns are text or floats."""
-    finders = _closing_summary, _named_summary, _closing_spreads, _unnamed_total, _unlabelled_summary, _footer
+    by_name = _closing_summary, _named_summary, _subtotals, _closing_spreads
+    finders = *by_name, _unnamed_total, _unlabelled_summary, _footer
     if found := next(filter(None, (find(body) for find in finders)), None):
         row, sign = found
         what = f"row {body.index[row]} {sign}, so it looks like a summary of other rows."
@@ -110,6 +112,19 @@ def _named_summary(body: pd.DataFrame) -> tuple[int, str] | None:
     return None
 
 
+def _subtotals(body: pd.DataFrame) -> tuple[int, str] | None:
+    """Rows such as `North Total`, each right under its group, however few rows that has."""
+    for place, last in zip(body.columns, body.tail(_ROWS_IN_A_FOOTER).to_numpy().T):
+        if not any(isinstance(cell, str) and re.search(_SUBTOTAL, cell) for cell in last):
+            continue
+        labels = body[place]
+        named = np.flatnonzero(labels.str.contains(_SUBTOTAL))
+        if len(named) > 1 and named[0] > 0 and (own := labels.iloc[named]).is_unique:
+            if own.str.replace(_SUBTOTAL, "", regex=True).tolist() == labels.iloc[named - 1].tolist():
+                return named[0], f"says `{fold(own.iloc[0])[:60]}`"
+    return None
+
+
 def _unlabelled_summary(body: pd.DataFrame) -> tuple[int, str] | None:
     """The only row without a label, if it is the last, and its numbers are totals or means."""
     last = len(body) - 1
@@ -164,6 +179,8 @@ def _summarise(body: pd.DataFrame, rows: np.ndarray, margin: int = 0) -> bool:
         if np.isnan(stated := _numbers(cells.iloc[rows])).all():
             continue
         numbers = _numbers(cells)
+        if (np.diff(numbers) == 1).all():  # the rows' own numbers
+            continue
         sums, counts = totals(numbers), totals(~np.isnan(numbers))
         is_total = np.isclose(stated, sums, rtol=1e-9)
         # Among small counts, one is often the sum of a few others by chance. A total also stands out.

@@ -11,11 +11,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from bayesmodels.data.formats import NUMBER
 from bayesmodels.errors import InputError, listing
 from bayesmodels.language.text import number_text
 from bayesmodels.language.tokens import normal_name
 
 HEADER_WITHIN = 50
+_NUMBER = re.compile(NUMBER)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,12 +80,20 @@ def _expression(pattern: str) -> str:
 def header_row(rows: list[list[str]], wanted: Collection[str]) -> tuple[int, int]:
     """The row that names most of the wanted columns, and how many it names. Of several, the first with most words."""
     is_wanted = wanted_test(wanted)
-    counts = [sum(map(is_wanted, set(map(fold, row)))) for row in rows]
+    found = (list(filter(is_wanted, set(map(fold, row)))) for row in rows)
+    counts = [0 if _is_data(rows, row, names) else len(names) for row, names in enumerate(found)]
     if not (most := max(counts, default=0)):  # then it is the first row that is no title
         widths = [sum(map(bool, map(str.strip, row))) for row in rows]
         return next((i for i, width in enumerate(widths) if width >= min(2, max(widths))), 0), 0
     tied = (i for i, count in enumerate(counts) if count == most)
     return max(tied, key=lambda i: _words(rows[i])), most
+
+
+def _is_data(rows: list[list[str]], row: int, names: list[str]) -> bool:
+    """Under a full row of words, the one letter in `Y,500` is a label, and not the name of a column."""
+    if len(names) != 1 or not re.fullmatch(r"\D", names[0]) or not any(map(_NUMBER.fullmatch, rows[row])):
+        return False
+    return any(_words(above) >= sum(map(bool, rows[row])) for above in rows[:row] if above)
 
 
 def _words(row: list[str]) -> int:

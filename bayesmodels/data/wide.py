@@ -17,6 +17,7 @@ from bayesmodels.language.tokens import normal_name
 SHEET_ROW = "(sheet row)"
 VISIT = "visit"
 _BRACES = re.compile(r"\{\s*([^{}]*?)\s*\}")
+_TOTAL = re.compile(r"(?i)(grand |row )?totals?|sum")
 _DIGITS = re.compile(r"digits\(\s*`?(.*?)`?\s*\)")
 
 type Wide = dict[str, list[Source]]
@@ -204,9 +205,11 @@ def _entry(sources: list[Source], sheet: Table) -> _Entry:
 def _columns(source: Source, table: Table) -> list[str]:
     if _BRACES.search(source.text):
         found = list(filter(_pattern(source).fullmatch, table.cells.columns))
-        if _BRACES.fullmatch(source.text) and any(map(str.isdecimal, found)):  # `{year}` finds `2019`, but not `site`
+        if not _BRACES.fullmatch(source.text):
+            return found
+        if any(map(str.isdecimal, found)):  # `{year}` finds `2019`, but not `area`
             return [name for name in found if name[0].isdecimal()]
-        return found
+        return [name for name in found if fold(name) != "site"]
     # Here `*` stands for the visit's number, so that `y*` does not pick `year`.
     return sorted(matching(sheet_column(source), table.cells.columns, wildcard=r"[._ ]?\d+"), key=_numbers)
 
@@ -237,6 +240,9 @@ def _steps(source: Source, headers: list[str]) -> tuple[tuple[str, ...], list[tu
         if words and len(words) < len(own):
             what = f"the column `{words[0]}` fits this pattern, but unlike the others it has no number for `{index}`."
             raise InputError(what, "Rename it.", source.locate())
+        if totals := [header for header, label in zip(headers, own) if _TOTAL.fullmatch(label)]:
+            what = f"the column `{totals[0]}` fits this pattern, but it looks like a total of the others."
+            raise InputError(what, "Remove it. If it is data, name it otherwise.", source.locate())
         labels[index] = own if words else tuple(label.lstrip("0") or "0" for label in own)
     indexes = tuple(sorted(labels))
     steps = list(zip(*(labels[index] for index in indexes)))

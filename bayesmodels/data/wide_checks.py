@@ -2,20 +2,9 @@
 
 import numpy as np
 
-from bayesmodels.data.cells import Cells
-from bayesmodels.data.labels import number_in
-from bayesmodels.data.tables import Table, fold
-from bayesmodels.data.wide import SHEET_ROW, VISIT, Wide, has_histories, is_starred, visit_numbers
+from bayesmodels.data.tables import Table
+from bayesmodels.data.wide import SHEET_ROW, VISIT, Wide, is_starred, visit_numbers
 from bayesmodels.errors import InputError, Where, listing
-
-
-def check_no_frequencies(sheet: Table, wide: Wide, wanted: set[str]) -> None:
-    """MARK gives each capture history once, with the number of animals that had it."""
-    for name in (name for name in sheet.cells if fold(name) in ("freq", "frequency") and name not in wanted):
-        if has_histories(sheet, wide) and any(number_in(text) != 1 for text in Cells(sheet, name).texts if text):
-            what = f"the column `{name}` seems to count animals, but each history would be taken as one animal."
-            fix = "Repeat each row that many times, and remove the column. If it means something else, rename it."
-            raise InputError(what, fix, Where(sheet.name))
 
 
 def check_site_numbers(sheet: Table) -> None:

@@ -3,7 +3,8 @@
 import io
 import re
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
@@ -11,7 +12,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 
-from bayesmodels.data.padding import restore_zeros
+from bayesmodels.data.padding import padded_cells, restore_zeros
 from bayesmodels.data.tables import HEADER_WITHIN, cell_text, fold, header_row, wanted_test
 from bayesmodels.errors import InputError, listing, suggest
 
@@ -19,6 +20,7 @@ type Merge = tuple[tuple[int, int], tuple[int, int]]
 """The row and column of the first cell and of the last, from 0."""
 
 _ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_PADDED = re.compile(r"0\d+|\d+\.\d+0")
 _ODS_DURATION = re.compile(r"(-?)PT(\d+)H(\d\d)M(\d\d(?:\.\d+)?)S")
 
 
@@ -45,8 +47,12 @@ def read_sheet(content: bytes, wanted: Collection[str], file: Path, named: str |
     chosen = _best(scores, headers, wanted, file) if named is None else _titled(named, titles)
     cells = np.array(_rows(sheets[chosen]), dtype=object, ndmin=2)
     if file.suffix.lower() in (".xlsx", ".xlsm") and zipfile.is_zipfile(io.BytesIO(content)):
-        restore_zeros(cells, zipfile.ZipFile(io.BytesIO(content)), chosen)
-    merges = list(_ods_merges(content, chosen)) if is_ods else sheets[chosen].merged_cell_ranges
+        restore_zeros(cells, padded_cells(zipfile.ZipFile(io.BytesIO(content)), chosen))
+    if is_ods:
+        merges, shown = _ods_formats(content, chosen, cells.shape)
+        restore_zeros(cells, shown)
+    else:
+        merges = sheets[chosen].merged_cell_ranges
     _unmerge(cells, merges)
     elsewhere = {fold(name): f"{file.name}#{title}" for title in titles if title != chosen for name in headers[title]}
     banners = [
@@ -98,19 +104,24 @@ def _unmerge(cells: np.ndarray, merges: list[Merge]) -> None:
             cells[rows[others > 0], left : right + 1] = cells[top, left]
 
 
-def _ods_merges(content: bytes, title: str) -> Iterator[Merge]:
-    """Calamine reads the merged cells of Excel's formats only."""
+def _ods_formats(content: bytes, title: str, shape: tuple[int, ...]) -> tuple[list[Merge], list[tuple[int, int, str]]]:
+    """The merged cells, which Calamine reads in Excel's formats only; and the numbers that are shown with zeros."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         tables = ElementTree.fromstring(archive.read("content.xml")).iter(f"{_ODS}table")
 
     def count(element: ElementTree.Element, what: str) -> int:
         return int(element.get(f"{_ODS}number-{what}", 1))
 
-    top = 0
+    top, merges, shown = 0, [], []
     for row in next(table for table in tables if table.get(f"{_ODS}name") == title).iter(f"{_ODS}table-row"):
-        left = 0
+        left, bottom = 0, top + count(row, "rows-repeated")
         for cell in row:
             if (span := (count(cell, "rows-spanned"), count(cell, "columns-spanned"))) != (1, 1):
-                yield (top, left), (top + span[0] - 1, left + span[1] - 1)
-            left += count(cell, "columns-repeated")
-        top += count(row, "rows-repeated")
+                merges.append(((top, left), (top + span[0] - 1, left + span[1] - 1)))
+            right = left + count(cell, "columns-repeated")
+            if _PADDED.fullmatch(text := cell.findtext("{*}p", "").replace(",", ".")):
+                places = product(range(top, min(bottom, shape[0])), range(left, min(right, shape[1])))
+                shown += [(*place, text) for place in places]
+            left = right
+        top = bottom
+    return merges, shown

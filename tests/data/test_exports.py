@@ -15,15 +15,6 @@ AREAS = SHEET | {"model": "y ~ Normal(u[site], 1)\nu[site] ~ ICAR(pairs, sd=1)"}
 AREAS |= {"tables": {"pairs": pd.DataFrame({"one": [1, 2], "other": [2, 3]})}}
 
 
-@pytest.fixture
-def load(tmp_path):
-    def loaded(config, content):
-        (tmp_path / "data.csv").write_text(content)
-        return bm.load(config, tmp_path / "data.csv")
-
-    return loaded
-
-
 @pytest.mark.parametrize(
     ("top", "more"),
     [

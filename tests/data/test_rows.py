@@ -133,7 +133,7 @@ def test_a_merged_cell_holds_in_all_its_rows(workbook):
     }
 
 
-def test_a_merged_cell_a_duration_and_an_error_in_an_open_document(tmp_path):
+def test_merged_cells_durations_errors_and_zeros_in_an_open_document(tmp_path):
     def cell(text, span=""):
         return f'<table:table-cell office:value-type="string" {span}><text:p>{text}</text:p></table:table-cell>'
 
@@ -141,6 +141,8 @@ def test_a_merged_cell_a_duration_and_an_error_in_an_open_document(tmp_path):
     duration = '<table:table-cell office:value-type="time" office:time-value="PT26H30M00S"/>'
     error = cell("#DIV/0!", 'office:string-value="" calcext:value-type="error"')
     rows = [cell("plot") + cell("height"), merged + duration, "<table:covered-table-cell/>" + error]
+    number = '<table:table-cell office:value-type="float" office:value="1.1"><text:p>{}</text:p></table:table-cell>'
+    rows += [number.format(shown) + cell("2") for shown in ("1.1", "1,10")]
     table = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
     spaces = " ".join(f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text"))
     spaces += ' xmlns:calcext="urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0"'
@@ -149,7 +151,8 @@ def test_a_merged_cell_a_duration_and_an_error_in_an_open_document(tmp_path):
         book.writestr("META-INF/manifest.xml", "<manifest/>")
         sheet = f'<table:table table:name="plots">{table}</table:table>'
         book.writestr("content.xml", f"<office:document-content {spaces}>{sheet}</office:document-content>")
-    assert read_table(tmp_path / "plots.ods", {"plot"}).cells.values.tolist() == [["A", "26:30:00"], ["A", "#DIV/0!"]]
+    cells = read_table(tmp_path / "plots.ods", {"plot"}).cells.values.tolist()
+    assert cells == [["A", "26:30:00"], ["A", "#DIV/0!"], ["1.1", "2"], ["1.10", "2"]]
 
 
 def test_a_broken_formula_is_no_blank_and_no_label(workbook):

@@ -21,18 +21,22 @@ AT_A_DOSE = {"model": "y ~ Normal(b * (x <= 0.3), 1)\nb ~ Normal(0, 9)"}
 SINGLE = {"model": "y ~ Normal(b, 1)\nb ~ Normal(0, 9)"}
 
 
-@pytest.fixture
-def load(tmp_path):
-    def load(config, text):
-        (tmp_path / "y.csv").write_text(text)
-        return unfitted.load(config, tmp_path / "y.csv")
-
-    return load
-
-
 @pytest.mark.parametrize(
     ("config", "text", "message"),
     [
+        (SINGLE, "id,y\na, 12.50 \nb, -   \n", "no 0, but a dash that could stand for it, in row 3"),
+        (SINGLE, "y\n 12 \n -   \n 4 \n", "no 0, but a dash"),
+        (WIDE, "site,y1,y2\nA,1,-\nB,-,3\n", "no 0, but a dash"),
+        (SINGLE, "y,Freq\n0,109\n1,65\n2,22\n", "`Freq` seems to say how often"),
+        (BY_SITE, "site,y,n\nA,0,3\nB,0,5\nB,1,7\nC,0,4\nC,1,9\n", "`n` seems to say how often"),
+        (BY_SITE, "site,y\nA,4\nA,2\nA Average,3\nB,1\nB,4\nB Average,2.5\n", "row 4 says `a average`"),
+        (BY_SITE, ",site,y\n1,A,1.5\n2,B,2.25\n3,C,6\n4,Overall,3.25\n", "row 5 says `overall`"),
+        (BY_SITE, "site,x,y\nNorth,,\nAsh,1,1\nBog,2,2\n", "row 2 holds only `North`"),
+        (BY_SITE, "site,x,y\nNorth,,\nOak,1,1\nAsh,2,2\nSouth,,\nElm,3,3\n", "row 2 holds only `North`"),
+        (BY_SITE, ",site,y\n1,A1,1\n2,South,\n3,B1,3\n", "row 3 holds only `South`"),
+        (SINGLE | {"wide": {"y": "n_{kind}"}}, "n_oak,n_ash,n_total\n1,2,3\n", "`n_total` .* looks like a total"),
+        (SINGLE, "x;y\n1.5;2,686\n2.25;950\n", "either thousands or decimals"),
+        (SINGLE | {"model": "y ~ Normal(b * t, 1)\nb ~ Flat()"}, "t,y\n2020-03-29 10:00-11:00,1\n", "a span of time"),
         (SINGLE, "y, cm\n1,5\n2\n-3,25\n", "one number with a decimal comma"),
         (SINGLE, "Height, y\n1,5\n2,5\n", "one number with a decimal comma"),
         (WIDE, "y1,y2\n1,0\n,\n0,0\n1,1\n", "row 3 is blank, so it could be a site"),
@@ -92,6 +96,15 @@ def test_what_could_be_read_in_two_ways_is_refused(load, config, text, message):
 @pytest.mark.parametrize(
     ("config", "text", "sites"),
     [
+        (BY_SITE, "site,y\nA,1.5\nB,-\nC,4\n", 3),
+        (BY_SITE, "site,y\nA,1\nB, - \nC,0\n", 3),
+        (BY_SITE | {"columns": {"y": {"missing": ["-"]}}}, "site,y\nA,1\nB, - \nC,4\n", 3),
+        (BY_SITE, "site,y,n\nA,0,3\nB,1,5\nC,0,4\n", 3),
+        (WIDE, ",y1,y2\n1,1,0\n2,0,0\nSource: field book,,\n", 2),
+        (WIDE, ",y1,y2\n1,1,0\n2,0,0\n3,,\n", 3),
+        (WIDE, "id,by,y1,y2\n1,AB,1,0\n2,CD,0,0\n,Source: field book,,\n", 2),
+        (WIDE, "y1,y2,,code,meaning\n1,0,,0,absent\n0,0,,1,seen\n,,,2,heard\n", 2),
+        (BY_SITE | {"wide": {"y": "{species}"}}, "site,oak,ash\nA,1,0\nB,3,2\n", 2),
         (BY_SITE, "site, y\n1,5\n2,5\n", 2),
         (WIDE, "y1,y2\n1,0\nNA,NA\n0,0\n,\n", 3),
         (WIDE, "y1,y2\n1,0\n\n0,0\n1,1\n", 3),
@@ -179,6 +192,12 @@ def test_a_comment_ends_no_model_and_cuts_no_label(tmp_path):
 
 def test_a_row_with_the_answer_y_is_not_the_header(load):
     assert load(SINGLE, ",y,fed\n0,1.5,y\n1,2.5,n\n").dataset["y"].numbers.tolist() == [1.5, 2.5]
+
+
+def test_a_label_like_a_name_in_the_model_is_not_the_header_of_a_further_table(load, tmp_path):
+    (tmp_path / "new.csv").write_text("county,price\nN,1\nY,500\nZ,2\n")
+    analysis = load(SINGLE | {"tables": {"new": tmp_path / "new.csv"}}, "y\n1\n2\n")
+    assert analysis.further_tables["new"].cells["county"].tolist() == ["N", "Y", "Z"]
 
 
 def test_a_column_in_another_case_does_not_observe_an_unknown(load):

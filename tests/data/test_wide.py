@@ -86,7 +86,7 @@ def test_stacked_tables_go_back_into_their_sheet(sheet, wide):
             {"seen": "digits(ch)"},
             r"`ch` has histories of unequal length, in row 1",
         ),
-        (HISTORIES | {"Freq": [1, 12]}, {"seen": "digits(ch)"}, "`Freq` seems to count animals"),
+        (HISTORIES | {"Freq": [1, 12]}, {"seen": "digits(ch)"}, "`Freq` seems to say how often"),
         (HISTORIES | {"ch": ["110", "1E+10"]}, {"seen": "digits(ch)"}, r"`ch` is not a history, in row 2"),
         (SEASONS | {"seen_2001_2": [1, "x"]}, BRACES, r"column `seen_2001_2` \(of `seen`\) has text .* row 2"),
         (SEASONS | {"effort_2002": [1, 1]}, BRACES, "one column for each year"),

@@ -1,0 +1,34 @@
+"""Refuses a table that gives each case once, with the number of times that it occurred in a column that is not read."""
+
+import math
+
+import pandas as pd
+
+from bayesmodels.data.cells import Cells
+from bayesmodels.data.tables import Table, fold
+from bayesmodels.data.wide import Wide, has_histories
+from bayesmodels.errors import InputError, Where
+
+_LEAST_FACTORS = {"freq": 1, "frequency": 1, "n": 2, "count": 2}
+"""The titles that R, MARK, dplyr and pandas give. The last two are common, so they need more evidence."""
+_LEAST_FILLED = 2 / 3
+"""Combinations that never occurred may be left out. Ordinary data, with one outcome for each, fill half at most."""
+
+
+def check_no_frequencies(table: Table, wide: Wide, wanted: set[str], outcomes: set[str]) -> None:
+    for name in (name for name in table.cells if fold(name) in _LEAST_FACTORS and name not in wanted):
+        others, least = table.cells.drop(columns=name), _LEAST_FACTORS[fold(name)]
+        if not ((least == 1 and has_histories(table, wide)) or _is_contingency_table(others, outcomes, least)):
+            continue
+        counts = Cells(table, name).texts
+        if counts.str.fullmatch(r"|-?\d+").all() and not counts.isin(["", "1"]).all():
+            what = f"the column `{name}` seems to say how often each row occurred, but each would be taken once."
+            fix = "Repeat each row that many times, and remove the column. If it means something else, rename it."
+            raise InputError(what, fix, Where(table.name))
+
+
+def _is_contingency_table(cells: pd.DataFrame, outcomes: set[str], least_factors: int) -> bool:
+    """Whether it has most combinations of its columns' values, the outcome's among them, and each only once."""
+    factors = {name: count for name, count in cells.nunique().items() if count > 1}
+    is_crossed = len(factors) >= least_factors and math.prod(factors.values()) < len(cells) / _LEAST_FILLED
+    return is_crossed and not outcomes.isdisjoint(factors) and not cells.duplicated().any()
