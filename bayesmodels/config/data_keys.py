@@ -10,6 +10,8 @@ from bayesmodels.errors import InputError, Source, Where
 from bayesmodels.language.tokens import normal_name
 
 _SEVERAL_NUMBERS = re.compile(r"-?\d+(\.\d+)?((\s+|;\s*|,(?=-))-?\d+(\.\d+)?)+")
+_SHORTHAND = re.compile(r"[01] ?: ?\d+|\d+ ?(\.{2,3}|to) ?\d+|(c|rep|seq|range)\(.*|\.{3}|…")
+"""For a list of values, as R or a textbook has it."""
 _NUMBER_AFTER_SIGN = re.compile(r" #\d+")
 
 
@@ -24,6 +26,8 @@ def read_data(value: Value) -> list[Source] | dict[str, list[str]]:
             raise InputError(f"`{key.text}` is not one value or a list.", fix, key.locate())
         unquoted = list(filter(_is_unquoted, each(SOURCE).read(item)))
         _check_parted(unquoted)
+        is_one = len(each(SOURCE).read(item)) == 1  # among several, `1:30` is a time, and `1 to 5` a class
+        _check_written_out([own for own in unquoted if is_one or not own.text[:1].isdigit()])
         _check_number_signs(unquoted)
     lists = {key.text: len(item.values) for key, item in value.pairs if isinstance(item, Items)}
     if len(set(lists.values())) > 1:
@@ -47,6 +51,14 @@ def _check_parted(values: list[Source]) -> None:
         if _SEVERAL_NUMBERS.fullmatch(value.text):
             fix = "Write a list as [1200, 35], with a comma between its numbers and no space within one."
             raise InputError(f"`{' '.join(value.text.split())}` could be one number or several.", fix, value.locate())
+
+
+def _check_written_out(values: list[Source]) -> None:
+    """As an index, `1:8` would be one label for all the rows, and the `...` in `[1, 2, ..., 8]` one more."""
+    for value in values:
+        if _SHORTHAND.fullmatch(value.text):
+            fix = "Write out every value, as in [1, 2, 3]. If it is a label or a time, put it in quotes."
+            raise InputError(f"`{value.text}` would be read as one value.", fix, value.locate())
 
 
 def _check_number_signs(values: list[Source]) -> None:

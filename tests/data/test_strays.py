@@ -37,6 +37,7 @@ SINGLE = {"model": "y ~ Normal(b, 1)\nb ~ Normal(0, 9)"}
         (SINGLE | {"wide": {"y": "n_{kind}"}}, "n_oak,n_ash,n_total\n1,2,3\n", "`n_total` .* looks like a total"),
         (SINGLE, "x;y\n1.5;2,686\n2.25;950\n", "either thousands or decimals"),
         (SINGLE | {"model": "y ~ Normal(b * t, 1)\nb ~ Flat()"}, "t,y\n2020-03-29 10:00-11:00,1\n", "a span of time"),
+        (BY_SITE, "site,y\nTotal,5.25\nA,-3.5\nB,7.5\nC,1.25\n", "row 2 says `total`"),
         (SINGLE, "y, cm\n1,5\n2\n-3,25\n", "one number with a decimal comma"),
         (SINGLE, "Height, y\n1,5\n2,5\n", "one number with a decimal comma"),
         (WIDE, "y1,y2\n1,0\n,\n0,0\n1,1\n", "row 3 is blank, so it could be a site"),
@@ -221,6 +222,19 @@ def test_a_comma_left_out_of_inline_data_is_refused(tmp_path):
     (tmp_path / "y.yaml").write_text("model: y ~ Normal(b, 1)\npriors: {b: Flat()}\ndata:\n  y: [120, 135\n    150]\n")
     with pytest.raises(bm.InputError, match="`135 150` could be one number or several"):
         unfitted.load(tmp_path / "y.yaml")
+
+
+def test_shorthand_for_inline_labels_is_refused(tmp_path):
+    def load(site):
+        keys = "model: y ~ Normal(a[site], 1)\npriors:\n  a[site]: Normal(0, 1)\n"
+        (tmp_path / "y.yaml").write_text(f"{keys}data:\n  y: [1, 2, 3]\n  site: {site}\n")
+        return unfitted.load(tmp_path / "y.yaml")
+
+    for site in ("1:3", "[1:3]", "1..3", "rep(1:3, each=1)", "[A, ..., C]"):
+        with pytest.raises(bm.InputError, match="would be read as one value"):
+            load(site)
+    for site, count in (("'1:3'", 1), ("Mill Creek", 1), ("[1:10, 1:20, 1:100]", 3), ("[1 to 5, 6 to 9, 10+]", 3)):
+        assert load(site).model.plate_of("a").size == count
 
 
 def test_inline_columns_from_python_keep_their_values():
