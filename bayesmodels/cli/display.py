@@ -95,6 +95,13 @@ def show(fitted: Fit | Levels) -> None:
     problems(fitted.problems)
 
 
+def first_answer(fitted: Fit | Levels) -> str:
+    if isinstance(fitted, Levels) or not fitted.answers:
+        return ""
+    label, found = next(iter(fitted.answers.items()))
+    return answer_text(found, fitted.analysis.config.interval, date_writer(fitted.analysis, label))
+
+
 def _show_levels(levels: Levels) -> None:
     heading(levels.analysis.title)
     paragraph(f"{len(levels.records):,} of {len(levels.analysis.levels):,} levels of {levels.column} were fitted.")

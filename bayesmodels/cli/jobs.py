@@ -28,9 +28,10 @@ def workflow_job(config: Path, results: Path, refit: bool) -> None:
 
     job = Job(config, results)
     fingerprint = job.fingerprint()  # taken first, so that an edit made during the fit is not missed
+    answer = ""
     try:
         with logged(printable(f"{job.name}: "), sys.stdout), redirect_stdout(sys.stderr):
-            problems = _analyse(job, refit)
+            problems, answer = _analyse(job, refit)
         status, message = UNTRUSTWORTHY if problems else DONE, "\n".join(problems)
     except InputError as error:
         click.echo(error, err=True)
@@ -40,11 +41,12 @@ def workflow_job(config: Path, results: Path, refit: bool) -> None:
         status, message = CRASHED, f"{type(error).__name__}: {error}"
     sys.stderr.flush()
     job.publish_log()
-    Receipt(str(config), fingerprint, status, message, job.fit_checksum()).save(job.receipt)
+    Receipt(str(config), fingerprint, status, message, job.fit_checksum(), answer).save(job.receipt)
     click.echo(printable(f"{job.name}: {STATES[status]}"))
 
 
-def _analyse(job: "Job", refit: bool) -> list[str]:
+def _analyse(job: "Job", refit: bool) -> tuple[list[str], str]:
+    """What went wrong, and the first answer."""
     from bayesmodels import api
     from bayesmodels.cli import display
     from bayesmodels.workflow import steps
@@ -59,7 +61,7 @@ def _analyse(job: "Job", refit: bool) -> list[str]:
     steps.report_in(job.folder, fitted, swept)
     if not fitted.problems:
         display.problems(swept.problems)
-    return fitted.problems or swept.problems
+    return fitted.problems or swept.problems, display.first_answer(fitted)
 
 
 @main.command(hidden=True)

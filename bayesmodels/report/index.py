@@ -7,8 +7,6 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader
 
-from bayesmodels.config.schema import Interval
-
 
 @dataclass(frozen=True)
 class Entry:
@@ -24,6 +22,8 @@ class Entry:
     has_log: bool
     fits: bool | None = None
     """Whether the model's checks found no misfit. None if there are none."""
+    answer: str = ""
+    """To its first question."""
 
     def link(self, file: str) -> str:
         return f"{quote(self.name, safe='')}/{file}"
@@ -42,16 +42,8 @@ class Entry:
         """The first question and its answer."""
         if by := self.record.get("by"):
             return f"One model for each {by}", f"{len(self.record['levels']):,} fitted"
-        for label, answer in self.record.get("questions", {}).items():
-            return label, _answer_text(answer, Interval(**self.record["interval"]))
-        return "", ""
-
-
-def _answer_text(answer: dict[str, Any], interval: Interval) -> str:
-    from bayesmodels.report.wording import answer_text
-    from bayesmodels.results.questions import Answer
-
-    return answer_text(Answer.from_record(answer), interval)
+        label = next(iter(self.record.get("questions", {})), "")
+        return label, self.answer if label else ""
 
 
 def render_index(entries: list[Entry]) -> str:

@@ -56,6 +56,7 @@ def _entry(job: Job, is_stale: bool = False) -> Entry:
         tone="bad" if not receipt.has_results else "warn" if is_stale or receipt.status != DONE else "good",
         record=read_record(job.folder) if receipt.has_results and not is_stale else {},
         fits=read_json(job.folder / "checks.json").get("fits") if receipt.has_results and not is_stale else None,
+        answer=receipt.answer,
         has_report=job.has("report.html"),
         has_log=job.log_file().owns(LOG),
     )

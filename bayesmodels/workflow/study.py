@@ -39,6 +39,8 @@ class Receipt:
     message: str = "It was stopped before it could finish."
     fit: str = ""
     """The checksum of `fit.json` and the size of `posterior.nc`, since they may be replaced or cut short."""
+    answer: str = ""
+    """The first one, as the report writes it."""
 
     @property
     def has_results(self) -> bool:
