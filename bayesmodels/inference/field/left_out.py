@@ -26,6 +26,8 @@ ROUNDS = ((100, 0.02), (1000, 0.05))
 DRAWS_A_JOB = 10
 NODES, SPACING, STRETCH = 17, 0.7, 2.0
 """Of the trapezoid rule, in sds of the Gaussian. Its nodes spread out as a sinh, to 13 sds or more on either side."""
+SPANS, LEAST_BEND = (1, 30, 1000), 1e-3
+"""In those sds. Where a unit has next to no noise, the bend without it is lost in rounding over a short span."""
 REACH = 10
 """A draw that is further along a line than this shows that the rule may not cover it."""
 
@@ -119,16 +121,25 @@ def _log_weight(
         return np.nan
     even = (np.arange(NODES) - NODES / 2 + rng.random()) * SPACING / STRETCH  # so the rule's error shows as noise
     nodes, widths = STRETCH * np.sinh(even), SPACING * np.cosh(even)
-    points = centre + np.concatenate([[-1.0, 0.0, 1.0, place], nodes])[:, None] * step
-    logs = likelihood.at(points)
-    below, middle, above = (conditional.value(point) - own for point, own in zip(points[:3], logs))
-    precision = 2 * middle - below - above
-    mean, sd = (above - below) / (2 * precision), precision**-0.5
+    logs = likelihood.at(centre + np.append(place, nodes)[:, None] * step)
+    mean, sd = _stand_in(conditional, likelihood, centre, step)
 
     def log_normal(u: np.ndarray | float) -> np.ndarray:
         return -0.5 * (((u - mean) / sd) ** 2 + LOG_2PI) - np.log(sd)
 
     other = centre + (drawn := mean + sd * rng.standard_normal()) * step
     error_there = conditional.value(other) - likelihood.at(other[None])[0] - log_normal(drawn)
-    error_here = log_density - logs[3] - log_normal(place)
-    return float(error_there - error_here - np.logaddexp.reduce(log_normal(nodes) + logs[4:] + np.log(widths)))
+    error_here = log_density - logs[0] - log_normal(place)
+    return float(error_there - error_here - np.logaddexp.reduce(log_normal(nodes) + logs[1:] + np.log(widths)))
+
+
+def _stand_in(
+    conditional: Conditional, likelihood: _Likelihood, centre: np.ndarray, step: np.ndarray
+) -> tuple[float, float]:
+    """The mean and sd along the line without the unit, from a parabola through three points."""
+    for span in SPANS:
+        points = centre + span * np.arange(-1, 2)[:, None] * step
+        below, middle, above = (conditional.value(point) - own for point, own in zip(points, likelihood.at(points)))
+        if (bend := 2 * middle - below - above) > LEAST_BEND:
+            break
+    return span * (above - below) / (2 * bend), span * bend**-0.5
