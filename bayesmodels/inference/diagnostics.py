@@ -79,6 +79,8 @@ def mixing(draws: np.ndarray, chains: int) -> Mixing:
 
 def mixing_by_name(values: Mapping[str, np.ndarray], chains: int) -> dict[str, Mixing]:
     """As `Posterior.mixing` holds it."""
+    if sum(draws.size for draws in values.values()) > THREADS_FROM:  # joining them would cost more than it saves
+        return {name: mixing(draws, chains) for name, draws in values.items()}
     whole = mixing(np.hstack(list(values.values())), chains)
     stops = accumulate(draws.shape[1] for draws in values.values())
     return {name: whole[stop - draws.shape[1] : stop] for (name, draws), stop in zip(values.items(), stops)}
