@@ -16,7 +16,7 @@ from scipy import special
 from bayesmodels.errors import listing
 from bayesmodels.inference.halves import ess_of, halves_of, r_hat_of, split
 from bayesmodels.inference.policy import EVEN_WEIGHTS, MAX_PARETO_K, MAX_R_HAT, MIN_BULK_ESS, MIN_TAIL_ESS
-from bayesmodels.inference.ranks import Ranking
+from bayesmodels.inference.ranks import Ranking, Tally
 from bayesmodels.system.parallel import cores
 
 CELLS_AT_ONCE = 200_000
@@ -92,13 +92,19 @@ def mean_error(draws: np.ndarray, chains: int) -> np.ndarray:
         return Quantities(draws).mean_error(chains)
 
 
+def whole_span(draws: np.ndarray) -> float:
+    """From the least of whole numbers to the greatest; infinite for any other type."""
+    return int(draws.max()) - int(draws.min()) if draws.dtype.kind == "i" and draws.size else np.inf
+
+
 class Quantities:
     """The draws of a few quantities, with the work that their summaries share. Each result has an entry for each."""
 
     def __init__(self, draws: np.ndarray) -> None:
         self.size = len(draws)
         rows = np.ascontiguousarray(draws.T)
-        self.is_two_valued = rows.dtype.kind == "i" and rows.size > 0 and int(rows.max()) <= int(rows.min()) + 1
+        self.span = whole_span(rows)
+        self.is_two_valued = self.span <= 1
         """Then all follows from counts, and the draws keep their small type."""
         self.rows = rows if self.is_two_valued else rows.astype(float, copy=False)
 
@@ -153,9 +159,12 @@ class Quantities:
 class Ranked(Quantities):
     """Its one sort also gives the ranks, which the diagnostics need."""
 
+    def _rank(self, rows: np.ndarray) -> Ranking | Tally:
+        return Tally.of(rows) if self.span < self.size else Ranking.of(rows)
+
     @cached_property
-    def _ranking(self) -> Ranking:
-        return Ranking.of(self.rows)
+    def _ranking(self) -> Ranking | Tally:
+        return self._rank(self.rows)
 
     @cached_property
     def ordered(self) -> np.ndarray:
@@ -178,7 +187,7 @@ class Ranked(Quantities):
         rows, ordered, size = self.rows, self.ordered, self.size
         # Measured from the two middle draws, which puts them in the same order as from the median between those.
         distances = np.maximum(rows - ordered[:, [size // 2]], ordered[:, [size // 2 - 1]] - rows)
-        folded, scores = Ranking.of(distances).normal_scores(), self._ranking.normal_scores()
+        folded, scores = self._rank(distances).normal_scores(), self._ranking.normal_scores()
         tails = (rows <= ordered[:, [int(q * (size - 1))]] for q in (0.05, 0.95))
         halves, count = halves_of(chains, folded, scores, *tails), len(rows)
         r_hats, (bulk, *of_tails) = r_hat_of(halves[: 2 * count]).reshape(2, -1), ess_of(halves[count:]).reshape(3, -1)

@@ -56,6 +56,34 @@ class Ranking:
         return unsorted.reshape(self.ordered.shape)
 
 
+@dataclass(frozen=True)
+class Tally:
+    """Serves as a `Ranking` for whole numbers of a small range, with no sort."""
+
+    values: np.ndarray
+    """From the least to the greatest."""
+    counts: np.ndarray
+    """By row and value."""
+    cells: np.ndarray
+    """For each draw, the place among all the `counts` where it is counted."""
+
+    @staticmethod
+    def of(rows: np.ndarray) -> "Tally":
+        cells = rows.astype(np.intp)
+        values = np.arange(cells.min(), cells.max() + 1)
+        cells += len(values) * np.arange(len(rows))[:, None] - values[0]
+        counts = np.bincount(cells.ravel(), minlength=len(rows) * len(values))
+        return Tally(values.astype(float), counts.reshape(len(rows), -1), cells)
+
+    @property
+    def ordered(self) -> np.ndarray:
+        return np.tile(self.values, len(self.counts)).repeat(self.counts.ravel()).reshape(self.cells.shape)
+
+    def normal_scores(self) -> np.ndarray:
+        first_plus_last = 2 * self.counts.cumsum(axis=1) - self.counts - 1  # out of range only for a value never drawn
+        return _score_table(self.cells.shape[1]).take(first_plus_last, mode="clip").take(self.cells)
+
+
 @cache
 def _score_table(size: int) -> np.ndarray:
     """The normal score of each rank, in steps of a half."""

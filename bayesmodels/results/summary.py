@@ -5,7 +5,7 @@ import pandas as pd
 
 from bayesmodels.catalog import Family
 from bayesmodels.config.schema import Interval
-from bayesmodels.inference.diagnostics import CELLS_AT_ONCE, MIN_BULK_ESS, Mixing, Quantities, Ranked
+from bayesmodels.inference.diagnostics import CELLS_AT_ONCE, MIN_BULK_ESS, Mixing, Quantities, Ranked, whole_span
 from bayesmodels.inference.posterior import Posterior
 from bayesmodels.model.model import Model
 from bayesmodels.model.plates import Plate
@@ -48,7 +48,8 @@ def summarise(
             draws = gathered(evaluate(model, posterior.values, expr, plate), period)
         known = posterior.mixing[name][place] if name in posterior.mixing and period is None else None
         draws, copies = (draws, slice(None)) if known else _distinct(draws)
-        step = max(1, CELLS_AT_ONCE * 8 // draws.itemsize // len(draws))
+        is_kept_small = whole_span(draws) <= 1  # the rest are summarised as floats
+        step = max(1, CELLS_AT_ONCE * (8 // draws.itemsize if is_kept_small else 1) // len(draws))
         table = np.empty((draws.shape[1], len(COLUMNS)))
         for few in (slice(start, start + step) for start in range(0, len(table), step)):
             if diagnose:

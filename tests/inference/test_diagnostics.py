@@ -10,7 +10,7 @@ from scipy import signal, special, stats
 
 from bayesmodels.inference import diagnostics
 from bayesmodels.inference.diagnostics import Quantities, mixing
-from bayesmodels.inference.ranks import Ranking
+from bayesmodels.inference.ranks import Ranking, Tally
 
 CLOSE_TOGETHER = [0.0, -0.0, 1.0, np.nextafter(1, 2), np.nextafter(1, 0), -1.0, np.nextafter(-1, 0), np.inf, -np.inf]
 
@@ -24,12 +24,22 @@ def test_ranks_are_exact_however_close_the_values(rows):
     assert ranking.normal_scores() == pytest.approx(expected, abs=1e-6)
 
 
+@settings(max_examples=30, derandomize=True, deadline=None)
+@given(arrays(float, (3, 9), elements=st.integers(-4, 4)))
+def test_whole_numbers_are_ranked_by_counting(rows):
+    tally = Tally.of(rows)
+    assert np.array_equal(tally.ordered, np.sort(rows))
+    expected = special.ndtri((stats.rankdata(rows, axis=1) - 3 / 8) / (9 + 1 / 4))
+    assert tally.normal_scores() == pytest.approx(expected, abs=1e-6)
+
+
 @pytest.mark.parametrize("length", [400, 401])
 def test_every_kind_of_column_has_arviz_numbers(length):
     noise = np.random.default_rng(0).standard_normal((4, length))
     slow = [signal.lfilter([1], [1, -rho], noise) for rho in (-0.3, 0.5, 0.9, 0.99)]
     continuous = [*slow, np.round(slow[1]), 1e12 + noise, noise * np.arange(1, 5)[:, None]]
-    for columns in (continuous, [(z > 0.7).astype(np.int8) + 3 for z in slow]):
+    counts = [(3 * z).astype(np.int8) for z in slow]
+    for columns in (continuous, counts, [(z > 0.7).astype(np.int8) + 3 for z in slow]):
         mixed = mixing(np.stack([column.ravel() for column in columns], axis=1), 4)
         assert mixed.r_hat == pytest.approx([float(arviz_stats.rhat(1.0 * c)) for c in columns], abs=1e-4)
         assert mixed.ess_bulk == pytest.approx([float(arviz_stats.ess(1.0 * c)) for c in columns], rel=0.02)
