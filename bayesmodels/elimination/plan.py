@@ -23,6 +23,7 @@ from bayesmodels.elimination.paths import Path, PathTransform
 from bayesmodels.elimination.quadrature import Quadrature
 from bayesmodels.elimination.step import Step
 from bayesmodels.elimination.structure import arguments_of, has_curve, is_link_of_linear, is_single_peaked
+from bayesmodels.elimination.summed import Summed
 from bayesmodels.elimination.transforms import Centring, Transform
 from bayesmodels.model.evaluate import Values
 from bayesmodels.model.expr import Law
@@ -192,7 +193,8 @@ def make_plan(model: Model, integrators: Integrators = (), plain: bool = False) 
     discrete = _discrete(model)
     factors = [factor for factor in model.factors if factor.name in discrete or factor.law.family is not Exactly]
     steps = discrete_steps(model, discrete, factors)
-    steps += filter(None, [_continuous_step(model, factors, steps, integrators)])
+    if continuous := _continuous_step(model, factors, steps, integrators):
+        steps = [*(step for step in steps if step not in continuous.inner), continuous]
     eliminated = {name for step in steps for name in step.eliminated}
     outside: list[Factor | LeastSquares] = []
     for factor in (factor for factor in factors if factor.is_likelihood and factor.unknowns.isdisjoint(eliminated)):
@@ -237,9 +239,9 @@ def _non_centred(plan: Plan, unknown: Unknown) -> Centring:
 
 def _continuous_step(model: Model, factors: list[Factor], summed: list[Step], integrators: Integrators) -> Step | None:
     """A Normal chain, or else the largest set of Normal effects on one plate, that can be integrated out."""
-    busy = {name for outer in summed for step in outer.nested() for factor in step.factors for name in factor.unknowns}
     # A chain's step that is given with `=` has no factor, and needs the values of what it reads.
-    busy.update(*(factor.law.unknowns for factor in model.factors if factor.law.family is Exactly))
+    given = {name for factor in model.factors if factor.law.family is Exactly for name in factor.law.unknowns}
+    busy = given.union(*map(_read_by, summed))
     unknowns = [model.unknowns[name] for name in model.fitted]
     sizes = {u.name: model.plate_of(u.name).size for u in unknowns if not model.priors[u.name].discrete}
     for chain in (u for u in unknowns if u.starts and u.name not in busy and Kalman in integrators and len(sizes) > 1):
@@ -249,23 +251,39 @@ def _continuous_step(model: Model, factors: list[Factor], summed: list[Step], in
     effects = [
         u
         for u in unknowns
-        if (u.key.indices or u.key.kind is Of.GAPS) and u.law.family is Normal and not u.starts and u.name not in busy
+        if (u.key.indices or u.key.kind is Of.GAPS) and u.law.family is Normal and not u.starts and u.name not in given
     ]
     effects = [u for u in effects if all(f.member_of(u.name) is not None for f in factors if u.name in f.unknowns)]
     for key in sorted(dict.fromkeys(u.key for u in effects), key=lambda key: -model.plates[key].size):
-        members = [u for u in effects if u.key == key]
+        on_plate = [u for u in effects if u.key == key]
+        members = [u for u in on_plate if u.name not in busy] or on_plate
         names = [u.name for u in members]
-        own = [factor for factor in factors if not factor.unknowns.isdisjoint(names)]
+        inner = tuple(step for step in summed if not _read_by(step).isdisjoint(names))
+        if inner and not _can_wrap(inner, members):
+            continue
+        states = [name for step in inner for name in step.names]
+        own = [factor for factor in factors if not factor.unknowns.isdisjoint(names + states)]
         left = sum(size for name, size in sizes.items() if name not in names)
         is_small = model.plates[key].size <= FEW_GROUPS and not any(u.parents for u in members)
-        has_children = any(not factor.is_likelihood and factor.name not in names for factor in own)
-        if is_small or not left or has_children or not all(_reads_one_member(factor, names) for factor in own):
+        has_children = any(not factor.is_likelihood and factor.name not in names + states for factor in own)
+        if is_small or not left or has_children or not all(_reads_one_member(f, names + states) for f in own):
             continue
-        if Gaussian in integrators and Gaussian.applies(names, own):
+        if Gaussian in integrators and not inner and Gaussian.applies(names, own):
             return Gaussian(names, model.plates[key], own)
         if Quadrature in integrators and Quadrature.applies(names, own) and left <= MAX_FREE_WITH_QUADRATURE:
-            return Quadrature(names, model.plates[key], own)
+            return Quadrature(names, model.plates[key], [f for f in own if f.unknowns.isdisjoint(states)], inner=inner)
     return None
+
+
+def _read_by(outer: Step) -> set[str]:
+    return {name for step in outer.nested() for factor in step.factors for name in factor.unknowns}
+
+
+def _can_wrap(steps: tuple[Step, ...], effects: list[Unknown]) -> bool:
+    """Whether they are one plain sum on the effects' own plate, of states that the effects' priors do not rest on."""
+    step, *others = steps
+    is_plain = isinstance(step, Summed) and step.is_exact and not step.inner and not others
+    return is_plain and all(u.key == step.plate.key and u.parents.isdisjoint(step.names) for u in effects)
 
 
 def _reads_one_member(factor: Factor, names: list[str]) -> bool:

@@ -149,7 +149,8 @@ def _is_unit(step: Step) -> bool:
         return False
     units = step.likelihood_units().values()
     is_history = isinstance(step, Kalman) and step.plate.size > 1
-    return bool(units) and (step.is_discrete or is_history or all(len(np.unique(own)) == len(own) for own in units))
+    has_states = any(own.is_discrete for own in step.nested())
+    return bool(units) and (has_states or is_history or all(len(np.unique(own)) == len(own) for own in units))
 
 
 def log_priors(model: Model, values: Draws, names: list[str]) -> dict[str, np.ndarray]:
