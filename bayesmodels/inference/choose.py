@@ -23,7 +23,7 @@ from bayesmodels.inference.recover import Recovery, recover
 from bayesmodels.inference.refine import accurate_at, finer_plan, is_accurate, prepare
 from bayesmodels.inference.resolution import fit_resolved
 from bayesmodels.inference.rounding import lost_to_rounding
-from bayesmodels.inference.shelves import describe_shelves
+from bayesmodels.inference.shelves import describe_shelves, unseen_means
 from bayesmodels.inference.survey import survey
 from bayesmodels.inference.target import Target, independent_groups
 from bayesmodels.model.ancestral import draw_from_priors
@@ -164,14 +164,25 @@ def _fit(plan: Plan, settings: Inference, rng: np.random.Generator) -> Posterior
                 raise _BetterSampled
             posterior.problems.append(_no_upper_limit(plan))
             break
-        # These draws were held back by the window, so the next one is fitted to draws that are spread further.
-        outermost = points[np.r_[points.argmin(axis=0), points.argmax(axis=0)]]
-        plan = accurate_at(Density(finer), 1.25 * outermost - 0.25 * points.mean(axis=0), rng) if left_out else finer
+        plan = _for_next_fit(finer, points, left_out, rng)
     posterior.problems += lost_to_rounding(target, points)
     posterior.problems += target.problems
     posterior.diagnostics["modes"] = len(target.modes)
     posterior.notes += filter(None, [describe_shelves(target), describe_peaks(target.peaks)])
+    posterior.withhold_means(unseen_means(target, points, posterior.marginals))
     return _completed(posterior, plan, recovery)
+
+
+def _for_next_fit(finer: Plan, points: np.ndarray, left_out: float, rng: np.random.Generator) -> Plan:
+    """A fit is dear, so no plan gets one that these draws already show to be too coarse."""
+    if left_out:  # they were held back by the window, so the next one is fitted to draws that are spread further
+        outermost = points[np.r_[points.argmin(axis=0), points.argmax(axis=0)]]
+        return accurate_at(Density(finer), 1.25 * outermost - 0.25 * points.mean(axis=0), rng)
+    if finer.has_optional_step:
+        finer = accurate_at(Density(finer), points, rng)
+        if not is_accurate(Density(finer), points, rng):
+            raise _BetterSampled
+    return finer
 
 
 def _first_to_pass(target: Target, settings: Inference, rng: np.random.Generator) -> Posterior:

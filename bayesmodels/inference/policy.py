@@ -92,6 +92,10 @@ SHELF_ABOVE_A_SCALE_FROM = 6
 """A few sds up its log scale, a light shelf already decides the mean of a precision or a shape."""
 MIN_SHELF_MASS = 1e-4
 """A lighter shelf would hold no draw of a default fit."""
+LOG_LEVERAGE_FROM = 7
+"""Negligible mass cannot move a mean from under 1,000 sds away. Further off, lighter mass is followed."""
+MAX_UNSEEN_SHIFT = 0.05
+"""In sds. A mean is withheld if mass beyond all the draws would move it by more, which its stated error would hide."""
 MAX_SHELVES = 160
 """The heaviest are found first. Four unknowns that each have a shelf on either side make 80 combinations."""
 MAX_PROFILE_WORK, MAX_PROFILE_WIDENING = 1_000_000, 6

@@ -59,6 +59,13 @@ class Posterior:
             return 0.0
         return float(policy.GRID_TOLERANCE * np.sqrt(chance * (1 - chance)) + policy.GRID_EDGE_MASS)
 
+    def withhold_means(self, members: dict[str, list[int]]) -> None:
+        """Of these members of each unknown. The record is among the diagnostics, which are saved with a fit."""
+        for name, own in members.items():
+            self.diagnostics.setdefault("without_mean", {})[name] = own
+            if isinstance(table := self.marginals.get(name), Tabulated):
+                table.mean[own] = table.sd[own] = np.nan
+
     @property
     def is_chain(self) -> bool:
         """Whether draws depend on the ones before them."""

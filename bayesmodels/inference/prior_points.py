@@ -1,6 +1,8 @@
 """Where the priors have mass, in the plan's unbounded coordinates."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
@@ -10,6 +12,7 @@ from bayesmodels.catalog import Family
 from bayesmodels.catalog.composite import Mixture, Wrapper
 from bayesmodels.catalog.real import Cauchy, StudentT
 from bayesmodels.elimination.plan import Plan
+from bayesmodels.elimination.transforms import Transform
 from bayesmodels.inference import policy
 from bayesmodels.model.ancestral import draw_from_priors
 from bayesmodels.model.plate_keys import Of
@@ -37,6 +40,8 @@ class Margin:
     """Then it can give way to the data, and have a peak of its own as well."""
     upper_shelf_from: float
     """In sds: how far above a peak a shelf may begin."""
+    values_at: Callable[[np.ndarray], np.ndarray]
+    """Takes values of the coordinate to the scale on which a mean is reported."""
 
     def reach(self, origin: float, sign: int) -> float:
         """How far the prior goes from `origin` on one side."""
@@ -68,10 +73,15 @@ def margins(plan: Plan, point: np.ndarray, rng: np.random.Generator) -> list[Mar
                 is_mixed=_is_mixed(plan, unknown),
                 is_heavy_tailed=isinstance(law, StudentT | Cauchy),
                 upper_shelf_from=_upper_shelf_from(plan, law),
+                values_at=partial(_within_bounds, Transform(law), own.shape[1], entry),
             )
             for entry, column in enumerate(draws.T)
         ]
     return found
+
+
+def _within_bounds(transform: Transform, size: int, entry: int, places: np.ndarray) -> np.ndarray:
+    return transform.constrain(np.repeat(places[:, None], size, axis=1))[0][:, entry]
 
 
 def _surveyed(plan: Plan) -> list[Unknown]:

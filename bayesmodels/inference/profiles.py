@@ -26,6 +26,8 @@ MAX_BEND = 4
 CLIFF = 8
 """It is also halved if the density falls by this much, from a height that is within this of the base's."""
 MAX_HALVINGS, MAX_NODES = 4, 80
+MAX_LOG_LEVERAGE = 20
+"""Under a Cauchy prior, the faintest shelf leaves no mean. One that is lighter than this allows is not counted."""
 TRUNCATED = 0.1
 """If a window may leave out this much, what looks like a falling tail may be only the window's end."""
 
@@ -67,8 +69,18 @@ class Profile:
 
     def most_beyond(self, point: np.ndarray, log_height: float) -> float:
         """The log mass if the marginal density stayed this high for as far as the prior goes."""
-        reach = self.margin.reach(self.base.normal.point[self.coordinate], self.sign)
-        return float(log_height + np.log(max(reach, self.distance(point))))
+        return float(log_height + np.log(self.farthest(point)))
+
+    def farthest(self, point: np.ndarray) -> float:
+        """The distance to the end of the prior, or to `point` if that lies beyond."""
+        return max(self.margin.reach(self.base.normal.point[self.coordinate], self.sign), self.distance(point))
+
+    def log_leverage(self, distance: float) -> float:
+        """How much lighter than usual mass this far out may be, and still move the unknown's mean."""
+        places = self.base.normal.point[self.coordinate] + self.sign * np.array([0, self.sd, distance])
+        here, near, far = self.margin.values_at(places)
+        sds = np.abs((far - here) / (near - here))
+        return float(np.clip(np.nan_to_num(np.log(sds) - policy.LOG_LEVERAGE_FROM), 0, MAX_LOG_LEVERAGE))
 
 
 class Walker:
@@ -79,9 +91,14 @@ class Walker:
         self._max_work = max(policy.MAX_PROFILE_WORK, policy.MAX_PROFILE_WIDENING * density.plan.work)
         self.cut_short: list[int] = []
 
+    def _floor(self, profile: Profile, log_total: float, distance: float) -> float:
+        """The least log mass that matters at this distance. No window is widened for a mean's sake."""
+        has_window = any(step.is_discrete and not step.is_exact for step in self.density.plan.steps)
+        return log_total - policy.NEGLIGIBLE_LOG_MASS - (0 if has_window else profile.log_leverage(distance))
+
     def may_have_shelf(self, profile: Profile, log_total: float) -> bool:
         """By a few steps of ascent at each node, taking the other unknowns to be as wide as they are at the base."""
-        base, ridge, floor = profile.base.normal, profile.ridge, log_total - policy.NEGLIGIBLE_LOG_MASS
+        base, ridge = profile.base.normal, profile.ridge
         sd, point = profile.sd, base.point + policy.PROFILE_RATIO * ridge
         log_width_of_others = base.log_mass - base.log_density - np.log(sd / SD_PER_LENGTH)
         for _ in range(MAX_NODES):
@@ -93,9 +110,10 @@ class Walker:
                 if self._is_truncated(point):
                     return True
             log_height, distance = value + log_width_of_others, profile.distance(point)
-            if not profile.most_beyond(point, log_height) > floor:
+            if not profile.most_beyond(point, log_height) > self._floor(profile, log_total, profile.farthest(point)):
                 break
             # The others can widen out there, so this mark is lower than the one that a shelf itself must reach.
+            floor = self._floor(profile, log_total, distance)
             if distance > profile.shelf_from and log_height + np.log(distance) > floor:
                 return True
         return False
@@ -118,7 +136,7 @@ class Walker:
             conditionals.append(others)
             scales[np.delete(np.arange(len(point)), profile.held)] = others.scales
             at_most = profile.most_beyond(point, others.log_mass + _log_width_of_base(profile))
-            if not at_most > floor:
+            if not at_most > self._floor(profile, log_total, profile.farthest(point)):
                 break
         if at_most > log_total + np.log(policy.MAX_MISSED):
             self.cut_short.append(profile.coordinate)

@@ -11,9 +11,11 @@ import numpy as np
 from scipy import special
 
 from bayesmodels.backend.compiled import Density
+from bayesmodels.catalog import Family
 from bayesmodels.errors import listing
 from bayesmodels.inference import policy
 from bayesmodels.inference.mode import Mode
+from bayesmodels.inference.posterior import Tabulated
 from bayesmodels.inference.prior_points import Margin
 from bayesmodels.inference.profiles import Profile, Walker
 from bayesmodels.inference.refine import accurate_at
@@ -27,7 +29,7 @@ class _Cover:
     """The regions found so far."""
 
     def __init__(self, target: Target) -> None:
-        self.target, self.walker = target, Walker(target.density)
+        self.target, self.walker, self.stretches = target, Walker(target.density), list[Mode]()
         self._count()
 
     def _count(self) -> None:
@@ -49,6 +51,7 @@ class _Cover:
         if not (is_mixed or self.walker.may_have_shelf(profile, self.log_total)):
             return None
         patches = self.walker.patches(profile, self.log_total)
+        self.stretches += [patch.normal for patch in patches]
         new = self.new_among(patches)
         outer = [patch for patch in new if is_mixed or profile.distance(patch.normal.point) > profile.shelf_from]
         if not outer:
@@ -107,7 +110,7 @@ def with_shelves(target: Target, rng: np.random.Generator) -> Target:
     heavy = [patch.normal.point for patch in patches if cover.holds(patch.normal, policy.MAX_LEFT_OUT)]
     if heavy and not (target.plan.is_exact or target.plan.has_optional_step or problems):
         target = replace(target, density=Density(accurate_at(target.density, np.array(heavy), rng)))
-    return replace(target, patches=patches, problems=problems)
+    return replace(target, patches=patches, stretches=cover.stretches, problems=problems)
 
 
 def with_ridges(target: Target, margins: list[Margin]) -> Target:
@@ -117,6 +120,23 @@ def with_ridges(target: Target, margins: list[Margin]) -> Target:
     for mode, margin, sign in product(modes[: policy.MANY_PEAKS], margins, (1, -1)):
         cover.add(cover.new_among(cover.walker.patches(Profile(Patch(mode, {}), margin, sign), cover.log_total)))
     return cover.target
+
+
+def unseen_means(target: Target, points: np.ndarray, marginals: dict[str, Family]) -> dict[str, list[int]]:
+    """The members of each unknown whose means are decided by mass beyond all the `points`, or beyond a grid."""
+    if not target.stretches:
+        return {}
+    log_total = special.logsumexp([region.log_mass for region in target.regions])
+    shares, found = np.exp([[stretch.log_mass - log_total] for stretch in target.stretches]), {}
+    far_values = target.plan.constrain(np.array([stretch.point for stretch in target.stretches]))
+    for name, draws in target.plan.constrain(points).items():
+        far, table = far_values[name], marginals.get(name)
+        seen = table.points if isinstance(table, Tabulated) else draws
+        is_unseen = (far < seen.min(axis=0)) | (far > seen.max(axis=0))
+        shifts = np.nansum(shares * np.abs(far - draws.mean(axis=0)), axis=0, where=is_unseen)
+        if members := np.flatnonzero(shifts > policy.MAX_UNSEEN_SHIFT * draws.std(axis=0)).tolist():
+            found[name] = members
+    return found
 
 
 def describe_shelves(target: Target) -> str:

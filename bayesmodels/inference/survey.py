@@ -20,7 +20,7 @@ from bayesmodels.inference.prior_points import margins
 from bayesmodels.inference.propriety import check_proper
 from bayesmodels.inference.refine import prepare
 from bayesmodels.inference.search import with_other_modes
-from bayesmodels.inference.shelves import with_shelves
+from bayesmodels.inference.shelves import unseen_means, with_shelves
 from bayesmodels.inference.target import Target
 from bayesmodels.model.model import Model
 from bayesmodels.system.parallel import single_threaded_blas
@@ -76,4 +76,5 @@ def draws_cover(model: Model, values: dict[str, np.ndarray], seed: int) -> bool:
         target = survey(prepare(plan, rng, plan.unconstrain({name: x[:1] for name, x in values.items()})[0]), rng)
         points = target.plan.unconstrain(values)
         is_reached = all(np.all((points.min(0) <= m.point) & (m.point <= points.max(0))) for m in target.modes)
-        return is_reached and not (target.problems or missed_regions(target, points, policy.MAX_MISSED_TO_REWEIGHT))
+        missed = missed_regions(target, points, policy.MAX_MISSED_TO_REWEIGHT) or unseen_means(target, points, {})
+        return is_reached and not (target.problems or missed)

@@ -38,6 +38,8 @@ class Target:
     problems: list[str]
     margins: list[Margin] = field(default_factory=list)
     patches: list[Patch] = field(default_factory=list)
+    stretches: list[Mode] = field(default_factory=list)
+    """All that the profiles weighed. One that is too light for a patch can still decide a mean."""
 
     @property
     def regions(self) -> list[Mode]:

@@ -40,7 +40,7 @@ def decide(model: Model, actions: Mapping[str, Expr], posterior: Posterior, seed
         if errors[0].any():  # that an action was best in no draw, or in all, does not make it certain
             errors[2] = np.maximum(errors[2], 1 / len(utilities))
     with np.errstate(all="ignore"):
-        lacking = [lacks_mean(model, posterior.draws, expr, model.single).any() for expr in actions.values()]
+        lacking = [lacks_mean(model, posterior, expr, model.single).any() for expr in actions.values()]
     expected = np.where(lacking, np.nan, weights @ utilities)
     columns = zip(expected, np.where(any(lacking), np.nan, weights @ losses), weights @ is_best, *errors)
     return {action: dict(zip(FIELDS, map(float, row))) for action, row in zip(actions, columns)}

@@ -207,7 +207,7 @@ def _simulated(
         answers = [_probability(float(chance), float(error) or least_error) for chance, error in zip(chances, errors)]
     else:
         answers = of_quantities(draws, posterior.chains, interval, weights)
-    no_mean = has_overflowed | (not is_probability and lacks_mean(model, posterior.draws, part.expr, part.plate))
+    no_mean = has_overflowed | (not is_probability and lacks_mean(model, posterior, part.expr, part.plate))
     for found, share, lacks, tied in zip(answers, undefined, no_mean, tied_shares(model, posterior.draws, part)):
         if share:
             found = Answer(math.nan, math.nan, math.nan, math.nan, math.nan, is_probability, float(share))

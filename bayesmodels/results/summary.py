@@ -53,7 +53,7 @@ def summarise(
                 table[few] = _diagnosed(draws[:, few], interval, posterior.chains, known and known[few])
             else:
                 table[few] = _undiagnosed(draws[:, few], interval, assured_ess(posterior, weights), weights)
-        has_no_mean = np.isnan(table[:, 0]) | lacks_mean(model, posterior.values, expr, plate)
+        has_no_mean = np.isnan(table[:, 0]) | lacks_mean(model, posterior, expr, plate)
         table[np.ix_(has_no_mean, [COLUMNS.index(part) for part in ("mean", "sd", "mcse_mean", "mcse_sd")])] = np.nan
         return table
 

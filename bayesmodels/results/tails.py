@@ -11,7 +11,8 @@ from bayesmodels.catalog.positive import LogNormal
 from bayesmodels.catalog.real import Normal
 from bayesmodels.config.schema import Interval
 from bayesmodels.inference.diagnostics import pareto_k
-from bayesmodels.model.expr import Apply, Expr, Law, Named, Reduce, Replicate, Unseen, walk
+from bayesmodels.inference.posterior import Posterior
+from bayesmodels.model.expr import Apply, Expr, Law, Named, Reduce, Ref, Replicate, Unseen, walk
 from bayesmodels.model.model import Model
 from bayesmodels.model.plates import Plate
 from bayesmodels.results.draws import Draws, evaluate, thinned
@@ -51,11 +52,13 @@ def without_overflow(draws: np.ndarray, interval: Interval) -> tuple[np.ndarray,
     return np.where(is_infinite & has_overflowed, np.nan_to_num(draws), draws), has_overflowed
 
 
-def lacks_mean(model: Model, values: Draws, expr: Expr, plate: Plate) -> np.ndarray:
+def lacks_mean(model: Model, posterior: Posterior, expr: Expr, plate: Plate) -> np.ndarray:
     """For each member of `plate`, whether the form of `expr` rules out a mean, even if no draw is far out.
 
     That is so for a ratio whose denominator crosses 0, and for a draw from a law whose tails are too heavy.
+    It is also so for an unknown whose mean the fit found to be decided by mass beyond its draws.
     """
+    values, without_mean = posterior.draws, posterior.diagnostics.get("without_mean", {})
 
     @cache
     def tail_index(node: Expr) -> np.ndarray:
@@ -63,6 +66,8 @@ def lacks_mean(model: Model, values: Draws, expr: Expr, plate: Plate) -> np.ndar
         match node:
             case Named(body):
                 return tail_index(body)
+            case Ref(at, name) if name in without_mean:
+                return np.where(np.isin(model.evaluator(plate).at_members(at), without_mean[name]), 1.0, np.inf)
             case Apply("+" | "-" | "*" | "negative" | "abs", args):
                 return np.minimum(tail_index(args[0]), tail_index(args[-1]))
             case Apply("/", (numerator, denominator)) if is_continuous(model, denominator):

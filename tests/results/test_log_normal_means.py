@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from models import load
 
+from bayesmodels.inference.posterior import Posterior
 from bayesmodels.results.tails import lacks_mean
 
 
@@ -13,4 +14,5 @@ def test_a_new_value_has_no_mean_if_far_draws_of_the_sd_decide_it(law, count, la
     analysis = load(law + "\nm ~ Normal(0, 9)\ns ~ HalfCauchy(5)", {"y": [1.5, 2.5]})
     sds = np.sqrt((count - 1) / np.random.default_rng(1).chisquare(count - 1, (4000, 1)))
     (part,) = analysis.question("y()").parts
-    assert lacks_mean(analysis.model, {"m": 0 * sds, "s": sds}, part.expr, part.plate).item() is lacks
+    posterior = Posterior("exact", "", 1, {"m": 0 * sds, "s": sds})
+    assert lacks_mean(analysis.model, posterior, part.expr, part.plate).item() is lacks

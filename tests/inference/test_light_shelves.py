@@ -1,0 +1,34 @@
+"""A mean that mass beyond all the draws decides is withheld. The doses and responses are simulated."""
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+import bayesmodels as bm
+
+DOSES = np.repeat([0, 1, 3, 10, 30, 100.0], 2)
+MODEL = "y ~ Normal(top * x / (x + ed), s)\ntop ~ Normal(0, 100)\ned ~ LogNormal(2, 5)\ns ~ HalfNormal(10)"
+
+
+def true_mean(y):
+    """By quadrature over the logs of `ed` and `s`, with `top` integrated out."""
+    logs, s = np.linspace(-25, 55, 4001)[:, None], np.geomspace(0.02, 40, 200)
+    shape = DOSES / (DOSES + np.exp(logs))
+    spread = s**2 + 1e4 * np.sum(shape**2, axis=1, keepdims=True)
+    squares = (y @ y - 1e4 * (shape @ y)[:, None] ** 2 / spread) / s**2
+    joint = -squares / 2 - np.log(spread) / 2 - (len(y) - 2) * np.log(s) - s**2 / 200 + stats.norm.logpdf(logs, 2, 5)
+    return np.sum(special.softmax(joint) * np.exp(logs))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("top", "is_withheld"), [(5, True), (300, False)])
+def test_an_ed50_has_its_true_mean_or_none(top, is_withheld, tmp_path):
+    y = top * DOSES / (DOSES + 5) + np.random.default_rng(0).normal(size=12)
+    bm.fit({"model": MODEL, "data": {"x": DOSES.tolist(), "y": y.tolist()}}).save(tmp_path / "fit")
+    fit, expected = bm.open_fit(tmp_path / "fit"), true_mean(y)
+    means = [fit.summary.loc["ed", "mean"], fit.ask("2 * ed").mean / 2]
+    assert not fit.problems and np.isfinite(fit.ask("log(ed)").mean)
+    if is_withheld:
+        assert expected > 2 * fit.result.values["ed"].mean() and np.isnan(means).all()
+    else:
+        assert means == pytest.approx([expected] * 2, rel=0.01)
