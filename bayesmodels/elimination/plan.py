@@ -22,7 +22,7 @@ from bayesmodels.elimination.least_squares import LeastSquares
 from bayesmodels.elimination.paths import Path, PathTransform
 from bayesmodels.elimination.quadrature import Quadrature
 from bayesmodels.elimination.step import Step
-from bayesmodels.elimination.structure import arguments_of, has_curve, is_link_of_linear, is_single_peaked
+from bayesmodels.elimination.structure import arguments_of, has_curve, is_link_of_linear, is_single_peaked, multipliers
 from bayesmodels.elimination.summed import Summed
 from bayesmodels.elimination.transforms import Centring, Transform
 from bayesmodels.model.evaluate import Values
@@ -33,8 +33,10 @@ from bayesmodels.model.plate_keys import Of
 from bayesmodels.model.variables import Unknown
 
 FEW_GROUPS = 12
-"""Up to this many effects with fixed priors are as cheap to fit as to integrate out."""
+"""Up to this many effects with fixed priors, and no unknown scale, are as cheap to fit as to integrate out."""
 MAX_FREE_WITH_QUADRATURE = 30
+MAX_STATES_WITH_QUADRATURE = 4
+"""Each state has nodes of its own. With more, as for a count, it is cheaper to sample the effects."""
 
 type Integrators = tuple[type[Gaussian | Kalman | Quadrature], ...]
 
@@ -264,7 +266,8 @@ def _continuous_step(model: Model, factors: list[Factor], summed: list[Step], in
         states = [name for step in inner for name in step.names]
         own = [factor for factor in factors if not factor.unknowns.isdisjoint(names + states)]
         left = sum(size for name, size in sizes.items() if name not in names)
-        is_small = model.plates[key].size <= FEW_GROUPS and not any(u.parents for u in members)
+        scales = multipliers((factor.law for factor in own), set(names)).intersection(sizes)
+        is_small = model.plates[key].size <= FEW_GROUPS and not (scales or any(u.parents for u in members))
         has_children = any(not factor.is_likelihood and factor.name not in names + states for factor in own)
         if is_small or not left or has_children or not all(_reads_one_member(f, names + states) for f in own):
             continue
@@ -282,8 +285,10 @@ def _read_by(outer: Step) -> set[str]:
 def _can_wrap(steps: tuple[Step, ...], effects: list[Unknown]) -> bool:
     """Whether they are one plain sum on the effects' own plate, of states that the effects' priors do not rest on."""
     step, *others = steps
-    is_plain = isinstance(step, Summed) and step.is_exact and not step.inner and not others
-    return is_plain and all(u.key == step.plate.key and u.parents.isdisjoint(step.names) for u in effects)
+    if others or step.inner or not (isinstance(step, Summed) and step.is_exact):
+        return False
+    is_few = step.joint.count <= MAX_STATES_WITH_QUADRATURE
+    return is_few and all(u.key == step.plate.key and u.parents.isdisjoint(step.names) for u in effects)
 
 
 def _reads_one_member(factor: Factor, names: list[str]) -> bool:

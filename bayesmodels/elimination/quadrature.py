@@ -18,6 +18,9 @@ from bayesmodels.model.factors import Factor
 RULES = ((9, 1.05), (17, 0.75), (29, 0.55), (61, 0.35))
 """Numbers of nodes, with their spacing in conditional sds. The last serves only to check the one before it."""
 NEWTON_STEPS = 3
+FIRST_SPAN, LONGEST_STEP, SPAN_PER_STEP, LEAST_SPAN = 1.5, 1.25, 0.7, 0.25
+"""In prior sds, in spans, in steps, and in the last span. These missed the fewest peaks of simulated binomial and
+Poisson groups."""
 SIDE_REACH = 4.0
 """In conditional sds: where each side of a peak is measured."""
 BEND = 2.0
@@ -102,15 +105,15 @@ class Quadrature(Step):
 
     def _peak(self, values: Values) -> tuple[Array, Array]:
         """Its place and width, by Newton steps through the parabola on three points."""
-        centre, span = np.zeros((1, self.plate.size)), np.ones((1, self.plate.size))
+        centre, span = np.zeros((1, self.plate.size)), np.full((1, self.plate.size), FIRST_SPAN)
         for _ in range(NEWTON_STEPS):
             logs = self._around(values, centre, span)
             rise = total(logs * (0.5 * _THREE_POINTS), -2) / span
             curvature = np.maximum(total(logs * (2.0 - 3.0 * _THREE_POINTS**2), -2) / np.square(span), 1.0)
-            step = np.minimum(np.maximum(rise / curvature, -2.0 * span), 2.0 * span)
+            step = np.minimum(np.maximum(rise / curvature, -LONGEST_STEP * span), LONGEST_STEP * span)
             centre, width = centre + step, 1.0 / np.sqrt(curvature)
             # The span closes in slowly. A narrow one on a logit's straight flank would see no curvature, and overshoot.
-            span = np.maximum(width, np.maximum(0.5 * np.abs(step), 0.25 * span))
+            span = np.maximum(width, np.maximum(SPAN_PER_STEP * np.abs(step), LEAST_SPAN * span))
         return centre, width
 
     def _sides(self, values: Values, centre: Array, width: Array) -> list[Array]:
@@ -161,6 +164,9 @@ class Quadrature(Step):
             states = draw_states(conditional[2], count, rng)[:, None, None]
             weights, effects = (np.take_along_axis(array, states, axis=1)[:, 0] for array in (weights, effects))
         return {self.names[0]: np.take_along_axis(effects, draw_states(weights, count, rng)[:, None], axis=1)[:, 0]}
+
+    def within(self, units: np.ndarray) -> "Quadrature":
+        return replace(super().within(units), inner=tuple(step.within(units) for step in self.inner))
 
     def covering(self, draws: Values) -> "Quadrature":
         return replace(self, rule=len(RULES) - 2)

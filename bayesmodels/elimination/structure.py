@@ -103,6 +103,13 @@ def has_curve(expr: Expr, names: Set[str]) -> bool:
     return reads_numbers(expr)
 
 
+def multipliers(laws: Iterable[Law], effects: Set[str]) -> set[str]:
+    """The other unknowns that multiply any of `effects`, as `s` does in `s * u[site]`."""
+    products = [node.args for node in walk(*laws) if isinstance(node, Apply) and node.function == "*"]
+    pairs = (pair for a, b in products for pair in ((a, b), (b, a)))
+    return {name for scale, other in pairs if other.unknowns & effects for name in scale.unknowns - effects}
+
+
 def reads_numbers(expr: Expr) -> bool:
     return any(isinstance(node, Column) and node.way is As.NUMBER for node in walk(expr))
 

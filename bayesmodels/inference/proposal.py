@@ -11,6 +11,7 @@ import numpy as np
 from scipy import special
 
 from bayesmodels.config.schema import Inference
+from bayesmodels.elimination.structure import multipliers
 from bayesmodels.inference import policy
 from bayesmodels.inference.diagnostics import Mixing, Weights, mixing_by_name
 from bayesmodels.inference.mixture import Component, Mixture
@@ -20,7 +21,6 @@ from bayesmodels.inference.prior_points import Margin
 from bayesmodels.inference.recover import Recovery, recover_packed
 from bayesmodels.inference.shelves import with_ridges
 from bayesmodels.inference.target import Target, independent_groups
-from bayesmodels.model.expr import Apply, walk
 
 
 class _Sample:
@@ -174,10 +174,7 @@ def _traced(target: Target) -> list[Margin]:
         return target.margins
     if plan.size > policy.MAX_PROPOSED_WITH_GROUPS:
         return []
-    products = [node.args for node in walk(*plan.laws) if isinstance(node, Apply) and node.function == "*"]
-    effects = {u.name for u in plan.free if not u.key.is_single}
-    pairs = (pair for a, b in products for pair in ((a, b), (b, a)))
-    names = {name for scale, other in pairs if other.unknowns & effects for name in scale.unknowns - effects}
+    names = multipliers(plan.laws, {u.name for u in plan.free if not u.key.is_single})
     starts = {place.start for name, place in plan.slices.items() if name in names}
     return [margin for margin in target.margins if margin.coordinate in starts][: policy.MAX_TRACED]
 
