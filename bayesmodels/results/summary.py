@@ -57,7 +57,7 @@ def summarise(
             else:
                 table[few] = _undiagnosed(draws[:, few], interval, assured_ess(posterior, weights), weights)
         table = table[copies]
-        has_no_mean = np.isnan(table[:, 0]) | lacks_mean(model, posterior.values, expr, plate)
+        has_no_mean = np.isnan(table[:, 0]) | lacks_mean(model, posterior, expr, plate)
         table[np.ix_(has_no_mean, _places("mean", "sd", "mcse_mean", "mcse_sd"))] = np.nan
         return table
 
