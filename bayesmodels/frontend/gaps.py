@@ -15,6 +15,7 @@ from bayesmodels.model import expr as e
 from bayesmodels.model.columns import MAX_LEVELS, Columns, Gaps
 from bayesmodels.model.evaluate import Evaluator
 from bayesmodels.model.expr import Law, Named
+from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import ROWS_USED, PlateKey, gaps_of, levels_of
 from bayesmodels.model.plate_set import Plates
 from bayesmodels.model.variables import Outcome, Unknown
@@ -28,10 +29,7 @@ class WithGaps:
     """The name under which a summary has each column's estimated cells."""
 
 
-def estimating_gaps(resolver: Resolver) -> WithGaps | None:
-    """None if no column has gaps that can be estimated."""
-    if not (gaps := _find_gaps(resolver)):
-        return None
+def estimating(gaps: dict[str, Gaps], resolver: Resolver) -> WithGaps:
     declared, shown, estimates = dict(resolver.declared), {}, {}
     outcomes = [found for found in declared.values() if isinstance(found, Outcome) and found.name in gaps]
     unknowns = [found for found in declared.values() if isinstance(found, Unknown)]
@@ -74,16 +72,31 @@ def _plate_of_states(outcome: Outcome, columns: Columns) -> PlateKey | None:
     return levels_of(ROW)
 
 
-def _find_gaps(resolver: Resolver) -> dict[str, Gaps]:
+def find_gaps(resolver: Resolver) -> dict[str, Gaps]:
+    """Those that can be estimated."""
     columns, found = resolver.columns, resolver.declared.values()
     outcomes = [outcome for outcome in found if isinstance(outcome, Outcome)]
     laws = [o.law for o in outcomes] + [law for u in found if isinstance(u, Unknown) for law in u.laws]
     read = set(_columns_read(*laws))
     estimable = {o.name: o for o in outcomes if o.name in read and o.name not in e.columns_in(o.law)}
+    if not estimable:
+        return {}
     every_row = {ROWS_USED: np.arange(columns.size)}
     plates = Plates(columns, np.ones(columns.size, bool), every_row, resolver.entries, resolver.tables)
     gaps = {name: _gaps_in(outcome, plates, set(estimable)) for name, outcome in estimable.items()}
     return {name: own for name, own in gaps.items() if len(own.rows)}
+
+
+def passes_over(gaps: dict[str, Gaps], model: Model) -> bool:
+    """Whether a law's `sum(b * x, by=site)` would leave out blank cells, as a summary of the data alone does."""
+    for node in e.walk(*(factor.law for factor in model.factors)):
+        if isinstance(node, e.Reduce) and not keeps_blanks(node):
+            evaluate = model.evaluator(model.plates[node.plate])
+            is_chosen = evaluate.at_members(node.condition) != 0 if node.condition and node.condition.is_data else True
+            read = (use for use in node.body.uses if use.column in gaps)
+            if any(np.any(np.isnan(evaluate.plate.values(use)) & is_chosen) for use in read):
+                return True
+    return False
 
 
 def _columns_read(*laws: Law) -> Iterator[str]:

@@ -16,7 +16,7 @@ from scipy import special
 from bayesmodels.errors import listing
 from bayesmodels.inference.halves import ess_of, halves_of, r_hat_of, split
 from bayesmodels.inference.policy import EVEN_WEIGHTS, MAX_PARETO_K, MAX_R_HAT, MIN_BULK_ESS, MIN_TAIL_ESS
-from bayesmodels.inference.ranks import Ranking
+from bayesmodels.inference.ranks import Ranking, Tally
 from bayesmodels.system.parallel import cores
 
 CELLS_AT_ONCE = 200_000
@@ -35,7 +35,7 @@ class Mixing:
     def joined(parts: Iterable["Mixing"]) -> "Mixing":
         return Mixing(*np.hstack([np.zeros((3, 0)), *([p.r_hat, p.ess_bulk, p.ess_tail] for p in parts)]))
 
-    def __getitem__(self, place: slice) -> "Mixing":
+    def __getitem__(self, place: slice | np.ndarray) -> "Mixing":
         return Mixing(self.r_hat[place], self.ess_bulk[place], self.ess_tail[place])
 
     @property
@@ -79,6 +79,8 @@ def mixing(draws: np.ndarray, chains: int) -> Mixing:
 
 def mixing_by_name(values: Mapping[str, np.ndarray], chains: int) -> dict[str, Mixing]:
     """As `Posterior.mixing` holds it."""
+    if sum(draws.size for draws in values.values()) > THREADS_FROM:  # joining them would cost more than it saves
+        return {name: mixing(draws, chains) for name, draws in values.items()}
     whole = mixing(np.hstack(list(values.values())), chains)
     stops = accumulate(draws.shape[1] for draws in values.values())
     return {name: whole[stop - draws.shape[1] : stop] for (name, draws), stop in zip(values.items(), stops)}
@@ -90,13 +92,19 @@ def mean_error(draws: np.ndarray, chains: int) -> np.ndarray:
         return Quantities(draws).mean_error(chains)
 
 
+def whole_span(draws: np.ndarray) -> float:
+    """From the least of whole numbers to the greatest; infinite for any other type."""
+    return int(draws.max()) - int(draws.min()) if draws.dtype.kind == "i" and draws.size else np.inf
+
+
 class Quantities:
     """The draws of a few quantities, with the work that their summaries share. Each result has an entry for each."""
 
     def __init__(self, draws: np.ndarray) -> None:
         self.size = len(draws)
         rows = np.ascontiguousarray(draws.T)
-        self.is_two_valued = rows.dtype.kind == "i" and rows.size > 0 and int(rows.max()) <= int(rows.min()) + 1
+        self.span = whole_span(rows)
+        self.is_two_valued = self.span <= 1
         """Then all follows from counts, and the draws keep their small type."""
         self.rows = rows if self.is_two_valued else rows.astype(float, copy=False)
 
@@ -133,7 +141,7 @@ class Quantities:
         sd = self.sd
         if not (sd > 0).any():
             return np.zeros(len(sd))
-        return np.where(sd > 0, sd / np.sqrt(ess_of(halves_of(self._centred * (1 / sd[:, None]), chains))), 0.0)
+        return np.where(sd > 0, sd / np.sqrt(ess_of(halves_of(chains, self._centred * (1 / sd[:, None])))), 0.0)
 
     @cached_property
     def _centred(self) -> np.ndarray:
@@ -151,9 +159,12 @@ class Quantities:
 class Ranked(Quantities):
     """Its one sort also gives the ranks, which the diagnostics need."""
 
+    def _rank(self, rows: np.ndarray) -> Ranking | Tally:
+        return Tally.of(rows) if self.span < self.size else Ranking.of(rows)
+
     @cached_property
-    def _ranking(self) -> Ranking:
-        return Ranking.of(self.rows)
+    def _ranking(self) -> Ranking | Tally:
+        return self._rank(self.rows)
 
     @cached_property
     def ordered(self) -> np.ndarray:
@@ -164,7 +175,7 @@ class Ranked(Quantities):
         if not varies.any():
             return Mixing(*result)
         if self.is_two_valued:  # ranks and tails would only relabel the two values
-            halves = halves_of(self.rows[varies] - self._low, chains)
+            halves = halves_of(chains, self.rows[varies] - self._low)
             result[0, varies], result[1:, varies] = r_hat_of(halves), ess_of(halves)
         elif self.size // chains % 2:  # the draws that belong to neither half take no part in the ranks
             return Ranked(split(self.rows, chains).reshape(len(self.rows), -1).T).mixing(chains)
@@ -176,10 +187,11 @@ class Ranked(Quantities):
         rows, ordered, size = self.rows, self.ordered, self.size
         # Measured from the two middle draws, which puts them in the same order as from the median between those.
         distances = np.maximum(rows - ordered[:, [size // 2]], ordered[:, [size // 2 - 1]] - rows)
-        folded = halves_of(Ranking.of(distances).normal_scores(), chains)
-        scores = halves_of(self._ranking.normal_scores(), chains)
-        tails = [ess_of(halves_of(rows <= ordered[:, [int(q * (size - 1))]], chains)) for q in (0.05, 0.95)]
-        return np.array([np.fmax(r_hat_of(scores), r_hat_of(folded)), ess_of(scores), np.fmin(*tails)])
+        folded, scores = self._rank(distances).normal_scores(), self._ranking.normal_scores()
+        tails = (rows <= ordered[:, [int(q * (size - 1))]] for q in (0.05, 0.95))
+        halves, count = halves_of(chains, folded, scores, *tails), len(rows)
+        r_hats, (bulk, *of_tails) = r_hat_of(halves[: 2 * count]).reshape(2, -1), ess_of(halves[count:]).reshape(3, -1)
+        return np.array([np.fmax(*r_hats), bulk, np.fmin(*of_tails)])
 
 
 def pareto_k(values: np.ndarray) -> float:

@@ -92,6 +92,10 @@ SHELF_ABOVE_A_SCALE_FROM = 6
 """A few sds up its log scale, a light shelf already decides the mean of a precision or a shape."""
 MIN_SHELF_MASS = 1e-4
 """A lighter shelf would hold no draw of a default fit."""
+LOG_LEVERAGE_FROM = 7
+"""Negligible mass cannot move a mean from under 1,000 sds away. Further off, lighter mass is followed."""
+MAX_UNSEEN_SHIFT = 0.05
+"""In sds. A mean is withheld if mass beyond all the draws would move it by more, which its stated error would hide."""
 MAX_SHELVES = 160
 """The heaviest are found first. Four unknowns that each have a shelf on either side make 80 combinations."""
 MAX_PROFILE_WORK, MAX_PROFILE_WIDENING = 1_000_000, 6
@@ -162,8 +166,9 @@ MAX_FIELD_PRODUCTS = 3e7
 """The products that make up the precision matrix, each of which is stored: about 1 GB."""
 MAX_FACTOR_WORK = 5e8
 """Multiplications: about 50 ms a step. With more, a factor is made without its fill, unless there is a GP."""
-DEAR_FACTOR_WORK = 2e6
-"""With more, the hyperparameters are moved only as often as their effective sample size needs."""
+DEAR_MOVE_WORK, WORK_OF_A_CELL = 2e6, 100
+"""Multiplications, in a factor and in the density's cells: about 0.2 ms. With more, the hyperparameters are moved only
+as often as their effective sample size needs."""
 FIELD_FROM_WORK = 60_000
 """Cells in one evaluation. With more, it is cheaper to sample group effects as a field than to use quadrature."""
 CONSTRAINED_RIDGE = 1e-5

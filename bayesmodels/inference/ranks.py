@@ -43,17 +43,45 @@ class Ranking:
         size, table = self.ordered.shape[1], _score_table(self.ordered.shape[1])
         scores = np.tile(table[::2], len(self.ordered))
         ordered = self.ordered.ravel()
-        equals_next = np.zeros(len(ordered) + 1, bool)  # shifted by one, so that every run has an edge on either side
-        np.equal(ordered[1:], ordered[:-1], out=equals_next[1:-1])
-        equals_next[::size] = False
-        if len(edges := np.flatnonzero(equals_next[1:] != equals_next[:-1])):
-            first, last = edges[::2], edges[1::2]
-            is_tied = equals_next[1:] | equals_next[:-1]
-            shared = table[first + last - 2 * size * (first // size)]
-            scores[np.flatnonzero(is_tied)] = np.repeat(shared, last - first + 1)
+        equals_next = ordered[1:] == ordered[:-1]
+        equals_next[size - 1 :: size] = False
+        if len(tied := np.flatnonzero(equals_next)):  # each run of equal values, but for its last
+            starts_run = np.concatenate([[True], tied[1:] != tied[:-1] + 1])
+            starts = np.flatnonzero(starts_run)
+            first, lengths = tied.take(starts), np.diff(starts, append=len(tied))
+            shared = table.take(2 * (first - first // size * size) + lengths)
+            scores[tied], scores[first + lengths] = shared.take(starts_run.cumsum() - 1), shared
         unsorted = np.empty_like(scores)
         unsorted[self.sources.ravel()] = scores
         return unsorted.reshape(self.ordered.shape)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Serves as a `Ranking` for whole numbers of a small range, with no sort."""
+
+    values: np.ndarray
+    """From the least to the greatest."""
+    counts: np.ndarray
+    """By row and value."""
+    cells: np.ndarray
+    """For each draw, the place among all the `counts` where it is counted."""
+
+    @staticmethod
+    def of(rows: np.ndarray) -> "Tally":
+        cells = rows.astype(np.intp)
+        values = np.arange(cells.min(), cells.max() + 1)
+        cells += len(values) * np.arange(len(rows))[:, None] - values[0]
+        counts = np.bincount(cells.ravel(), minlength=len(rows) * len(values))
+        return Tally(values.astype(float), counts.reshape(len(rows), -1), cells)
+
+    @property
+    def ordered(self) -> np.ndarray:
+        return np.tile(self.values, len(self.counts)).repeat(self.counts.ravel()).reshape(self.cells.shape)
+
+    def normal_scores(self) -> np.ndarray:
+        first_plus_last = 2 * self.counts.cumsum(axis=1) - self.counts - 1  # out of range only for a value never drawn
+        return _score_table(self.cells.shape[1]).take(first_plus_last, mode="clip").take(self.cells)
 
 
 @cache
