@@ -84,7 +84,7 @@ class _Saver:
         return is_done
 
     def save(self, rows):
-        records = [row._asdict() for row in rows]
+        records, self.outcomes = [row._asdict() for row in rows], {row.y for row in rows}
         if self.does("wide", 0.3):
             records = self.widened(records)
         tables = [records]
@@ -119,6 +119,7 @@ class _Saver:
         if self.does("shuffled columns"):
             rng.shuffle(names)
         gap = rng.choice(["", "", "NA", "n/a", ".", "-", "#N/A", "NaN", "NULL"])
+        self.saved.is_doubtful |= gap == "-" and 0 not in self.outcomes  # then it could stand for 0
         if self.does("a code for gaps", doubtful=True):
             gap = rng.choice([-999, -9999, -99, "n.d.", "x"])
         body = [[gap if record[name] is None else record[name] for name in names] for record in records]
