@@ -9,6 +9,7 @@ from bayesmodels.arrays import Array, broadcast, group_sum, is_known, shape_of, 
 from bayesmodels.catalog.bounded import Uniform
 from bayesmodels.catalog.choices import Exactly
 from bayesmodels.catalog.numerics import LOG_2PI
+from bayesmodels.catalog.positive import LogNormal
 from bayesmodels.catalog.real import Normal, Shifted
 from bayesmodels.elimination.histories import Lagged
 from bayesmodels.elimination.structure import is_linear, slope
@@ -19,6 +20,8 @@ from bayesmodels.model.expr import Expr, Ref
 from bayesmodels.model.factors import Factor
 from bayesmodels.model.model import Model
 from bayesmodels.model.steps import Timeline
+
+LOCATIONS = {Normal: "mean", Shifted: "loc", LogNormal: "meanlog"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +53,20 @@ class Path:
     def statements(self) -> list[Statement]:
         return [self._statement(factor) for factor in self.model.prior_factors(self.name)]
 
+    @property
+    def is_logged(self) -> bool:
+        return self.model.unknowns[self.name].law.family is LogNormal
+
+    @cached_property
+    def with_tangents(self) -> list[Statement]:
+        """Those with a location and a scale, on the scale of the general one. None, unless that is among them."""
+        alike = (s for s in self.statements if (s.factor.law.family is LogNormal) == self.is_logged)
+        found = [statement for statement in alike if self._location(statement.factor)]
+        others = (statement.bounded for statement in self.statements if statement not in found)
+        if self.is_logged and any(other and np.any(other.law.bounds()[0] < 0) for other in others):
+            return []
+        return found if any(s.factor.law is self.model.unknowns[self.name].law for s in found) else []
+
     def _statement(self, factor: Factor) -> Statement:
         assert isinstance(factor.value, Ref)
         members, law = factor.positions(factor.value.at), factor.evaluator(self.model.placeholders())(factor.law)
@@ -68,16 +85,19 @@ class Path:
         order = list(self.model.unknowns)
         return all(order.index(parent) <= order.index(self.name) for parent in factor.law.unknowns)
 
+    def _location(self, factor: Factor) -> Expr | None:
+        """Of a law that reads the chain through nothing else, and no further back than the step before."""
+        law, others = factor.law, dict(factor.law.arguments)
+        name = next((name for family, name in LOCATIONS.items() if issubclass(law.family, family)), None)
+        if name not in others or not self._rests_on_earlier_unknowns(factor):
+            return None
+        location, lagged = others.pop(name), Lagged.of(factor, [self.name], self.timeline)
+        is_only = not any(self.name in other.unknowns for other in others.values())
+        return location if is_only and lagged and lagged.reach <= 1 else None
+
     def _line(self, factor: Factor) -> Expr | None:
-        law = factor.law
-        if not issubclass(law.family, Normal | Shifted) or not self._rests_on_earlier_unknowns(factor):
-            return None
-        others = dict(law.arguments)
-        location = others.pop("mean" if law.family is Normal else "loc", None)
-        if location is None or any(self.name in other.unknowns for other in others.values()):
-            return None
-        lagged = Lagged.of(factor, [self.name], self.timeline)
-        return location if lagged and lagged.reach <= 1 and is_linear(location, {self.name}) else None
+        location = None if factor.law.family is LogNormal else self._location(factor)
+        return location if location and is_linear(location, {self.name}) else None
 
 
 @dataclass(frozen=True)
@@ -141,15 +161,16 @@ class PathTransform:
         return given, log_jacobian
 
     def unconstrain(self, value: np.ndarray) -> np.ndarray:
-        free = np.zeros(value.shape)
-        if self._standardised:
-            moves = self.moves(value * self.is_given)
-            expected = moves.slope * take(value, self.path.timeline.neighbours(-1)) + moves.shift
-            free = (value - expected) / (moves.sd + self.is_given)
+        free = self._standardising(value) if self._standardised else np.zeros(value.shape)
         for statement in self._others:
             own = value[..., statement.members]
             free[..., statement.members] = statement.bounded.unconstrain(own) if statement.bounded else 0.0
         return free
+
+    def _standardising(self, value: np.ndarray) -> np.ndarray:
+        moves = self.moves(value * self.is_given)
+        expected = moves.slope * take(value, self.path.timeline.neighbours(-1)) + moves.shift
+        return (value - expected) / (moves.sd + self.is_given)
 
     @cached_property
     def is_given(self) -> np.ndarray:

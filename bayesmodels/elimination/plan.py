@@ -24,6 +24,7 @@ from bayesmodels.elimination.quadrature import Quadrature
 from bayesmodels.elimination.step import Step
 from bayesmodels.elimination.structure import arguments_of, has_curve, is_link_of_linear, is_single_peaked, multipliers
 from bayesmodels.elimination.summed import Summed
+from bayesmodels.elimination.tangents import TangentTransform
 from bayesmodels.elimination.transforms import Centring, Transform
 from bayesmodels.model.evaluate import Values
 from bayesmodels.model.expr import Law
@@ -107,7 +108,8 @@ class Plan:
     def transform(self, unknown: Unknown, values: Values) -> Transform | PathTransform | JointTransform:
         if unknown.starts:
             centring = self.centrings.get(unknown.name)
-            return PathTransform(self.paths[unknown.name], dict(values), centring and centring.given(values))
+            kind = TangentTransform if centring and centring.anchor is not None else PathTransform
+            return kind(self.paths[unknown.name], dict(values), centring and centring.given(values))
         return self.joint_transform(unknown, values) or self.transform_under(unknown, self.law(unknown, values))
 
     def joint_transform(self, unknown: Unknown, values: Values) -> JointTransform | None:

@@ -24,13 +24,15 @@ class Centring:
     shift: Array
     noisy: tuple["NoisyRows", ...] = ()
     """For a chain: further rows, which say more the less noise there is."""
+    anchor: np.ndarray | None = None
+    """For a chain whose steps are curved: a likely path, along which they are taken to be straight."""
 
     def given(self, values: Mapping[str, Array]) -> "Centring":
         precision, shift = self.precision, self.shift
         for rows in self.noisy:
             scaled = rows.precision * values[rows.noise] ** rows.power
             precision, shift = precision + scaled, shift + scaled * rows.peak(values)
-        return Centring(precision, shift)
+        return Centring(precision, shift, anchor=self.anchor)
 
 
 @dataclass(frozen=True)

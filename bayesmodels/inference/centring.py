@@ -6,13 +6,18 @@ import numpy as np
 
 from bayesmodels.arrays import group_sum
 from bayesmodels.catalog.joint import JointNormal
+from bayesmodels.elimination.paths import Path
 from bayesmodels.elimination.plan import Plan
-from bayesmodels.elimination.transforms import Centring
+from bayesmodels.elimination.transforms import Centring, NoisyRows
 from bayesmodels.inference.mode import Mode
-from bayesmodels.inference.noise import chains_last, noisy_rows
+from bayesmodels.inference.noise import chains_last, noisy_rows, own_peaks
 from bayesmodels.model.variables import Unknown
 
 RELATIVE_STEP = 1e-3
+LEAST_PEAK = 1e-3
+"""As a share of a positive chain's anchor. A row that puts its step lower says little about the log."""
+SPIKE_WIDTH = 1e-9
+"""Relative to a step's value. No data know it so well."""
 
 
 def with_centrings(plan: Plan, centrings: dict[str, Centring]) -> Plan:
@@ -35,8 +40,41 @@ def centrings_at(plan: Plan, mode: Mode) -> dict[str, Centring]:
         else:
             precision, shift = _from_curvature(plan, unknown, values, mode)
         shape = plan.model.plate_of(unknown.name).shape
-        centrings[unknown.name] = Centring(precision.reshape(shape), shift.reshape(shape), tuple(noisy.values()))
+        centring = Centring(precision.reshape(shape), shift.reshape(shape), tuple(noisy.values()))
+        if plan.centrings[unknown.name].anchor is not None:
+            centring = _along(values[unknown.name][0], centring, plan.paths[unknown.name], values)
+        centrings[unknown.name] = centring
     return centrings
+
+
+def _along(anchor: np.ndarray, centring: Centring, path: Path, values: dict[str, np.ndarray]) -> Centring:
+    """With an anchor, and on the scale on which the chain is then standardised."""
+    if not path.is_logged:
+        return replace(centring, anchor=anchor)
+
+    def in_logs(rows: NoisyRows) -> NoisyRows:
+        peak, least = np.ravel(rows.peak(values)), LEAST_PEAK * anchor
+        precision = np.where(peak > least, rows.precision * np.square(peak), 0.0)
+        return replace(rows, peak=lambda own: np.log(np.maximum(rows.peak(own), least)), precision=precision)
+
+    precision = centring.precision * np.square(anchor)
+    shift = precision * (np.log(anchor) - 1) + centring.shift * anchor
+    return Centring(precision, shift, tuple(map(in_logs, centring.noisy)), anchor)
+
+
+def anchored(plan: Plan, mode: Mode, start: np.ndarray) -> dict[str, Centring]:
+    """For each curved chain whose climb ended on the spike at which its steps have no noise: a centring without it."""
+    found = {}
+    for name, path in plan.paths.items():
+        place = plan.slices[name]
+        is_on_spike = np.any(mode.scales[place] < SPIKE_WIDTH * np.maximum(np.abs(mode.point[place]), 1e-3))
+        if is_on_spike and name not in plan.centrings and path.with_tangents:
+            peak, precision = own_peaks(plan, name, values := plan.constrain(start[None]))
+            precision = np.where(path.is_logged & (peak <= 0), 0.0, precision)
+            fallback = np.median(peak[precision > 0]) if precision.any() else plan.constrain(mode.point[None])[name][0]
+            anchor = np.where(precision > 0, peak, fallback)
+            found[name] = _along(anchor, Centring(precision, precision * peak), path, values)
+    return found
 
 
 def _from_curvature(

@@ -58,6 +58,19 @@ def noisy_rows(plan: Plan, chain: Unknown, values: Values) -> dict[str, NoisyRow
     return {name: rows for name, rows in found.items() if rows}
 
 
+def own_peaks(plan: Plan, chain: str, values: Values) -> tuple[np.ndarray, np.ndarray]:
+    """Where each step's own rows would put it, and with what precision."""
+    start, factors = values[chain][0], map(plan.model.likelihood, plan.model.outcomes)
+    own = [(f, members) for f in factors if f.unknowns <= values.keys() and (members := f.member_of(chain)) is not None]
+
+    def log_density(x: np.ndarray) -> np.ndarray:
+        parts = (group_sum(factor.log_density({**values, chain: x}), members, len(start)) for factor, members in own)
+        return sum(parts, np.zeros(x.shape))
+
+    peak, _, precision = _peaks(log_density, start)
+    return peak, precision
+
+
 def _of_factor(plan: Plan, factor: Factor, chain: str, values: Values) -> NoisyRows | None:
     members = factor.member_of(chain)
     if members is None or np.bincount(members).max() > 1 or not factor.unknowns <= values.keys():

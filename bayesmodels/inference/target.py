@@ -8,7 +8,7 @@ from bayesmodels.backend.compiled import Density
 from bayesmodels.elimination.plan import Plan
 from bayesmodels.errors import ImpossibleData
 from bayesmodels.inference import policy
-from bayesmodels.inference.centring import centrings_at, with_centrings
+from bayesmodels.inference.centring import anchored, centrings_at, with_centrings
 from bayesmodels.inference.mode import Mode, conditional_mode, curvature, find_mode
 from bayesmodels.inference.noise import noise_coordinates, spiked_noises
 from bayesmodels.inference.prior_points import Margin, dispersed_starts, level_starts, parts_of
@@ -96,6 +96,12 @@ def first_mode(plan: Plan, rng: np.random.Generator, start: np.ndarray | None = 
     if start is None:
         raise ImpossibleData
     mode = _before_centring(density, start)
+    if anchors := anchored(plan, mode, start):
+        straightened = Density(with_centrings(plan, plan.centrings | anchors))
+        paths = {name: np.array([own.anchor]) for name, own in anchors.items()}
+        start = straightened.plan.unconstrain(plan.constrain(start[None]) | paths)[0]
+        if is_possible(straightened, start):
+            plan, density, mode = straightened.plan, straightened, _before_centring(straightened, start)
     for _ in range(3 if plan.centrings else 0):
         values = plan.constrain(mode.point[None])
         plan = with_centrings(plan, centrings_at(plan, mode))

@@ -1,0 +1,63 @@
+"""The coordinates of a chain whose steps are curved, as in a Ricker model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bayesmodels.arrays import Array, take
+from bayesmodels.elimination.paths import Moves, PathTransform, Statement
+
+NUDGE = 1e-4
+"""A slope is taken over this share of the anchor's size. An error in it changes only the coordinates."""
+
+
+@dataclass(frozen=True, eq=False)
+class TangentTransform(PathTransform):
+    """Standardises each step as if it were its tangent at the anchor, as an extended Kalman filter does.
+
+    A log-Normal chain is standardised in logs, and its centring speaks of those.
+    """
+
+    @property
+    def _standardised(self) -> list[Statement]:
+        return self.path.with_tangents
+
+    @cached_property
+    def _anchor(self) -> np.ndarray:
+        assert self.centring and self.centring.anchor is not None
+        return self.centring.anchor
+
+    def _scaled(self, value: Array) -> Array:
+        return np.log(value) if self.path.is_logged else value
+
+    def _unscaled(self, scaled: Array) -> Array:
+        return np.exp(scaled) if self.path.is_logged else scaled
+
+    def constrain(self, free: Array) -> tuple[Array, Array]:
+        given, log_jacobian = self.given(free)
+        if self.path.is_logged:
+            given = np.log(given + (1 - self.is_given))
+        moves = self.moves(given)
+        scaled = moves.from_coordinates(free, self.path.timeline)
+        if self.path.is_logged:
+            log_jacobian = log_jacobian + (1 - self.is_given) * scaled
+        return self._unscaled(scaled), log_jacobian + np.log(moves.sd + self.is_given)
+
+    def _standardising(self, value: np.ndarray) -> np.ndarray:
+        return super()._standardising(self._scaled(value))
+
+    def _prior(self, given: Array) -> Moves:
+        anchor = self._scaled(self._anchor)
+        before, nudge = take(anchor, self.path.timeline.neighbours(-1)), np.float64(NUDGE * (np.abs(anchor).max() or 1))
+        slopes, shift, sd = np.zeros(len(anchor)), given, np.zeros(len(anchor))
+        for statement in self._standardised:
+            location, scale = self._law_at(statement, anchor)
+            slope = (self._law_at(statement, anchor + nudge)[0] - location) / nudge
+            slopes, sd = slopes + self._placed(slope, statement), sd + self._placed(scale, statement)
+            shift = shift + self._placed(location - slope * before[statement.members], statement)
+        return Moves(slopes, shift, sd)
+
+    def _law_at(self, statement: Statement, scaled: np.ndarray) -> tuple[Array, Array]:
+        evaluate = statement.factor.evaluator({**self.values, self.path.name: self._unscaled(scaled)})
+        return evaluate(statement.factor.law).location_scale()
