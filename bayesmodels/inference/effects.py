@@ -13,7 +13,7 @@ from bayesmodels.arrays import broadcast
 from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.errors import listing
 from bayesmodels.inference import policy
-from bayesmodels.inference.mode import find_mode
+from bayesmodels.inference.mode import Gradient, find_mode
 from bayesmodels.inference.prior_points import parts_of
 from bayesmodels.inference.relabelling import has_parts
 from bayesmodels.inference.slices import slice_through
@@ -74,7 +74,7 @@ def missed_parts(target: Target, points: np.ndarray) -> list[str]:
 
 def _other_peaks(target: Target, rng: np.random.Generator) -> list[Patch]:
     mode, density, patches = target.mode, target.density, list[Patch]()
-    starts = [start for unknown in _unsurveyed(target) for start in _turns(target, unknown, rng)]
+    starts = [start for unknown in _unsurveyed(target) for start in _starts(target, unknown, rng)]
     masses = [
         density.value(point) - mode.log_density + np.log(scales[i] / mode.scales[i]) for i, point, scales in starts
     ]
@@ -97,18 +97,27 @@ def _unsurveyed(target: Target) -> list[Unknown]:
     return [u for u in effects if not (u.starts or u.ordered or issubclass(u.law.family, JointNormal))]
 
 
-def _turns(target: Target, unknown: Unknown, rng: np.random.Generator) -> Iterator[Start]:
-    """Groups are independent given the rest, so one gradient gives a node of every group's slice."""
+def _starts(target: Target, unknown: Unknown, rng: np.random.Generator) -> Iterator[Start]:
     mode, place = target.mode, target.plan.slices[unknown.name]
+    own, drawn = mode.point[place], _prior_nodes(target, unknown, rng)
+    nodes = np.vstack([own + STEPS[:, None] * mode.scales[place], np.where(np.isfinite(drawn), drawn, own)])
+    return other_turns(target.density.gradient, mode.point, mode.scales, place, np.sort(nodes, axis=0))
+
+
+def other_turns(
+    gradient: Gradient, top: np.ndarray, scales: np.ndarray, place: slice, nodes: np.ndarray
+) -> Iterator[Start]:
+    """`top`, with one of the effects in `place` at another peak among its column of `nodes`.
+
+    Groups are independent given the rest, so one gradient gives a node of every group's slice.
+    """
 
     def slopes(effects: np.ndarray) -> np.ndarray:
-        point = mode.point.copy()
+        point = top.copy()
         point[place] = effects
-        return target.density.gradient(point)[1][place]
+        return gradient(point)[1][place]
 
-    own, sds = mode.point[place], mode.scales[place]
-    drawn = _prior_nodes(target, unknown, rng)
-    nodes = np.sort(np.vstack([own + STEPS[:, None] * sds, np.where(np.isfinite(drawn), drawn, own)]), axis=0)
+    own, sds = top[place], scales[place]
     rises, each = np.array([slopes(node) for node in nodes]), np.arange(len(own))
     is_turn = (rises[:-1] > 0) & (rises[1:] < 0) & ((own < nodes[:-1] - sds) | (own > nodes[1:] + sds))
     while len(members := np.flatnonzero(is_turn.any(axis=0))):
@@ -120,9 +129,9 @@ def _turns(target: Target, unknown: Unknown, rng: np.random.Generator) -> Iterat
             low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
         widths = np.sqrt((high - low) / (slopes(low) - slopes(high)))
         for member in members[widths[members] > 0]:
-            coordinate, point, scales = place.start + int(member), mode.point.copy(), mode.scales.copy()
-            point[coordinate], scales[coordinate] = middle[member], widths[member]
-            yield coordinate, point, scales
+            coordinate, point, guesses = place.start + int(member), top.copy(), scales.copy()
+            point[coordinate], guesses[coordinate] = middle[member], widths[member]
+            yield coordinate, point, guesses
 
 
 def _prior_nodes(target: Target, unknown: Unknown, rng: np.random.Generator) -> np.ndarray:

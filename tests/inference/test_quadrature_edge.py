@@ -77,3 +77,10 @@ def test_an_effect_and_a_state_of_one_site_are_eliminated_together(outcome, like
     assert logs[0] == pytest.approx(np.log(totals), abs=0.002)
     assert drawn["z"].mean(axis=0) == pytest.approx(joint[1].sum(axis=1) / totals, abs=0.05)
     assert (drawn["z"] * drawn["u"]).mean(axis=0) == pytest.approx(joint[1] @ EFFECTS / totals, abs=0.12)
+
+
+@pytest.mark.parametrize(("term", "is_integrated"), [("s * u[g]", True), ("2 * u[g]", False)])
+def test_a_few_effects_are_integrated_out_if_an_unknown_scales_them(term, is_integrated):
+    text = f"c ~ Poisson(exp(s + {term}))\nu[g] ~ Normal(0, 1)\ns ~ HalfNormal(1)"
+    model = load({"model": text}, pd.DataFrame({"g": [1, 1, 2, 3], "c": [3, 4, 5, 2]})).model
+    assert ("u" in make_plan(model, EVERY_INTEGRATOR).eliminated) == is_integrated

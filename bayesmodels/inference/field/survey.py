@@ -9,6 +9,7 @@ import numpy as np
 from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.catalog.numerics import LOG_2PI
 from bayesmodels.inference import policy
+from bayesmodels.inference.effects import other_turns
 from bayesmodels.inference.field.approximation import FAR_LIGHTER, Evidence, peak, settled
 from bayesmodels.inference.field.conditional import Conditional, Field
 from bayesmodels.inference.field.curved import curved_margins, curved_unknowns, turns
@@ -24,7 +25,7 @@ NOT_THE_TOP = 3
 MAX_FOLLOWED, FURTHER_WAYS = 100, 20
 """Coordinates whose priors are all followed outwards, those of unknowns with few levels first. Of the other ways out,
 only so many are: those that start highest."""
-SLICE_REACH, SLICE_NODES, BISECTIONS, MAX_TURNS = 20, 120, 8, 400
+SLICE_REACH, SLICE_NODES, MAX_TURNS = 20, 120, 400
 """A slice goes 20 times as far as the farthest effect lies from their mean, in ever longer steps."""
 
 
@@ -67,28 +68,13 @@ class _Scores:
         return [point for point, _ in sorted(ends, key=lambda end: end[1])[-policy.CLIMBS_FROM_SLICE :]]
 
     def slice_peaks(self, name: str) -> Iterator[np.ndarray]:
-        """The top, with one of these effects at another peak of its own. Their slopes scan them all at once."""
-        place = self.conditional.field.rest.plan.slices[name]
-        own, sds = self.top[place], self.conditional.scales()[place]
-
-        def is_rising(effects: np.ndarray | float) -> np.ndarray:
-            point = self.top.copy()
-            point[place] = effects
-            return self.conditional.gradient(point)[1][place] > 0
-
-        widest = max(np.abs(own - own.mean()).max(), np.median(sds))
-        nodes = own.mean() + widest * np.sinh(np.linspace(-1, 1, SLICE_NODES) * np.arcsinh(SLICE_REACH))
-        rises = np.array([is_rising(node) for node in nodes])
-        is_turn = rises[:-1] & ~rises[1:] & ((own < nodes[:-1, None] - sds) | (own > nodes[1:, None] + sds))
-        while (members := np.flatnonzero(is_turn.any(axis=0))).size:
-            below = is_turn.argmax(axis=0)
-            is_turn[below, np.arange(len(own))] = False
-            low, high = nodes[below], nodes[below + 1]
-            for _ in range(BISECTIONS):
-                is_below = is_rising(middle := (low + high) / 2)
-                low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
-            for member in members:
-                yield np.where(np.arange(len(self.top)) == place.start + member, middle[member], self.top)
+        """The top, with one of these effects at another peak of its own."""
+        place, scales = self.conditional.field.rest.plan.slices[name], self.conditional.scales()
+        own = self.top[place]
+        widest = max(np.abs(own - own.mean()).max(), np.median(scales[place]))
+        shared = own.mean() + widest * np.sinh(np.linspace(-1, 1, SLICE_NODES) * np.arcsinh(SLICE_REACH))
+        nodes = np.broadcast_to(shared[:, None], (SLICE_NODES, len(own)))
+        return (point for _, point, _ in other_turns(self.conditional.gradient, self.top, scales, place, nodes))
 
     def has_shelf(self, margin: Margin, sign: int) -> bool:
         """Far out, the others may be much wider than at the peak, so their width is measured there."""
