@@ -76,6 +76,8 @@ def lacks_mean(model: Model, posterior: Posterior, expr: Expr, plate: Plate) -> 
                 return np.minimum(tail_index(numerator), np.where(crosses_zero, 1.0, np.inf))
             case Apply("/", (numerator, _)):
                 return tail_index(numerator)
+            case Apply("^", (base, power)) if power.constant is not None and power.constant > 0:
+                return tail_index(base) / power.constant
             case Apply("exp", (power,)) if power.is_random:
                 return np.where(np.isfinite(tail_index(power)), 0.0, np.inf)
             case Replicate(_, law) | Unseen(_, law):

@@ -1,10 +1,14 @@
 """A mean that mass beyond all the draws decides is withheld. The doses and responses are simulated."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import special, stats
+from unfitted import load, values_of
 
 import bayesmodels as bm
+from bayesmodels.inference.posterior import Posterior
+from bayesmodels.results.tails import lacks_mean
 
 DOSES = np.repeat([0, 1, 3, 10, 30, 100.0], 2)
 MODEL = "y ~ Normal(top * x / (x + ed), s)\ntop ~ Normal(0, 100)\ned ~ LogNormal(2, 5)\ns ~ HalfNormal(10)"
@@ -32,3 +36,14 @@ def test_an_ed50_has_its_true_mean_or_none(top, is_withheld, tmp_path):
         assert expected > 2 * fit.result.values["ed"].mean() and np.isnan(means).all()
     else:
         assert means == pytest.approx([expected] * 2, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("text", "lacks"), [("a[2] + 1", True), ("a[2]^2", True), ("a[1]", False), ("log(a[2])", False)]
+)
+def test_what_grows_with_such_an_unknown_has_no_mean_either(text, lacks):
+    analysis = load({"model": "y ~ Poisson(a[g])\na[g] ~ LogNormal(0, 5)"}, pd.DataFrame({"g": [1, 2], "y": [3, 4]}))
+    posterior = Posterior("given", "", 1, values_of(analysis.model, {}, 10))
+    posterior.withhold_means({"a": [1]})
+    (part,) = analysis.question(text).parts
+    assert lacks_mean(analysis.model, posterior, part.expr, part.plate).item() is lacks
