@@ -15,7 +15,7 @@ class AtValues(Plate):
     """The members of `whole`, with some columns set. What is scaled or reduced keeps the data's values."""
 
     whole: Plate
-    given: Mapping[Use, float]
+    given: Mapping[Use, float | np.ndarray]
 
     @property
     def size(self) -> int:

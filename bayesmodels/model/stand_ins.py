@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
+from typing import cast
 
 from bayesmodels.model.expr import Expr, Ref, Type, own_map
 from bayesmodels.model.plate_keys import SINGLE
@@ -12,11 +13,11 @@ def stand_in(name: str, lag: int, type: Type = Type.NUMBER) -> Ref:
     return Ref(own_map(SINGLE), f"{name} {lag} before", type=type)
 
 
-def with_replaced[E: Expr](expr: E, replacements: Mapping[Ref, Expr]) -> E:
+def with_replaced[E: Expr, Old: Expr](expr: E, replacements: Mapping[Old, Expr]) -> E:
     @cache
     def replaced(node: Expr) -> Expr:
-        if isinstance(node, Ref):
-            return replacements.get(node, node)
-        return node if node.is_data else node.map(replaced)
+        if node in replacements:
+            return replacements[cast(Old, node)]
+        return node if node.is_data or isinstance(node, Ref) else node.map(replaced)
 
     return expr.map(replaced)

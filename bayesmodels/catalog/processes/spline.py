@@ -228,9 +228,22 @@ class Design:
         return Design(basis, terms, None, repeats if is_repeated else None)
 
     def times(self, weights: Array) -> Array:
-        if self.dense is None:
+        if self.dense is None and is_known(weights):
+            values = self._of_known(weights)
+        elif self.dense is None:
             at_knots = self.basis.at_knots(weights)
             values = reduce(add, (take(at_knots, columns) * own for columns, own in self.terms))
         else:
             values = combine(weights, self.dense)
         return values if self.repeats is None else take(values, self.repeats)
+
+    def _of_known(self, weights: np.ndarray) -> np.ndarray:
+        """Only at the groups and knots that are read, which along a report's curve are few."""
+        basis, read = self.basis, np.array([columns for columns, _ in self.terms])
+        (groups, group), (knots, knot) = (np.unique(own, return_inverse=True) for own in divmod(read, 2 * basis.count))
+        by_group = weights.reshape(*weights.shape[:-1], -1, basis.width)
+        if len(groups) < by_group.shape[-2]:
+            by_group = np.take(by_group, groups, axis=-2)
+        at_knots = (by_group.reshape(-1, basis.width) @ basis.matrix[:, knots]).reshape(*weights.shape[:-1], -1)
+        places = (group * len(knots) + knot).reshape(read.shape)
+        return reduce(add, (take(at_knots, columns) * own for columns, (_, own) in zip(places, self.terms)))

@@ -130,4 +130,5 @@ def _new_observations(subject: Subject, law: Law, column: str, grid: np.ndarray)
     """Of many draws and rows together, by points of the grid."""
     some = spaced(np.resize(subject.rows, max(len(subject.rows), 8)), MOST_ROWS)
     few, new = thinned(subject.values, NEW_OBSERVATIONS // len(some)), Replicate(subject.name, law)
-    return np.column_stack([subject.at(new, few, some, {Use(column): value}).ravel() for value in grid])
+    along = subject.along(new, few, some, [{Use(column): value} for value in grid])
+    return np.column_stack([draws.ravel() for draws in along])

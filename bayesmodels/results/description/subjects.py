@@ -1,12 +1,13 @@
 """What curves and effects are drawn of, and its average over rows while one column is set."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from bayesmodels.arrays import take
 from bayesmodels.catalog import Family
 from bayesmodels.catalog.bounded import VonMises
 from bayesmodels.catalog.choices import Categorical
@@ -14,10 +15,12 @@ from bayesmodels.catalog.counts import BetaBinomial, Binomial
 from bayesmodels.frontend.placement import placement
 from bayesmodels.frontend.scope import Names
 from bayesmodels.model.columns import As, Use
-from bayesmodels.model.expr import Expr, IndexMap, Law, Smooth, columns_in, walk
+from bayesmodels.model.expr import Expr, IndexMap, Law, Ref, Smooth, columns_in, own_map, walk
 from bayesmodels.model.model import Model, varies
 from bayesmodels.model.overrides import AtValues
+from bayesmodels.model.plate_keys import SINGLE
 from bayesmodels.model.plates import Plate
+from bayesmodels.model.stand_ins import with_replaced
 from bayesmodels.results.description.levels import level_order, sample_sizes
 from bayesmodels.results.draws import Draws, evaluate, thinned
 from bayesmodels.results.fit import Fit
@@ -28,6 +31,8 @@ MOST_ROWS = 600
 """With more distinct rows, a sample of this many gives the shape, and all rows set its height at the knots."""
 SAMPLE_DRAWS = 500
 """With a sample of the rows. The end of a 95% band is then off by about 3% of its width."""
+MOST_FUNCTION_POINTS = 5000
+"""That are held in memory at once."""
 KNOTS = 5
 KNOT_CELLS = 10_000_000
 ENOUGH_DRAWS = 250
@@ -165,6 +170,26 @@ class Subject:
         found = evaluate(self.model, draws, node, plate, self.fit.settings.seed, then)
         return found / self.model.evaluator(plate)(self.trials) if self.trials else found
 
+    def along(
+        self, expr: Expr, draws: Draws, rows: np.ndarray, settings: list[Mapping[Use, float]]
+    ) -> Iterator[np.ndarray]:
+        """`at` each setting in turn. A function has so many weights that it is evaluated at them all at once."""
+        refs, found = dict[Expr, Ref](), {}
+        for node in self.functions:
+            given = {use: np.array([own[use] for own in settings]) for use in settings[0] if use in node.uses}
+            plate, codes = self.plate.part(rows).distinct(node.uses.difference(given))
+            if (count := len(settings) if given else 1) * plate.size <= MOST_FUNCTION_POINTS:
+                repeated = plate.part(np.tile(np.arange(plate.size), count))
+                points = AtValues(plate.key, repeated, {use: own.repeat(plate.size) for use, own in given.items()})
+                values = evaluate(self.model, draws, node, points, self.fit.settings.seed)
+                refs[node] = Ref(own_map(SINGLE), f"function {len(refs)}")
+                found[refs[node].name] = np.hsplit(values, count), np.arange(len(rows)) if codes is None else codes
+        expr = with_replaced(expr, refs) if refs else expr
+        known = dict(draws)
+        for place, setting in enumerate(settings):
+            known |= {name: take(parts[place], codes) for name, (parts, codes) in found.items() if place < len(parts)}
+            yield self.at(expr, known, rows, setting)
+
     def averaged(
         self, rows: np.ndarray, setting: Setting, grid: np.ndarray, is_smooth: bool = True, parts: int = 1
     ) -> np.ndarray:
@@ -174,7 +199,8 @@ class Subject:
 
         def mean_over(chosen: np.ndarray, draws: Draws, points: np.ndarray) -> np.ndarray:
             shares = counts[chosen] / counts[chosen].sum()
-            return np.column_stack([self.at(self.expr, draws, rows[chosen], setting(at)) @ shares for at in points])
+            along = self.along(self.expr, draws, rows[chosen], list(map(setting, points)))
+            return np.column_stack([at_rows @ shares for at_rows in along])
 
         everything, most = np.arange(len(rows)), max(MOST_ROWS // parts, 1)
         if len(rows) <= most:
