@@ -17,6 +17,7 @@ from bayesmodels.frontend.checks import check_counted_once
 from bayesmodels.frontend.declarations import Declarations, find_clocks
 from bayesmodels.frontend.dot import check_references
 from bayesmodels.frontend.laws import with_named_arguments
+from bayesmodels.frontend.new_groups import table_notes
 from bayesmodels.frontend.questions import Questions
 from bayesmodels.frontend.slips import check_values
 from bayesmodels.language.parser import parse_expression
@@ -62,7 +63,9 @@ class Analysis:
 
     @property
     def notes(self) -> list[str]:
-        return [*self.model.notes, *self.dataset.notes()]
+        asked = [part.expr for question in self.questions.values() for part in question.parts]
+        exprs = [*self.model.definitions.values(), *asked, *self.decisions.values()]
+        return [*self.model.notes, *self.dataset.notes(), *table_notes(exprs, self.model.plates.tables)]
 
     def question(self, text: str) -> Question:
         return Questions(self.model).question(parse_expression(Source.typed(text, "the question")))

@@ -11,6 +11,7 @@ from bayesmodels.data.dataset import ROW
 from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError, Where, listing, suggest
 from bayesmodels.frontend.fitted_groups import read_by_priors, rows_unlike_the_fit
+from bayesmodels.frontend.new_groups import check_new_groups, check_new_in_each_row
 from bayesmodels.frontend.other_rows import (
     AtOtherLevel,
     from_first_step,
@@ -62,6 +63,9 @@ class OnTable(Substitution):
             raise LackingColumns(sorted(self.lacking), self.table, self.names.columns.dataset.names)
         if not self.names.strict:
             return result
+        check_new_groups(result, self.table, self.names)
+        if self.absent_is_new:
+            check_new_in_each_row(result, self.table, self.names)
         for unknown in self._by_label.values():
             self._check_as_fitted(unknown.name, unknown.key, read_by_priors(unknown, self.names), expr)
         for total in self._totals:
@@ -122,12 +126,12 @@ class OnTable(Substitution):
         if not isinstance(expr, Ref) or not expr.at.plate.indices:
             return super().rewrite(expr)
         unknown, changed = self.names.unknown(expr), self._at_rows(expr)
-        if unknown.starts and self._is_past_the_end(changed):
+        if unknown.starts and self.is_past_the_end(changed.at):
             self._check_steady(unknown)
             return self._drawn(expr, changed)
         if self._is_new_in_each_row(expr) and not unknown.starts:
             return self._drawn(expr, changed)
-        if can_be_drawn(unknown) and (self._has_unseen(expr) or self._is_past_the_end(changed)):
+        if can_be_drawn(unknown) and (self._has_unseen(expr) or self.is_past_the_end(changed.at)):
             return self._drawn(expr, changed)
         return changed
 
@@ -178,11 +182,6 @@ class OnTable(Substitution):
         if isinstance(step, e.Apply) and step.function == "-":
             return self.last_step(step.args[0]) - self.last_step(step.args[1])
         return super().last_step(step)
-
-    def _is_past_the_end(self, ref: Ref) -> bool:
-        fitted = self.names.columns
-        slots = [slot for slot in zip(ref.at.plate.indices, ref.at.args) if fitted.counts_steps(slot[0])]
-        return any(self.last_step(step) >= len(fitted.labels(clock)) for clock, step in slots)
 
     def _check_steady(self, chain: Unknown) -> None:
         """A row gives its own step's columns, and says nothing of the steps on the way to it."""

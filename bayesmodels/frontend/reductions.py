@@ -100,7 +100,20 @@ def _over_data(scope: Scope, function: str, body: Expr, condition: Expr | None, 
         _check_constant(scope, condition, "`where=`", plate, call)
     groups = _groups(scope, plate.owner if plate.kind is Of.TABLE else "", call)
     _check_constant(scope, groups, "`by=`", plate, call)
+    _check_totals_vary(scope, body, {*plate.indices, *groups.plate.indices}, call)
     return e.Reduce(function, body, plate, groups, condition, origin=origin_of(call))
+
+
+def _check_totals_vary(scope: Scope, body: Expr, indices: set[str], call: Call) -> None:
+    """In `sum(sum(psi, over=cells), over=species)`, the inner total is not that of each species in turn."""
+    for node in e.walk(body, inline_only=True):
+        if isinstance(node, e.Lookup) and isinstance(total := node.body, e.Reduce) and total.plate.kind is Of.TABLE:
+            refs = (ref for ref in e.walk(total.body, inline_only=True) if isinstance(ref, e.Ref | e.Smooth))
+            read = {index for ref in refs for index in ref.at.plate.indices}
+            if lost := sorted((indices & read) - {use.column for use in body.uses}):
+                what = f"`{total.text}` is the same for every `{lost[0]}`."
+                fix = f"Give `{total.plate.owner}` its rows for each `{lost[0]}`, and reduce it with by={lost[0]}."
+                scope.names.doubt(what, fix, call.where)
 
 
 def _names_in(node: Node | None, option: str) -> list[str]:

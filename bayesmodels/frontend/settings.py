@@ -1,7 +1,7 @@
 """Resolves `mu(age=3, county=new)`: an expression with some of its columns or definitions set."""
 
 import math
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from dataclasses import replace
 
 from bayesmodels.catalog import FUNCTIONS
@@ -29,7 +29,7 @@ def with_settings(scope: Scope, body: Expr, written: Mapping[str, Node], node: N
     names, plate = scope.names, _plate_of(body, scope.names)
     definitions, columns = _settings(replace(scope, in_setting=True), written)
     read = body.uses.union(*(law.uses for unknown in _ancestors(body, names) for law in unknown.laws))
-    setter = _Setter(names, definitions, columns, numbered={name for name in columns if Use(name) in read})
+    setter = _Setter(names, body, definitions, columns, numbered={name for name in columns if Use(name) in read})
     if scope.table:
         setter.on_table = OnTable(names, names.tables[scope.table], absent_is_new=True)
     levels = {index: setter.level(index) for index in plate.indices if index in columns}
@@ -80,7 +80,7 @@ def _plate_of(body: Expr, names: Names) -> PlateKey:
 
 
 def _settings(scope: Scope, written: Mapping[str, Node]) -> tuple[dict[str, Expr], dict[str, Given]]:
-    """Those of definitions and constants, and those of columns."""
+    """Those of definitions, constants and indexed unknowns, and those of columns."""
     names, definitions, columns = scope.names, {}, {}
     for name, node in written.items():
         if names.declares(name) and name not in names.outcomes:
@@ -95,11 +95,11 @@ def _settings(scope: Scope, written: Mapping[str, Node]) -> tuple[dict[str, Expr
 
 
 def _for_definition(scope: Scope, name: str, node: Node) -> Expr:
-    definition = scope.names.lookup(name)
-    if not isinstance(definition, Named):
-        fix = "Only columns, constants and definitions can be set. To fix an unknown, use `hypotheses`."
-        raise InputError(f"`{name}` is an unknown, so it cannot be set.", fix, node.where)
-    value = scope.value(node)
+    found = scope.names.lookup(name)
+    if isinstance(found, Unknown) and (found.starts or not found.key.indices):
+        what = f"`{name}` is {'a chain' if found.starts else 'an unknown'}, so it cannot be set."
+        raise InputError(what, "To fix an unknown, use `hypotheses`.", node.where)
+    definition, value = scope.names.reference(name), scope.value(node)
     if definition.type is Type.CONDITION and label_text(node) in ("0", "1"):
         return replace(value, type=Type.CONDITION)
     if definition.type in (Type.NUMBER, Type.CONDITION):
@@ -147,7 +147,12 @@ def _is_unseen(level: Expr, names: Names) -> bool:
 
 class _Setter(Substitution):
     def __init__(
-        self, names: Names, definitions: Mapping[str, Expr], columns: Mapping[str, Given], numbered: set[str]
+        self,
+        names: Names,
+        body: Expr,
+        definitions: Mapping[str, Expr],
+        columns: Mapping[str, Given],
+        numbered: set[str],
     ) -> None:
         super().__init__(names)
         self.definitions, self.columns = definitions, columns
@@ -159,12 +164,15 @@ class _Setter(Substitution):
         self.on_table: OnTable | None = None
         """Inside `over=`, where rows may be unseen groups."""
         self.reached: set[str] = set()
-        self._in_reductions: _Setter | None = None
-        """A single number that is set is set inside reductions too. A column keeps its observed values there."""
-        if single := {name: value for name, value in definitions.items() if not value.uses}:
-            is_all = not columns and single.keys() == definitions.keys()
-            self._in_reductions = self if is_all else _Setter(names, single, {}, set())
-            self._in_reductions.reached = self.reached
+        self._in_reductions = _set_in_reductions(definitions, body, names)
+        self._reduced: dict[tuple[Expr, frozenset[str]], Expr] = {}
+
+    def _in_reduction(self, part: Expr) -> Expr:
+        if (key := (part, frozenset(self._in_reductions))) not in self._reduced:
+            inner = _Setter(self.names, part, self._in_reductions, {}, set())
+            inner.reached, inner._reduced = self.reached, self._reduced
+            self._reduced[key] = inner(part)
+        return self._reduced[key]
 
     def level(self, name: str) -> Expr:
         return self.columns[name].level(is_also_a_number=name in self.numbered)
@@ -189,13 +197,14 @@ class _Setter(Substitution):
         return any((arg.constant or 0) >= len(columns.labels(index)) for arg, index in zip(ref.at.args, indices))
 
     def rewrite(self, expr: Expr) -> Expr:
-        if isinstance(expr, Named) and expr.name in self.definitions:
+        if _stands_for(expr) in self.definitions:
+            assert isinstance(expr, Named | Ref)
             self.reached.add(expr.name)
             return self.definitions[expr.name]
-        changed = super().rewrite(_rewritten_elsewhere(expr, self._in_reductions) if self._in_reductions else expr)
+        changed = super().rewrite(_rewritten_elsewhere(expr, self._in_reduction) if self._in_reductions else expr)
         if self.on_table and isinstance(changed, Ref | e.Smooth) and self.on_table.draws_from_prior(changed):
             return self._with_prior_set(expr, changed, self.on_table)
-        if isinstance(changed, e.Lookup) and isinstance(changed.body, Column) and self._is_past_the_end(changed.at):
+        if isinstance(changed, e.Lookup) and isinstance(changed.body, Column) and self.is_past_the_end(changed.at):
             return self._ahead(changed, changed.body)
         if changed is expr:
             return expr
@@ -218,13 +227,6 @@ class _Setter(Substitution):
             self.reached &= reached
         return drawn
 
-    def _is_past_the_end(self, at: IndexMap) -> bool:
-        clocks = self.names.columns.clocks
-        slots = zip(at.plate.indices, at.args)
-        return any(
-            index in clocks and self.last_step(step) >= len(self.names.columns.labels(index)) for index, step in slots
-        )
-
     def _ahead(self, lookup: e.Lookup, column: Column) -> Expr:
         """A lagged column at a step on the way to a forecast: the value that it is set to, or else its group's own."""
         columns, indices = self.names.columns, lookup.at.plate.indices
@@ -246,7 +248,22 @@ class _Setter(Substitution):
                     raise arg.error(f"an unseen level has no place in the order of `{arg.like}`.", "Set a known one.")
 
 
-def _rewritten_elsewhere(expr: Expr, change: Substitution) -> Expr:
+def _stands_for(expr: Expr) -> str:
+    """The name that a setting would replace here, if any. An unknown at another level keeps its fitted value."""
+    return expr.name if isinstance(expr, Named) or (isinstance(expr, Ref) and expr.at.is_own) else ""
+
+
+def _set_in_reductions(definitions: Mapping[str, Expr], body: Expr, names: Names) -> dict[str, Expr]:
+    """As a column does, what varies keeps its values in a reduction beside it, such as that of `x - mean(x)`."""
+    if not (single := {name: value for name, value in definitions.items() if not value.uses}):
+        return {}
+    refs = [node for node in e.walk(body, inline_only=True) if isinstance(node, Ref)]
+    priors = [law for ref in refs for unknown in _ancestors(ref, names) for law in unknown.laws]
+    beside = {_stands_for(node) for node in e.walk(body, *priors, inline_only=True) if node.uses}
+    return {name: value for name, value in single.items() if name not in beside}
+
+
+def _rewritten_elsewhere(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
     """With `change` applied to the parts that are evaluated on a plate of their own."""
     if all(change(part) is part for part in expr.elsewhere):
         return expr

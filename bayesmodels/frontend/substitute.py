@@ -79,6 +79,11 @@ class Substitution:
         """The furthest that a rewritten subscript of a clock reaches."""
         return int(step.constant or 0)
 
+    def is_past_the_end(self, at: IndexMap) -> bool:
+        columns = self.names.columns
+        slots = [slot for slot in zip(at.plate.indices, at.args) if columns.counts_steps(slot[0])]
+        return any(self.last_step(step) >= len(columns.labels(clock)) for clock, step in slots)
+
     def _within_the_clock(self, guard: Lookup) -> Lookup:
         """A lagged definition goes on past the last step, if its parts do. See `only_where`."""
         columns, subscripts = self.names.columns, list(guard.at.args)

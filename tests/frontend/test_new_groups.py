@@ -1,0 +1,95 @@
+"""When a table's rows are new groups, and what a setting leaves as it was. The unknowns are given."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from unfitted import answers, load, values_of
+
+from bayesmodels.errors import InputError
+from bayesmodels.inference.posterior import Posterior
+from bayesmodels.results.predict import Prediction
+
+SITES = ["Zürich", "plot 1-11", "S01", "1.1"]
+DATA = pd.DataFrame(
+    {
+        "site": np.repeat(SITES, 3),
+        "forest": np.repeat([1.0, 2, 4, 9], 3),
+        "season": [2001, 2002, 2003] * 4,
+        "rain": [3.0, 5, 6] * 4,
+        "bird": ["owl", "jay"] * 6,
+        "y": np.arange(12) / 7,
+    }
+)
+
+
+def with_grid(folder, mean, grid, **keys):
+    pd.DataFrame(grid).to_csv(folder / "grid.csv", index=False)
+    effects = [f"{name} ~ Normal(0, s)" for name in ("u[site]", "v[season]", "a[bird]") if name in mean]
+    model = "\n".join(["y ~ Normal(mu, s)", f"mu = {mean}", "s ~ HalfNormal(1)", *effects])
+    return load({"model": model, "tables": {"grid": str(folder / "grid.csv")}, **keys}, DATA)
+
+
+def predicted(analysis, grid, **options):
+    return Prediction(analysis, Posterior("given", "", 1, values_of(analysis.model, {})), grid, 0, **options)
+
+
+@pytest.mark.parametrize("label", ["Zurich", "plot1-11", "Plot_1_11", "S1", "s 01", "1.10"])
+def test_a_label_that_is_nearly_a_fitted_one_is_no_new_group(tmp_path, label):
+    grid = pd.DataFrame({"site": [label, "far"]})
+    analysis = with_grid(tmp_path, "u[site]", grid)
+    with pytest.raises(InputError, match="nearly the fitted"):
+        analysis.question("sum(mu, over=grid)")
+    with pytest.raises(InputError, match="nearly the fitted"):
+        predicted(analysis, grid)
+    assert not predicted(analysis, grid, new="site").notes
+
+
+def test_notes_name_the_new_groups(tmp_path):
+    grid = pd.DataFrame({"site": ["ZÜRICH", "plot 11-1", "S10", "1.1", "1.10"]})
+    analysis = with_grid(tmp_path, "u[site]", grid, questions={"Total": "sum(mu, over=grid)"})
+    for (note,) in (analysis.notes, predicted(analysis, grid).notes):
+        assert note.endswith("a `site` that the fit lacks is a new group: `1.10`, `plot 11-1`, `S10`.")
+
+
+@pytest.mark.parametrize(
+    ("mean", "index"),
+    [
+        ("v[season] + forest", "season"),
+        ("u[site] + v[season] + forest", "season"),
+        ("u[site] + a[bird] * forest", "bird"),
+    ],
+)
+def test_the_cells_of_a_grid_share_a_year_or_a_species(tmp_path, mean, index):
+    analysis = with_grid(tmp_path, mean, {"forest": [1] * 9})
+    with pytest.raises(InputError, match=f"no column `{index}`"):
+        analysis.question("sum(mu, over=grid)")
+    (total,) = answers(analysis, f"sum(mu({index}=new), over=grid)", 4000, s=[1]).values()
+    assert total.var() == pytest.approx(81 + 9 * ("u[site]" in mean), rel=0.1)
+
+
+def test_a_table_of_the_years_own_columns_is_one_of_new_years(tmp_path):
+    analysis = with_grid(tmp_path, "v[season] + rain", {"rain": [1] * 9}, questions={"Total": "sum(mu, over=grid)"})
+    assert analysis.notes == ["`grid` has no column `season`, so each of its rows is a new `season`."]
+    assert answers(analysis, "sum(mu, over=grid)", 4000, s=[1])["Q"].var() == pytest.approx(9, rel=0.1)
+
+
+@pytest.mark.parametrize("outer", ["over=bird", "by=bird"])
+def test_a_tables_total_is_not_taken_for_each_species_own(tmp_path, outer):
+    with pytest.raises(InputError, match="the same for every `bird`"):
+        with_grid(tmp_path, "a[bird] * forest", {"forest": [1, 2]}).question(f"mean(sum(mu, over=grid), {outer})")
+
+
+@pytest.mark.parametrize(
+    ("mean", "question", "expected"),
+    [
+        ("center(cover)", "mu(cover=10)", 10 - 8),
+        ("cover - mean(cover)", "mu(cover=10)", 10 - 8),
+        ("cover - mean(cover)", "total(cover=10)", 12 * (10 - 8)),
+        ("cover", "total(cover=10)", 12 * 10),
+        ("u[site] - mean(u)", "mu(u=10)", 10 - 2.5),
+        ("u[site]", "mean(mu(u=u + 1))", 2.5 + 1),
+    ],
+)
+def test_what_is_set_keeps_its_values_in_a_reduction_beside_it(tmp_path, mean, question, expected):
+    analysis = with_grid(tmp_path, f"{mean}\ncover = 2 * forest\ntotal = sum(mu, over=row)", {"forest": [1]})
+    assert answers(analysis, question)["Q"] == pytest.approx(expected)
