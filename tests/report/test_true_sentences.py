@@ -11,7 +11,7 @@ from scipy import stats
 import bayesmodels as bm
 from bayesmodels.config.schema import Interval
 from bayesmodels.elimination.plan import make_plan
-from bayesmodels.report.levels import _compared, _mixing, _quantities, _rows_left_out
+from bayesmodels.report.levels import _compared, _mixing, _notes, _quantities, _rows_used
 from bayesmodels.report.prose import described
 from bayesmodels.report.sections.goodness import numbers
 from bayesmodels.report.sections.model import data as data_blocks
@@ -149,8 +149,12 @@ def test_a_direction_does_not_move_by_a_whole_turn_and_has_no_averaged_curve():
 def test_with_by_the_methods_count_the_rows_left_out_and_give_the_worst_r_hat():
     data = {"s": list("aaabbb"), "y": [1.0, None, 2, None, None, 3]}
     levels = bm.fit(load(MEAN, data, by="s"))
-    assert _rows_left_out(levels) == ["In all, y is missing in 3 rows, left out of the likelihood."]
-    assert not _mixing(levels)
+    assert _rows_used(levels) == "In all, we used 3 rows of 6."
+    assert [note.split(",")[0] for note in _notes(levels)] == [
+        "a: `y` is missing in 1 row",
+        "b: `y` is missing in 2 rows",
+    ]
+    assert not _mixing(levels) and bm.sweep(levels).conclusions
     levels.records["b"]["method"] = "proposal"
     levels.summary[["r_hat", "ess_bulk", "ess_tail"]] = [[1.5, 1, 1], [1.004, 900, 800]]
     assert "R-hat was 1.004, and the smallest bulk and tail effective sample sizes were 900" in _mixing(levels)[0]
@@ -300,3 +304,33 @@ def test_the_means_of_a_rating_say_what_its_words_count_as():
     levels = ["poor", "fair", "good"]
     analysis = load("y ~ Ordered(0, cuts)\ncuts ~ Normal(0, 1)", {"y": levels}, columns={"y": {"levels": levels}})
     assert "from 1 for poor to 3 for good" in str(data_blocks(analysis))
+
+
+@pytest.mark.parametrize("prior", ["Beta(1, 1)", "Beta(4, 4)"])
+def test_a_prior_that_the_data_leave_alone_outweighs_them_even_if_it_is_flat(prior):
+    model = f"k ~ Binomial(300, p)\np ~ Beta(1, 1)\nspare ~ {prior}"
+    swept = bm.sweep(bm.fit(load(model, {"k": [50]}, questions={"both": "P(p > spare)"})))
+    assert swept.conclusions == ["The prior outweighs the data for “spare”: say so when you report it."]
+
+
+def test_rare_counts_are_no_shares():
+    data = {"y": [0, 1, 0, 0, 1, 0], "days": [1, 2, 3, 4, 5, 6]}
+    (curve,) = fitted_curves(bm.fit(load("y ~ Poisson(days * r)\nr ~ Gamma(1, 1)", data)))
+    assert not curve.is_share
+
+
+def test_censored_values_have_no_mean_among_the_columns():
+    model = "t ~ Censored(Exponential(r), right=alive)\nr ~ Gamma(1, 1)"
+    table = column_table(load(model, {"t": [1.5, 3, 3], "alive": [0, 1, 1]}).model).set_index("column")
+    assert table.loc["t", ["mean", "sd"]].isna().all() and table.at["t", "max"] == 3
+
+
+@pytest.mark.slow
+def test_a_predictor_with_gaps_has_a_curve_and_its_scaling_in_the_methods():
+    data = {"x": [1, None, 2, 3, None, 6], "y": [0.1, 2, 1.2, 1.9, 0.4, 4.2]}
+    model = "y ~ Normal(b * center(x), 1)\nx ~ Normal(3, 2)\nb ~ Normal(0, 2)"
+    fit = bm.fit(load(model, data))
+    (curve,) = fitted_curves(fit)
+    slope = np.median(fit.result.values["b"])
+    assert curve.table["median"].iloc[[0, -1]].tolist() == pytest.approx([-2 * slope, 3 * slope], abs=0.1)
+    assert len(curve.data) == 4 and "a mean of 3 in center(x)" in methods(fit.analysis)
