@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
-from decimal import Decimal
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,15 +18,15 @@ from bayesmodels.model.columns import As, Columns, Use
 from bayesmodels.model.expr import Column, Expr, IndexMap
 from bayesmodels.model.plate_keys import Of
 
-LABELS_SHOWN = 5
 _ACCENTS = re.compile("[\u0300-\u036f]")
-_SEPARATORS = re.compile(r"(?<=\w)(?:[ _'’.]|-(?=\w))|[ _]")
-_PARTS = re.compile(r"\d+(?:\.\d+)?|\D")
+_PADDING = re.compile(r"(?<![\d.])0+(?=\d)|(\.\d+?)0+(?!\d)")
+_SEPARATORS = re.compile(r"(?<=[^\W_])(?:[ _'’.]+|-)(?=[^\W_])")
+_BESIDE_A_LETTER = re.compile(r"(?<=\D) | (?=\D)")
 
 
-def check_new_groups(placed: Expr, table: Columns, names: Names) -> None:
-    for column in _with_new_labels(placed, table):
-        _check_no_twin(column, table, names.columns)
+def check_new_labels(placed: Expr, table: Columns) -> None:
+    for column in _with_new_labels([placed], table):
+        _check_no_twin(column, table)
 
 
 def check_new_in_each_row(placed: Expr, table: Columns, names: Names) -> None:
@@ -35,78 +35,82 @@ def check_new_in_each_row(placed: Expr, table: Columns, names: Names) -> None:
     read = [use for use in placed.uses if use.way is not As.ROW and not fitted.is_constant_within(use, ())]
     groups = {index for plate in names.plates for index in plate if index in fitted.dataset}
     described = {index for index in groups if any(fitted.is_constant_within(use, (index,)) for use in read)}
-    for index in _new_in_each_row(placed):
-        if index in groups - described and (_is_time(index, fitted) or not all(_is_time(i, fitted) for i in described)):
-            what = f"this table has no column `{index}`, and nothing shows that each row is another `{index}`."
-            fix = f"For the same one in all rows, set it, as in mu({index}=new). Otherwise add the column."
-            raise InputError(what, fix, Where(table.dataset.tables[0].name))
+    effects = [new for at in _drawn_at([placed]) if (new := _new_in_each_row(at)) and new <= groups]
+    units = {index for index in described.union(*effects) if not _is_time(index, fitted)}  # what a row could be
+    evident = described | units if len(units) == 1 else described
+    # An effect of a site and a year is new in each row if the site is.
+    if unclear := [index for new in effects if new.isdisjoint(evident) for index in new]:
+        index = min(unclear, key=lambda index: (not _is_time(index, fitted), len(fitted.labels(index)), index))
+        what = f"this table has no column `{index}`, and nothing shows that each row is another `{index}`."
+        fix = f"For the same one in all rows, set it, as in mu({index}=new). Otherwise add the column."
+        raise InputError(what, fix, Where(table.dataset.tables[0].name))
 
 
-def new_group_notes(placed: Iterable[Expr], table: Columns, title: str) -> list[str]:
+def new_label_notes(placed: Iterable[Expr], table: Columns, title: str) -> list[str]:
     notes = []
-    for expr in placed:
-        for column in _with_new_labels(expr, table):
-            new = [f"`{table.labels(column)[level]}`" for level in _new_levels(column, table)]
-            notes.append(f"In {title}, a `{column}` that the fit lacks is a new group: {listing(new, LABELS_SHOWN)}.")
-    return list(dict.fromkeys(notes))
+    for column in _with_new_labels(placed, table):
+        labels = table.labels(column)
+        new = listing(f"`{labels[level]}`" for level in _new_levels(column, table))
+        notes.append(f"In {title}, each `{column}` that the fit lacks is a new group: {new}.")
+    return notes
 
 
 def table_notes(exprs: Iterable[Expr], tables: Mapping[str, Columns]) -> list[str]:
-    """For each reduction `over=` a table."""
+    """For the reductions `over=` each table."""
+    reductions = [node for node in e.walk(*exprs) if isinstance(node, e.Reduce) and node.plate.kind is Of.TABLE]
     notes = []
-    for node in e.walk(*exprs):
-        if isinstance(node, e.Reduce) and node.plate.kind is Of.TABLE and node.is_random:
-            name, parts = node.plate.owner, node.elsewhere
-            notes += new_group_notes(parts, tables[name], f"`{name}`")
-            for index in (index for part in parts for index in _new_in_each_row(part)):
+    for name, table in tables.items():
+        placed = [part for node in reductions if node.plate.owner == name for part in node.elsewhere]
+        notes += new_label_notes(placed, table, f"`{name}`")
+        for index in sorted({index for at in _drawn_at(placed) for index in _new_in_each_row(at)}):
+            if table.fitted and index in table.fitted.dataset:
                 notes.append(f"`{name}` has no column `{index}`, so each of its rows is a new `{index}`.")
-    return list(dict.fromkeys(notes))
+    return notes
 
 
-def _drawn_at(placed: Expr) -> Iterator[IndexMap]:
-    for node in e.walk(placed, inline_only=True):
-        if isinstance(node, e.Unseen):
-            yield node.ref.at
-        elif isinstance(node, e.Smooth) and node.new_law:
-            yield node.at
+def _drawn_at(placed: Iterable[Expr]) -> list[IndexMap]:
+    nodes = list(e.walk(*placed, inline_only=True))
+    of_functions = [node.at for node in nodes if isinstance(node, e.Smooth) and node.new_law]
+    return [node.ref.at for node in nodes if isinstance(node, e.Unseen)] + of_functions
 
 
-def _new_in_each_row(placed: Expr) -> list[str]:
-    """An effect of a site and a year is new in each row if either is, so only those of one index tell."""
-    maps = (at for at in _drawn_at(placed) if len(at.plate.indices) == 1)
-    return sorted({at.plate.indices[0] for at in maps if any(use.way is As.ROW for use in at.uses)})
+def _new_in_each_row(at: IndexMap) -> set[str]:
+    return {index for index, level in zip(at.plate.indices, at.args) if any(use.way is As.ROW for use in level.uses)}
 
 
-def _with_new_labels(placed: Expr, table: Columns) -> list[str]:
+def _with_new_labels(placed: Iterable[Expr], table: Columns) -> list[str]:
     """Under `--new` a subscript is no bare column, since every label is then new."""
     subscripts = (subscript for at in _drawn_at(placed) for subscript in at.args)
     columns = {own.name for own in subscripts if isinstance(own, Column) and own.way is As.LEVEL}
-    return sorted(name for name in columns if not table.counts_steps(name) and len(_new_levels(name, table)))
+    return sorted(name for name in columns if not table.counts_steps(name) and _new_levels(name, table))
 
 
-def _new_levels(column: str, table: Columns) -> np.ndarray:
+def _new_levels(column: str, table: Columns) -> list[int]:
     assert table.fitted
     levels = table.values(Use(column, As.LEVEL))
-    return np.unique(levels[levels >= len(table.fitted.labels(column))]).astype(int)
+    return np.unique(levels[levels >= len(table.fitted.labels(column))]).astype(int).tolist()
 
 
-def _check_no_twin(column: str, table: Columns, fitted: Columns) -> None:
-    labels, levels = table.labels(column), table.values(Use(column, As.LEVEL))
-    by_outline = {_outline(label): level for level, label in enumerate(fitted.labels(column))}
+@lru_cache(maxsize=1)  # each definition that is predicted asks again, and a grid may have a million labels
+def _check_no_twin(column: str, table: Columns) -> None:
+    labels, levels, first = table.labels(column), table.values(Use(column, As.LEVEL)), dict[str, int]()
+    twins = [first.setdefault(_outline(label), level) for level, label in enumerate(labels)]
+    is_in_table = np.isin(np.arange(len(labels)), levels)
     for level in _new_levels(column, table):
-        if (twin := by_outline.get(_outline(labels[level]))) is None:
-            continue
-        if number_in(labels[level]) is None or twin not in levels:  # side by side, plots 1.1 and 1.10 are two
-            what = f"has a label that is nearly the fitted `{labels[twin]}`"
+        twin = twins[level]
+        # Side by side, plots 1.1 and 1.10 are two.
+        if twin != level and not (is_in_table[twin] and number_in(labels[level]) is not None):
+            what = f"has a label that is nearly `{labels[twin]}`"
             fix = "If it is the same group, spell it alike. If not, give it a label that is clearly another."
             raise table.error(column, what, np.flatnonzero(levels == level), fix)
 
 
-def _outline(label: str) -> tuple[str | Decimal, ...]:
-    """Without accents, separators and padding zeros. `1-11` is still not `11-1`."""
-    text = _ACCENTS.sub("", unicodedata.normalize("NFKD", fold(label)))
-    parts = (part for part in _PARTS.finditer(text) if not _SEPARATORS.match(text, part.start()))
-    return tuple(Decimal(part[0]) if part[0][0].isdecimal() else part[0] for part in parts)
+def _outline(label: str) -> str:
+    """Without accents, padding zeros and separators. `1-11` is still not `11-1`."""
+    if label.isdecimal():
+        return label.lstrip("0") or "0"
+    text = _PADDING.sub(r"\1", _ACCENTS.sub("", unicodedata.normalize("NFKD", fold(label))))
+    return _BESIDE_A_LETTER.sub("", _SEPARATORS.sub(" ", text))
 
 
 def _is_time(index: str, fitted: Columns) -> bool:

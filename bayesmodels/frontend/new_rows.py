@@ -11,7 +11,7 @@ from bayesmodels.data.dataset import ROW
 from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError, Where, listing, suggest
 from bayesmodels.frontend.fitted_groups import read_by_priors, rows_unlike_the_fit
-from bayesmodels.frontend.new_groups import check_new_groups, check_new_in_each_row
+from bayesmodels.frontend.new_groups import check_new_in_each_row, check_new_labels
 from bayesmodels.frontend.other_rows import (
     AtOtherLevel,
     from_first_step,
@@ -63,7 +63,7 @@ class OnTable(Substitution):
             raise LackingColumns(sorted(self.lacking), self.table, self.names.columns.dataset.names)
         if not self.names.strict:
             return result
-        check_new_groups(result, self.table, self.names)
+        check_new_labels(result, self.table)
         if self.absent_is_new:
             check_new_in_each_row(result, self.table, self.names)
         for unknown in self._by_label.values():

@@ -214,6 +214,13 @@ class _Setter(Substitution):
             self._check_types(changed, expr)
         return changed
 
+    def _from_law(self, original: Ref, changed: Ref, prior: Expr | None = None) -> e.Unseen:
+        """Correlated effects are drawn one after another, so only the later ones would follow one that is set."""
+        for other in map(self.names.lookup, self.definitions):
+            if isinstance(other, Unknown) and other.where == self.names.unknown(original).where:  # one statement
+                raise InputError(f"a new group's `{original.name}` is drawn together with `{other.name}`.", "Set both.")
+        return super()._from_law(original, changed, prior)
+
     def _with_prior_set(self, original: Expr, changed: Ref | e.Smooth, on_table: OnTable) -> Expr:
         """A setting reaches the prior of a table's unseen groups, as it does that of `new`."""
         reached = set(self.reached)
@@ -281,7 +288,7 @@ def _why_no_effect(name: str, body: Expr, names: Names) -> str:
     for unknown in _ancestors(body, names):
         if unknown.starts and name in e.columns_in(*unknown.laws):
             return f"`{name}` acts through a chain, whose fitted steps keep their values. Ask only about later steps."
-        if name in e.columns_in(*unknown.laws):
+        if name in e.columns_in(*unknown.laws) or name in map(_stands_for, e.walk(*unknown.laws)):
             group = unknown.key.indices[0] if unknown.key.indices else "group"
             return f"`{name}` acts through a group's prior, and a fitted group keeps its value. Add `{group}=new`."
     if name in e.columns_in(body):

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from bayesmodels.catalog.hashing import hash_bits
-from bayesmodels.data.labels import positions_among
+from bayesmodels.data.labels import positions_among, spelling
 from bayesmodels.model.columns import As
 from bayesmodels.model.expr import Const, Expr, IndexMap, Lookup, Reduce, Type, Unseen, walk
 from bayesmodels.model.likeness import are_alike
-from bayesmodels.model.plate_keys import Of
+from bayesmodels.model.plate_keys import Of, table_of
 from bayesmodels.model.plate_set import Plates
 from bayesmodels.model.plates import Plate
 from bayesmodels.model.variables import Quantity
@@ -82,9 +82,13 @@ def _keys_of(evaluate: "Evaluator", index: str, subscript: Expr) -> np.ndarray:
     elif key.kind is Of.TABLE:
         labels = evaluate.plates.tables[key.owner].labels(index)
         is_unseen = (codes >= count) & (codes < len(labels))
-        keys[is_unseen] = _hashed([labels[code] for code in codes[is_unseen]])
+        if (hashes := ("label hashes", index)) not in (kept := evaluate.plates[table_of(key.owner)].computed):
+            kept[hashes] = _hashed(labels[count:])
+        keys[is_unseen] = kept[hashes][codes[is_unseen] - count]
     return keys
 
 
 def _hashed(labels: list[str]) -> np.ndarray:
-    return pd.util.hash_array(np.array(labels, object))
+    """Two tables may spell a label in two ways. Within one, `7` and `007` stay two."""
+    spelled = pd.Series(list(map(spelling, labels)), dtype=object)
+    return pd.util.hash_array(np.where(spelled.duplicated(keep=False), np.array(labels, object), spelled))

@@ -17,7 +17,7 @@ from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError, Where, listing, suggest
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.frontend.comparisons import near_miss
-from bayesmodels.frontend.new_groups import new_group_notes
+from bayesmodels.frontend.new_groups import new_label_notes
 from bayesmodels.frontend.new_rows import LackingColumns, OutOfReach
 from bayesmodels.frontend.other_groups import ForOtherGroups
 from bayesmodels.frontend.reach import check_reach
@@ -82,7 +82,7 @@ class Prediction:
         self._reached: set[str] = set()
         self.subjects = self._subjects()
         """Under the start of their columns' titles."""
-        self.notes += new_group_notes((own.expr for own in self.subjects.values()), self.columns, NEW_DATA)
+        self.notes += new_label_notes((own.expr for own in self.subjects.values()), self.columns, NEW_DATA)
         # Other columns under these titles are an earlier prediction's, and give way.
         titles = {f"{title}_{part}" for title in self.subjects for part in PARTS}
         given = set(data if isinstance(data, pd.DataFrame) else read.table.cells)

@@ -24,7 +24,9 @@ DATA = pd.DataFrame(
 
 def with_grid(folder, mean, grid, **keys):
     pd.DataFrame(grid).to_csv(folder / "grid.csv", index=False)
-    effects = [f"{name} ~ Normal(0, s)" for name in ("u[site]", "v[season]", "a[bird]") if name in mean]
+    effects = [
+        f"{name} ~ Normal(0, s)" for name in ("u[site]", "v[season]", "a[bird]", "w[bird, season]") if name in mean
+    ]
     model = "\n".join(["y ~ Normal(mu, s)", f"mu = {mean}", "s ~ HalfNormal(1)", *effects])
     return load({"model": model, "tables": {"grid": str(folder / "grid.csv")}, **keys}, DATA)
 
@@ -37,9 +39,9 @@ def predicted(analysis, grid, **options):
 def test_a_label_that_is_nearly_a_fitted_one_is_no_new_group(tmp_path, label):
     grid = pd.DataFrame({"site": [label, "far"]})
     analysis = with_grid(tmp_path, "u[site]", grid)
-    with pytest.raises(InputError, match="nearly the fitted"):
+    with pytest.raises(InputError, match="is nearly"):
         analysis.question("sum(mu, over=grid)")
-    with pytest.raises(InputError, match="nearly the fitted"):
+    with pytest.raises(InputError, match="is nearly"):
         predicted(analysis, grid)
     assert not predicted(analysis, grid, new="site").notes
 
@@ -48,7 +50,7 @@ def test_notes_name_the_new_groups(tmp_path):
     grid = pd.DataFrame({"site": ["ZÜRICH", "plot 11-1", "S10", "1.1", "1.10"]})
     analysis = with_grid(tmp_path, "u[site]", grid, questions={"Total": "sum(mu, over=grid)"})
     for (note,) in (analysis.notes, predicted(analysis, grid).notes):
-        assert note.endswith("a `site` that the fit lacks is a new group: `1.10`, `plot 11-1`, `S10`.")
+        assert note.endswith("each `site` that the fit lacks is a new group: `1.10`, `plot 11-1`, `S10`.")
 
 
 @pytest.mark.parametrize(
@@ -93,3 +95,29 @@ def test_a_tables_total_is_not_taken_for_each_species_own(tmp_path, outer):
 def test_what_is_set_keeps_its_values_in_a_reduction_beside_it(tmp_path, mean, question, expected):
     analysis = with_grid(tmp_path, f"{mean}\ncover = 2 * forest\ntotal = sum(mu, over=row)", {"forest": [1]})
     assert answers(analysis, question)["Q"] == pytest.approx(expected)
+
+
+def test_a_row_is_not_taken_for_a_new_level_of_two_indices(tmp_path):
+    with pytest.raises(InputError, match="no column `bird`"):
+        with_grid(tmp_path, "u[site] + a[bird]", {"forest": [1, 2]}).question("sum(mu, over=grid)")
+
+
+def test_a_new_groups_correlated_effects_are_set_together():
+    model = "y ~ Normal(mu, 1)\nmu = u + v * rain\n(u, v)[site] ~ MvNormal([0, 0], sd=[1, 1], corr=R)\nR ~ LKJ(2)"
+    analysis = load({"model": model}, DATA)
+    assert answers(analysis, "mu(u=1, v=2, rain=3)")["Q"] == pytest.approx(7)
+    with pytest.raises(InputError, match="drawn together with `u`"):
+        analysis.question("mu(u=1, site=new, rain=3)")
+
+
+def test_a_year_is_needed_in_an_effect_of_two_indices_too(tmp_path):
+    with pytest.raises(InputError, match="no column `season`"):
+        with_grid(tmp_path, "w[bird, season]", {"bird": ["owl", "owl"]}).question("sum(mu, over=grid)")
+
+
+@pytest.mark.parametrize(("one", "other"), [("Far", "far"), ("77", "77.0")])
+def test_two_tables_share_a_new_group_however_they_spell_it(tmp_path, one, other):
+    (tmp_path / "later.csv").write_text(f"site\n{other}\n")
+    tables = {name: str(tmp_path / f"{name}.csv") for name in ("grid", "later")}
+    analysis = with_grid(tmp_path, "u[site]", {"site": [one]}, tables=tables)
+    assert answers(analysis, "sum(mu, over=grid) - sum(mu, over=later)", 5)["Q"] == pytest.approx(0)
