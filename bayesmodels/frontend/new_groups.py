@@ -38,6 +38,7 @@ def check_new_in_each_row(placed: Expr, table: Columns, names: Names) -> None:
     effects = [new for at in _drawn_at([placed]) if (new := _new_in_each_row(at)) and new <= groups]
     units = {index for index in described.union(*effects) if not _is_time(index, fitted)}  # what a row could be
     evident = described | units if len(units) == 1 else described
+    evident = {index for index in evident if not any(_spans(index, unit, read, fitted) for unit in units - {index})}
     # An effect of a site and a year is new in each row if the site is.
     if unclear := [index for new in effects if new.isdisjoint(evident) for index in new]:
         index = min(unclear, key=lambda index: (not _is_time(index, fitted), len(fitted.labels(index)), index))
@@ -111,6 +112,13 @@ def _outline(label: str) -> str:
         return label.lstrip("0") or "0"
     text = _PADDING.sub(r"\1", _ACCENTS.sub("", unicodedata.normalize("NFKD", fold(label))))
     return _BESIDE_A_LETTER.sub("", _SEPARATORS.sub(" ", text))
+
+
+def _spans(index: str, unit: str, read: list[Use], fitted: Columns) -> bool:
+    """Whether one level holds many rows that are each a `unit`, as a year or a region does sites."""
+    is_finer = fitted.is_constant_within(Use(index, As.LEVEL), (unit,))
+    own = (use for use in read if fitted.is_constant_within(use, (unit,)))
+    return _is_time(index, fitted) or (is_finer and not all(fitted.is_constant_within(use, (index,)) for use in own))
 
 
 def _is_time(index: str, fitted: Columns) -> bool:

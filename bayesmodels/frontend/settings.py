@@ -218,7 +218,8 @@ class _Setter(Substitution):
         """Correlated effects are drawn one after another, so only the later ones would follow one that is set."""
         for other in map(self.names.lookup, self.definitions):
             if isinstance(other, Unknown) and other.where == self.names.unknown(original).where:  # one statement
-                raise InputError(f"a new group's `{original.name}` is drawn together with `{other.name}`.", "Set both.")
+                what = f"`{other.name}` is set, but a new level of `{original.name}` would still be drawn."
+                raise InputError(what, "Set correlated effects together. The steps of a forecast cannot be set.")
         return super()._from_law(original, changed, prior)
 
     def _with_prior_set(self, original: Expr, changed: Ref | e.Smooth, on_table: OnTable) -> Expr:

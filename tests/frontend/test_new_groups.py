@@ -97,16 +97,17 @@ def test_what_is_set_keeps_its_values_in_a_reduction_beside_it(tmp_path, mean, q
     assert answers(analysis, question)["Q"] == pytest.approx(expected)
 
 
-def test_a_row_is_not_taken_for_a_new_level_of_two_indices(tmp_path):
-    with pytest.raises(InputError, match="no column `bird`"):
-        with_grid(tmp_path, "u[site] + a[bird]", {"forest": [1, 2]}).question("sum(mu, over=grid)")
+@pytest.mark.parametrize(("rest", "index"), [("a[bird]", "bird"), ("v[season] + rain + forest", "season")])
+def test_a_row_is_not_taken_for_a_new_level_of_two_indices(tmp_path, rest, index):
+    with pytest.raises(InputError, match=f"no column `{index}`"):
+        with_grid(tmp_path, f"u[site] + {rest}", {"forest": [1, 2], "rain": 3}).question("sum(mu, over=grid)")
 
 
 def test_a_new_groups_correlated_effects_are_set_together():
     model = "y ~ Normal(mu, 1)\nmu = u + v * rain\n(u, v)[site] ~ MvNormal([0, 0], sd=[1, 1], corr=R)\nR ~ LKJ(2)"
     analysis = load({"model": model}, DATA)
     assert answers(analysis, "mu(u=1, v=2, rain=3)")["Q"] == pytest.approx(7)
-    with pytest.raises(InputError, match="drawn together with `u`"):
+    with pytest.raises(InputError, match="`v` would still be drawn"):
         analysis.question("mu(u=1, site=new, rain=3)")
 
 
