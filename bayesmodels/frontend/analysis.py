@@ -19,6 +19,7 @@ from bayesmodels.frontend.checks import check_counted_once, check_model
 from bayesmodels.frontend.declarations import Declarations, find_clocks
 from bayesmodels.frontend.dot import check_references
 from bayesmodels.frontend.laws import with_named_arguments
+from bayesmodels.frontend.new_groups import table_notes
 from bayesmodels.frontend.priors import check_priors
 from bayesmodels.frontend.questions import Questions
 from bayesmodels.frontend.slips import check_values
@@ -66,7 +67,9 @@ class Analysis:
 
     @property
     def notes(self) -> list[str]:
-        return [*self.model.notes, *self.dataset.notes()]
+        asked = [part.expr for question in self.questions.values() for part in question.parts]
+        exprs = [*self.model.definitions.values(), *asked, *self.decisions.values()]
+        return [*self.model.notes, *self.dataset.notes(), *table_notes(exprs, self.model.plates.tables)]
 
     def question(self, text: str) -> Question:
         return Questions(self.model).question(parse_expression(Source.typed(text, "the question")))
