@@ -8,6 +8,7 @@ from models import load
 from scipy import special, stats
 
 from bayesmodels.arrays import Symbol
+from bayesmodels.catalog.choices import Ordered
 from bayesmodels.catalog.processes.spline import Basis, Design, positions
 from bayesmodels.elimination.plan import make_plan
 from bayesmodels.inference.field.chain import Chain
@@ -76,3 +77,12 @@ def test_a_spline_is_the_same_through_its_kernel(groups):
     assert np.allclose(cubic_matrix(node) @ at_knots, expected)
     (slope,) = CUBIC.pullback(at_knots, *node.inputs[1:-1], result=expected, gradient=x)
     assert np.allclose(slope, x @ cubic_matrix(node))
+
+
+def test_a_rating_has_its_chance_on_symbols_too():
+    eta, ratings = (grid.ravel() for grid in np.meshgrid([-900, -3, 0, 0.5, 40, 900], [1.0, 2.0, 3.0]))
+    leaf = Symbol("eta", (), eta.shape)
+    (found,) = Replay([leaf], [Ordered(eta=leaf, cutpoints=[np.float64(-1), np.float64(0.5)]).logp(ratings)])([eta])
+    low, high = np.array([[-np.inf, -1, 0.5], [-1, 0.5, np.inf]])[:, ratings.astype(int) - 1] - eta
+    low, high = np.where(eta < 0, [-high, -low], [low, high])  # by symmetry, in the tail where the logs keep digits
+    assert np.allclose(found, special.logsumexp(stats.logistic.logcdf([high, low]), axis=0, b=[[1], [-1]]))
