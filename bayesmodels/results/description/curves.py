@@ -20,7 +20,7 @@ MOST_SETS, MOST_GROUPS = 3, 40
 POINTS, FINE_POINTS = 25, 100
 """The latter along a Spline or a GP."""
 NEW_OBSERVATIONS = 40_000
-MOST_DOTS = 800
+MOST_DOTS, MOST_BINS = 800, 12
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def _curve(subject: Subject, column: str, rows: np.ndarray, groups: int = 1) -> 
     """Over some of the subject's rows, as one of so many `groups`."""
     x = subject.plate.values(Use(column))[rows]
     is_free_form = any(Use(column) in node.uses for node in subject.functions)
-    grid = np.linspace(np.nanmin(x), np.nanmax(x), FINE_POINTS if is_free_form else POINTS)
+    grid = _grid(np.unique(x[np.isfinite(x)]), FINE_POINTS if is_free_form else POINTS)
     table = band(subject.averaged(rows, lambda value: {Use(column): value}, grid, parts=groups), subject.mass)
     if table is None or (groups == 1 and np.ptp(table["median"]) == 0):
         return None
@@ -114,7 +114,8 @@ def _curve(subject: Subject, column: str, rows: np.ndarray, groups: int = 1) -> 
         data = pd.DataFrame({"x": x, "y": subject.observed[rows]})
         is_binned = subject.is_binary or (isinstance(subject.expr, Law) and subject.expr.family is Ordered)
         if is_binned:
-            bins = pd.qcut(data["x"], int(np.clip(len(rows) // 15, 2, 12)), duplicates="drop")
+            count = int(np.clip(len(rows) // 15, 2, MOST_BINS))
+            bins = data["x"] if data["x"].nunique() <= MOST_BINS else pd.qcut(data["x"], count, duplicates="drop")
             data = data.groupby(bins.rename("bin"), observed=True).mean().reset_index(drop=True)
         else:
             data, rug = data.iloc[some], x[:0]
@@ -124,6 +125,12 @@ def _curve(subject: Subject, column: str, rows: np.ndarray, groups: int = 1) -> 
             table["new_lower"], table["new_upper"] = new["lower"], new["upper"]
     size, is_averaged = int(subject.weights(rows).sum()), subject.is_averaged(column)
     return Curve(subject.name, column, table, data, rug, size, is_averaged, is_share, subject.is_median)
+
+
+def _grid(values: np.ndarray, count: int) -> np.ndarray:
+    """Even, and with the data's own where they crowd into its first step, as those of a dilution series do."""
+    even, own = np.linspace(values[0], values[-1], count), values[spaced(np.arange(len(values)), count)]
+    return np.union1d(even, own[own < even[1]])
 
 
 def _new_observations(subject: Subject, law: Law, column: str, grid: np.ndarray) -> np.ndarray:
