@@ -11,7 +11,6 @@ from bayesmodels.data.labels import number_in
 from bayesmodels.data.tables import fold
 from bayesmodels.data.types import DATED
 from bayesmodels.errors import InputError, Where, listing
-from bayesmodels.frontend.scope import Names
 from bayesmodels.model import expr as e
 from bayesmodels.model.clocks import YEARS
 from bayesmodels.model.columns import As, Columns, Use
@@ -29,11 +28,9 @@ def check_new_labels(placed: Expr, table: Columns) -> None:
         _check_no_twin(column, table)
 
 
-def check_new_in_each_row(placed: Expr, table: Columns, names: Names) -> None:
+def check_new_in_each_row(placed: Expr, table: Columns, fitted: Columns, groups: set[str]) -> None:
     """A grid's cells may well be new sites. As new years, they would average away the year's effect on a total."""
-    fitted = names.columns
     read = [use for use in placed.uses if use.way is not As.ROW and not fitted.is_constant_within(use, ())]
-    groups = {index for plate in names.plates for index in plate if index in fitted.dataset}
     described = {index for index in groups if any(fitted.is_constant_within(use, (index,)) for use in read)}
     effects = [new for at in _drawn_at([placed]) if (new := _new_in_each_row(at)) and new <= groups]
     units = {index for index in described.union(*effects) if not _is_time(index, fitted)}  # what a row could be
@@ -64,7 +61,7 @@ def table_notes(exprs: Iterable[Expr], tables: Mapping[str, Columns]) -> list[st
         placed = [part for node in reductions if node.plate.owner == name for part in node.elsewhere]
         notes += new_label_notes(placed, table, f"`{name}`")
         for index in sorted({index for at in _drawn_at(placed) for index in _new_in_each_row(at)}):
-            if table.fitted and index in table.fitted.dataset:
+            if table.fitted and index in table.fitted.dataset.names:
                 notes.append(f"`{name}` has no column `{index}`, so each of its rows is a new `{index}`.")
     return notes
 

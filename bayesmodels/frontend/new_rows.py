@@ -65,7 +65,7 @@ class OnTable(Substitution):
             return result
         check_new_labels(result, self.table)
         if self.absent_is_new:
-            check_new_in_each_row(result, self.table, self.names)
+            check_new_in_each_row(result, self.table, self.names.columns, _groups(self.names))
         for unknown in self._by_label.values():
             self._check_as_fitted(unknown.name, unknown.key, read_by_priors(unknown, self.names), expr)
         for total in self._totals:
@@ -291,6 +291,12 @@ def can_be_drawn(unknown: Unknown) -> bool:
     if issubclass(unknown.law.family, JointNormal):  # its table says which can
         return True
     return not unknown.starts and (not has_fixed_prior(unknown) or unknown.law.family is Bernoulli)
+
+
+def _groups(names: Names) -> set[str]:
+    """The columns that can have new levels, as sites can and treatments cannot."""
+    drawn = (found for found in names.declared.values() if isinstance(found, Unknown) and can_be_drawn(found))
+    return {index for unknown in drawn for index in unknown.key.indices if index in names.columns.dataset.names}
 
 
 def has_fixed_prior(unknown: Unknown) -> bool:

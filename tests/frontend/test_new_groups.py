@@ -122,3 +122,12 @@ def test_two_tables_share_a_new_group_however_they_spell_it(tmp_path, one, other
     tables = {name: str(tmp_path / f"{name}.csv") for name in ("grid", "later")}
     analysis = with_grid(tmp_path, "u[site]", {"site": [one]}, tables=tables)
     assert answers(analysis, "sum(mu, over=grid) - sum(mu, over=later)", 5)["Q"] == pytest.approx(0)
+
+
+@pytest.mark.parametrize(("effect", "prior"), [("c[bird]", "Normal(0, 1)"), ("c[row]", "Normal(0, s)")])
+def test_rows_are_new_sites_beside_a_treatment_or_an_effect_of_each_row(tmp_path, effect, prior):
+    grid = {"bird": ["owl", "jay"], "rain": [1, 2]}
+    analysis = with_grid(tmp_path, f"u[site] + rain + {effect}\n{effect} ~ {prior}", grid)
+    total = answers(analysis, "sum(mu(c=0), over=grid)", 4000, s=[1])["Q"]
+    assert total.var() == pytest.approx(2, rel=0.1)
+    assert answers(analysis, "sum(mu, over=grid)")
