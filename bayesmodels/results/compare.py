@@ -18,7 +18,7 @@ from bayesmodels.inference.resolution import with_fitted_neighbours
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import rows_of
 from bayesmodels.results.added_levels import refuse_added
-from bayesmodels.results.coverage import MAX_SAMPLING_ERROR, uncovered
+from bayesmodels.results.coverage import uncovered
 from bayesmodels.results.draws import Draws, thinned
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.measures import check_same_measure, observed
@@ -29,13 +29,16 @@ from bayesmodels.system.parallel import parallel_map, single_threaded_blas
 
 MOST_DRAWS = 4000
 MOST_REFITS, MOST_INTEGRATED = 100, 2000
-HEAVY_K, MANY_HEAVY = 0.5, 0.25
+MOST_QUICK_REFITS, QUICK_METHODS = 500, ("exact", "grid", "proposal")
+"""After one of these methods, up to this many are made, if that leaves none."""
+HEAVY_K, MANY_HEAVY = 0.5, 0.15
 """Pareto k is noisy. If this share of the units are above this k, as in a random walk, the others pass by luck."""
 LAST_CORRECTED = 20
 """If not all the doubted units can be scored again, this many of the last show how far out the rest are."""
 MOST_LINES = 500
 """How many elements of unknowns are checked for what the draws do not cover."""
-MAX_REFIT_ERROR = 0.5
+MAX_ERROR = 0.5
+"""Of one refit's score, and of the total of the doubted units that get none."""
 UNITS_A_JOB = 1000
 COLUMNS = ["model", "elpd_loo", "se", "elpd_diff", "se_diff", "weight", "log_evidence"]
 
@@ -170,7 +173,8 @@ def leave_one_out(fit: Fit, units: list[Units], shared: np.ndarray) -> Loo:
         tried, left = np.split(doubted, [MOST_INTEGRATED])
         scores = _by_field(fit, units, [shared == unit for unit in tried])
         elpd[tried], waiting = np.where(np.isfinite(scores), scores, sampled[tried]), tried[~np.isfinite(scores)]
-    refitted, left = waiting[:MOST_REFITS], np.r_[waiting[MOST_REFITS:], left]
+    most = MOST_QUICK_REFITS if fit.method in QUICK_METHODS and len(waiting) <= MOST_QUICK_REFITS else MOST_REFITS
+    refitted, left = waiting[:most], np.r_[waiting[most:], left]
     results = parallel_map(
         lambda unit: _refit(fit, units, shared == unit), refitted.tolist(), "Refitting without a row"
     )
@@ -178,11 +182,16 @@ def leave_one_out(fit: Fit, units: list[Units], shared: np.ndarray) -> Loo:
     problems += [f"A refit without one row failed: {problem}" for _, troubles in results for problem in troubles][:3]
     if len(left):
         last = doubted[~np.isin(doubted, left)][-LAST_CORRECTED:]
-        if is_failed[left].any() or not abs(np.mean(elpd[last] - sampled[last])) <= MAX_SAMPLING_ERROR:
+        if is_failed[left].any() or not _total_error(elpd[last] - sampled[last], len(left)) <= MAX_ERROR:
             problems.append(
                 f"So many rows sway the fit that leave-one-out fails: {len(left):,} more would need a refit."
             )
     return Loo(elpd, len(refitted), problems)
+
+
+def _total_error(corrections: np.ndarray, count: int) -> float:
+    """Of so many scores that lack corrections like these. Heavy tails put all scores too high, so errors add up."""
+    return float(count * np.hypot(corrections.mean(), corrections.std() / np.sqrt(len(corrections))))
 
 
 def _doubted(k: np.ndarray, is_failed: np.ndarray) -> np.ndarray:
@@ -263,7 +272,7 @@ def _refit(fit: Fit, units: list[Units], is_left_out: np.ndarray) -> tuple[float
     if full.log_normaliser is not None and rest.log_normaliser is not None and fit.method != "laplace":
         if (ratio_error := np.hypot(full.log_normaliser_error, rest.log_normaliser_error)) < error:
             score, error = full.log_normaliser - rest.log_normaliser, ratio_error
-    if error > MAX_REFIT_ERROR and not result.problems:
+    if error > MAX_ERROR and not result.problems:
         return score, ["hardly any of its draws can explain that row, so the row's score is not known."]
     return score, result.problems
 

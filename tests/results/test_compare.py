@@ -8,7 +8,7 @@ from models import OCCUPANCY, load, survey
 from scipy import special, stats
 
 import bayesmodels as bm
-from bayesmodels.results.compare import _doubted, leave_one_out
+from bayesmodels.results.compare import MAX_ERROR, _doubted, _total_error, leave_one_out
 from bayesmodels.results.pointwise import RowUnits
 
 Y = np.random.default_rng(0).normal(1, 1, 12)
@@ -44,8 +44,27 @@ def test_a_row_that_sways_the_fit_is_refitted():
 def test_where_many_weights_are_heavy_tailed_all_uneven_ones_are_doubted():
     k = np.array([0, 0.3, 0.6, 0.9, 0.44, 0])
     assert _doubted(k, k > 0.7).tolist() == [3, 2, 4, 1]
-    k = np.r_[k, np.zeros(10)]
+    k = np.r_[k, np.zeros(20)]
     assert _doubted(k, k > 0.7).tolist() == [3]
+
+
+def test_small_errors_in_many_scores_add_up():
+    corrections = np.random.default_rng(0).normal(-0.015, 0.01, 20)
+    assert _total_error(corrections, 10) < MAX_ERROR < _total_error(corrections, 60)
+
+
+@pytest.mark.slow
+def test_many_pairs_are_all_refitted():
+    rng, pair = np.random.default_rng(1), np.repeat(np.arange(70), 2)
+    y = rng.normal(0, 2, 70)[pair] + rng.normal(0, 0.5, 140)
+    fit = bm.fit(load("y ~ Normal(u[g], s)\nu[g] ~ Normal(0, 2)\ns ~ HalfNormal(1)", {"y": y, "g": pair}))
+    found = leave_one_out(fit, [RowUnits(fit.model.likelihood("y"))], np.arange(140))
+    s, other = np.linspace(0.3, 0.8, 200)[:, None], y[np.arange(140) ^ 1]
+    share = 4 / (4 + s**2)
+    given_other = stats.norm.logpdf(y, share * other, s * np.sqrt(1 + share))
+    joint = (given_other + stats.norm.logpdf(other, 0, np.hypot(2, s)))[:, ::2].sum(axis=1, keepdims=True) - s**2 / 2
+    exact = special.logsumexp(joint) - special.logsumexp(joint - given_other, axis=0)
+    assert not found.problems and found.elpd.sum() == pytest.approx(exact.sum(), abs=0.1)
 
 
 def test_fits_of_different_data_or_measures_are_refused():
