@@ -36,6 +36,6 @@ def start() -> None:
 def _leave(statuses: list[int]) -> None:
     """Spares Python the taking apart of a thousand modules, which is a twentieth of a small fit's time."""
     if statuses:
-        sys.stdout.flush()
-        sys.stderr.flush()
+        for stream in filter(None, (sys.stdout, sys.stderr)):  # one that the shell closed is None
+            stream.flush()
         os._exit(statuses[0])

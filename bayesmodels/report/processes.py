@@ -32,7 +32,7 @@ def _sentence(process: Process) -> str:
     if process.law.family is GP:
         return (
             f"{subject} is a Gaussian process about 0, with {_KERNELS[process.law.fixed['kernel']]} kernel whose "
-            "length scale is in the units of its columns."
+            "length scale is in the units of its arguments."
         )
     if process.period:
         return (

@@ -30,6 +30,7 @@ from bayesmodels.results.rounding import brief
 
 MOST_STATEMENTS = 30
 _SIGNS = {"*": "×", "==": "=", "!=": "≠", "<=": "≤", ">=": "≥"}
+_BOUNDS = {"lower": "below", "upper": "above"}
 _CONVENTIONS = {
     Ordered: "Ordered is the cumulative logit model, P(class ≤ k) = inv_logit(cutpoints[k] - eta), with cutpoints "
     "whose prior is restricted to increasing order.",
@@ -82,11 +83,12 @@ def _statement(statement: Statement) -> str:
     right, marks = statement.right, []
     if isinstance(right, Call) and right.name == Censored.name:
         sides = dict(right.keywords)
-        right = sides.pop("dist")
-        marks = [
+        right = sides["dist"]
+        marks = [f"truncated {_BOUNDS[key]} at {_formula(n)}" for key, n in sides.items() if key in _BOUNDS]
+        marks += [
             f"{side}-censored where {_formula(n)}{'' if is_condition(n) else ' = 1'}"
             for side, n in sides.items()
-            if side not in LIMITS
+            if side in LIMITS.values()
         ]
     if isinstance(right, Call) and squeezed(right.name) == "between":
         right, marks = (

@@ -25,6 +25,7 @@ from bayesmodels.results.description.levels import sample_sizes
 from bayesmodels.results.description.likelihood import MaximumLikelihood, _scale
 from bayesmodels.results.description.peaks import hill_around
 from bayesmodels.results.design.design import _figures
+from bayesmodels.results.design.verdict import _comparison
 from bayesmodels.results.sensitivity.conflicts import prior_conflicts
 from bayesmodels.results.sensitivity.power import log_beliefs
 from bayesmodels.results.sensitivity.sweep import _pinned
@@ -334,3 +335,45 @@ def test_a_predictor_with_gaps_has_a_curve_and_its_scaling_in_the_methods():
     slope = np.median(fit.result.values["b"])
     assert curve.table["median"].iloc[[0, -1]].tolist() == pytest.approx([-2 * slope, 3 * slope], abs=0.1)
     assert len(curve.data) == 4 and "a mean of 3 in center(x)" in methods(fit.analysis)
+
+
+def test_late_entry_is_truncation_and_not_censoring():
+    model = "t ~ Censored(Exponential(r), right=alive, lower=entry)\nr ~ Gamma(1, 1)"
+    text = methods(load(model, {"t": [1.5, 3, 3], "alive": [0, 1, 1], "entry": [1, 0.5, 2]}))
+    assert "(truncated below at entry and right-censored where alive = 1)" in text
+
+
+def test_a_model_with_no_unknown_has_data_and_nothing_to_calibrate():
+    analysis = load("y ~ Binomial(10, 0.5)", {"y": [7, 8]})
+    assert "There are no data" not in str(bm.sweep(analysis))
+    with pytest.raises(bm.InputError, match="no unknown"):
+        bm.calibrate(analysis, 20)
+
+
+def test_a_condition_moves_as_a_probability_does():
+    keys = {"questions": {"Q": "not high"}, "sensitivity": {"v": {"p": "Beta(3, 1)"}}}
+    said = bm.sweep(load("y ~ Binomial(10, p)\np ~ Beta(1, 1)\nhigh = p > 0.7", {"y": [7]}, **keys)).conclusions
+    assert [sentence.split(":")[0] for sentence in said[1:3]] == [f"“{n}” moves, most under “v”" for n in ("Q", "high")]
+
+
+def test_a_size_that_widens_an_interval_is_not_said_to_narrow_it():
+    efforts = {"site": np.log(2), "year": np.log(2)}
+    assert not _comparison((6, 0.01), {"site": (7, 0.01), "year": (12, 0.01)}, efforts)
+    assert "`site` narrows it" in _comparison((6, 0.01), {"site": (5, 0.01), "year": (12, 0.01)}, efforts)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("groups", [20, 60])
+def test_maximum_likelihood_ignores_the_fixed_prior_of_many_effects_or_names_it(groups):
+    rng, g = np.random.default_rng(0), np.arange(120) % groups
+    x = rng.uniform(1, 9, 120)
+    y = 30 + 0.5 * x + rng.normal(size=120)
+    model = "y ~ Normal(a[g] + b * x, s)\na[g] ~ Normal(0, 1)\nb ~ Normal(0, 1)\ns ~ HalfNormal(1)"
+    fit = bm.fit(load(model, {"y": y, "g": g, "x": x}))
+    best = bm.maximum_likelihood(fit)
+    if groups == 20:
+        slope = np.linalg.lstsq(np.column_stack([x, np.eye(groups)[g]]), y)[0][0]
+        assert best.table.at["b", "estimate"] == pytest.approx(slope, abs=1e-3)
+    else:
+        assert "rest on the prior of `a`" in best.note
+        assert "the data and the prior of `a` point to" in prior_conflicts(fit, best)["b"]

@@ -47,16 +47,19 @@ def blocks(findings: Findings) -> list[Block]:
         advice = "Change it, or say why you trust it more."
         found.append(Status("warn", "A prior is at odds with the data.", advice, findings.conflicts[:6]))
     found += [*_decisions(fit, sweep.decisions), *tables.blocks(fit)]
-    words = _totals(fit) + [
-        f"The Bayes factor is {bayes_factor(factor['log_bf'], factor['mcse'])} the hypothesis “{label}”."
-        if np.isfinite(factor["log_bf"])
-        else f"The hypothesis “{label}” has no finite Bayes factor: it is {bayes_factor(factor['log_bf'])}."
-        for label, factor in fit.hypotheses.items()
-    ]
+    words = _totals(fit) + [_evidence(label, own["log_bf"], own["mcse"]) for label, own in fit.hypotheses.items()]
     bullets = list(dict.fromkeys([*first_few(words, "fit.json"), *sweep.conclusions]))
     if bullets and (fit.decisions or fit.tables):
         found.append(Heading("How firm this is"))
     return [*found, Bullets(bullets)]
+
+
+def _evidence(label: str, log_bf: float, mcse: float) -> str:
+    if np.isnan(log_bf):
+        return f"The Bayes factor of “{label}” is not available."
+    if log_bf == -np.inf:
+        return f"The hypothesis “{label}” is ruled out by the data."
+    return f"The Bayes factor is {bayes_factor(log_bf, mcse)} the hypothesis “{label}”."
 
 
 def _totals(fit: Fit) -> list[str]:

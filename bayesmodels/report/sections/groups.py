@@ -51,6 +51,8 @@ def figure(fit: Fit) -> Figure:
             draw = partial(plots.forest, table=table, name=axis, reference=zero, title=title)
         panels.append(Panel(f"levels-{name}", alt, draw))
     caption = f"Each level’s mean and {analysis.config.interval}."
+    if any(fit.summary.loc[model.element_names(name), "mean"].isna().any() for name in names[:MOST_FORESTS]):
+        caption += " Where there is no mean, the median is shown."
     if has_sizes:
         caption += " n is its number of rows."
     if has_zero_line:

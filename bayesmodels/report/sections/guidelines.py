@@ -41,8 +41,7 @@ def _model(findings: Findings) -> Step:
         left.append("The model’s levels, and any covariances, in words.")
     if not model.outcomes:
         return ["The priors are under Data and model."], left
-    outcomes = joined([f"{name} ({o.law.inner.family.name})" for name, o in model.outcomes.items()])
-    done = [f"The variables, the likelihood of {outcomes} and the priors are, as equations, under Data and model."]
+    done = ["The variables, the likelihood and the priors are, as equations, under Data and model."]
     if findings.has_prior_checks:
         done.append("The priors’ predictions are under Predictive checks.")
     else:
@@ -60,6 +59,8 @@ def _computation(findings: Findings) -> Step:
                 "R-hat and the effective sample size of each derived value. A question has only its Monte Carlo "
                 "error: make it a definition in the model to get both."
             )
+    elif fit.result.is_chain:
+        done.append("R-hat and the effective sample sizes are in summary.csv.")
     else:
         done.append("No chains had to converge.")
     if fit.method in ("laplace", "grid"):

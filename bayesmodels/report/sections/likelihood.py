@@ -29,7 +29,7 @@ def blocks(findings: Findings) -> list[Block]:
                 f"The {interval} is about this study: given the model, the priors and these data, "
                 f"the parameter lies in it with probability {share}.",
                 f"The confidence interval is about the procedure: in repeated studies, about {share} of such "
-                "intervals would hold the true value. It uses no prior, and gives no probability to this one interval.",
+                "intervals would hold the true value. It gives no probability to this one interval.",
             ]
         ),
         Paragraph(best.note, is_note=True),

@@ -92,8 +92,8 @@ def _densities(findings: Findings) -> Figure:
     if "lines" in shown:
         caption += f" The shaded area is the {analysis.config.interval}."
     if "likelihood" in shown:
-        caption += " The likelihood is what the data alone say, rescaled to fit"
-        caption += "; it is the Normal approximation to each profile." if len(findings.best.table) > 1 else "."
+        caption += " The likelihood is rescaled to fit"
+        caption += "; it is the Normal approximation to each profile." if len(findings.best.curves) > 1 else "."
     if len(singles) > MOST_DENSITIES:
         caption += f" The first {MOST_DENSITIES} quantities are drawn."
     return Figure(panels, caption)

@@ -18,7 +18,7 @@ def figure(fit: Fit) -> Figure:
         alt = f"Along {x_name}: {y_name}, between {brief(table['mean'].min())} and {brief(table['mean'].max())}."
         draw = partial(plots.series, table=table, x_name=x_name, y_name=y_name)
         panels.append(Panel(f"trajectory-{own.name}", alt, draw))
-    caption = "Each chain through time, given all the data."
+    caption = "Each chain through time, given all the data." if fit.model.outcomes else "Each chain through time."
     if not all(own.is_probability for own in found):
         caption += f" A line is the mean, and its band the {fit.analysis.config.interval} at each step."
     if any(own.table["mean"].isna().any() for own in found):

@@ -54,6 +54,8 @@ class MaximumLikelihood:
     note: str = ""
     curves: dict[str, Height] = field(default_factory=dict)
     """Each parameter's log likelihood, up to a constant; with several, the Normal approximation to its profile."""
+    given: tuple[str, ...] = ()
+    """The effects that are integrated out under a fixed prior, on which the estimates then rest."""
 
     def __repr__(self) -> str:
         return f"{self.table}\n{self.note}" if len(self.table) else self.note
@@ -65,31 +67,43 @@ def maximum_likelihood(fit: Fit) -> MaximumLikelihood:
         return MaximumLikelihood()
     with np.errstate(all="ignore"):
         plan = make_plan(fit.model, EVERY_INTEGRATOR)
-        if not plan.free or any(step.is_parameter for step in plan.steps):
-            return MaximumLikelihood()
-        if any(function.parts.intersection(fit.model.fitted) for function in fit.model.functions.values()):
-            return MaximumLikelihood(note="It is not computed, since a Spline or a GP needs its prior.")
-        if any(unknown.key.kind is Of.GAPS for unknown in plan.free):
-            return MaximumLikelihood(note="It is not computed, since some missing values cannot be integrated out.")
-        if any(unknown.parents and unknown.key.is_single for unknown in plan.free):
-            return MaximumLikelihood(note="It is not computed, since one parameter’s prior rests on another.")
-        if any(unknown.parents for unknown in plan.free):
-            return MaximumLikelihood(note="It is not computed, since some group effects cannot be integrated out.")
-        if fit.result.diagnostics.get("modes", 1) > 1:
-            return MaximumLikelihood(note=SEVERAL_PEAKS)
-        if plan.size > MOST_PARAMETERS or plan.work * max(plan.size**2, 30) > MOST_WORK:
-            return MaximumLikelihood(note="It is not computed for a model of this size.")
-        draws = np.hstack([fit.result.values[name] for name in plan.slices])
-        plan = _accurate(plan, np.median(draws, axis=0))
-        scale = _scale(plan, thinned(fit.result.values, 1))
-        free = scale.free(draws)
-        free = free[np.isfinite(free).all(axis=1)]
-        z = special.ndtri(0.5 + fit.analysis.config.interval.mass / 2)
-        found = (_of_one if plan.size == 1 else _of_several)(plan, scale, free, z)
-    hidden = [
-        plan.coordinates[plan.slices[u.name].start] for u in plan.free if u.hidden
-    ]  # the parts of an LKJ or a Dirichlet
-    return replace(found, table=found.table.drop(hidden, errors="ignore"))
+        # Effects with a fixed prior are parameters like any other, if the data can settle them all.
+        if _under_fixed_priors(plan) and len((found := _of_plan(fit, make_plan(fit.model))).table):
+            return found
+        return _of_plan(fit, plan)
+
+
+def _under_fixed_priors(plan: Plan) -> tuple[str, ...]:
+    model = plan.model
+    effects = (model.unknowns[name] for name in sorted(plan.eliminated) if not model.priors[name].discrete)
+    return tuple(u.name for u in effects if not (u.parents or u.starts or u.hidden or u.key.kind is Of.GAPS))
+
+
+def _of_plan(fit: Fit, plan: Plan) -> MaximumLikelihood:
+    if not plan.free or any(step.is_parameter for step in plan.steps):
+        return MaximumLikelihood()
+    if any(function.parts.intersection(fit.model.fitted) for function in fit.model.functions.values()):
+        return MaximumLikelihood(note="It is not computed, since a Spline or a GP needs its prior.")
+    if any(unknown.key.kind is Of.GAPS for unknown in plan.free):
+        return MaximumLikelihood(note="It is not computed, since some missing values cannot be integrated out.")
+    if any(unknown.parents and unknown.key.is_single for unknown in plan.free):
+        return MaximumLikelihood(note="It is not computed, since one parameter’s prior rests on another.")
+    if any(unknown.parents for unknown in plan.free):
+        return MaximumLikelihood(note="It is not computed, since some group effects cannot be integrated out.")
+    if fit.result.diagnostics.get("modes", 1) > 1:
+        return MaximumLikelihood(note=SEVERAL_PEAKS)
+    if plan.size > MOST_PARAMETERS or plan.work * max(plan.size**2, 30) > MOST_WORK:
+        return MaximumLikelihood(note="It is not computed for a model of this size.")
+    draws = np.hstack([fit.result.values[name] for name in plan.slices])
+    plan = _accurate(plan, np.median(draws, axis=0))
+    scale = _scale(plan, thinned(fit.result.values, 1))
+    free = scale.free(draws)
+    free = free[np.isfinite(free).all(axis=1)]
+    z = special.ndtri(0.5 + fit.analysis.config.interval.mass / 2)
+    found = (_of_one if plan.size == 1 else _of_several)(plan, scale, free, z)
+    # The parts of an LKJ or a Dirichlet.
+    hidden = [plan.coordinates[plan.slices[u.name].start] for u in plan.free if u.hidden]
+    return replace(found, table=found.table.drop(hidden, errors="ignore"), given=_under_fixed_priors(plan))
 
 
 def _log_likelihood(plan: Plan, points: np.ndarray) -> np.ndarray:
@@ -193,4 +207,7 @@ def _of_several(plan: Plan, scale: Unbounding, free: np.ndarray, z: float) -> Ma
 
 def _integrated(plan: Plan) -> str:
     names = [f"`{name}`" for step in plan.steps for name in step.eliminated if not plan.model.unknowns[name].hidden]
-    return f" The likelihood has {', '.join(names)} integrated out." if names else ""
+    note = f" The likelihood has {', '.join(names)} integrated out." if names else ""
+    if given := _under_fixed_priors(plan):
+        note += f" So the estimates rest on the prior of {listing(f'`{name}`' for name in given)}."
+    return note

@@ -55,6 +55,8 @@ def _comparison(
         return ""
     gains = {name: np.log(start[0] / raised[name][0]) / efforts[name] for name in raised}
     best, second = sorted(gains, key=lambda name: -gains[name])[:2]
+    if gains[best] <= 0:  # as for a total, which more sites and more years both widen
+        return ""
     shared = start[1] * (1 / efforts[best] - 1 / efforts[second])
     error = np.linalg.norm([shared, *(raised[name][1] / efforts[name] for name in (best, second))])
     if gains[best] - gains[second] <= CLEAR * error:

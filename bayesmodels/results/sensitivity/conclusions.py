@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from bayesmodels.catalog.domains import BINARY
 from bayesmodels.config.schema import BASELINE
 from bayesmodels.errors import listing
 from bayesmodels.language.text import to_text
+from bayesmodels.model.expr import Type
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.rounding import bayes_factor, probability, supported
 from bayesmodels.results.sensitivity.power import CONFLICT, PRIOR_LED, SHARED, flat_priors
@@ -108,10 +108,15 @@ def furthest(fit: Fit, table: pd.DataFrame) -> pd.DataFrame:
     base = _baseline(fit)
     others = others[others["is_answer"] | ~others["quantity"].isin(list(fit.answers))]
     paired = base.reindex(others["quantity"])
-    asked = others["quantity"].isin([label for label, a in fit.answers.items() if a.is_probability])
     names = others["quantity"].str.split("[").str[0].mask(others["is_answer"], "")
-    states = [name for name, prior in fit.model.priors.items() if prior.support is BINARY]
-    is_chance = (asked | names.isin(states)).to_numpy()
+    states = [name for name, own in fit.model.reported.items() if own.expr.type is Type.CONDITION]
+    tests = [
+        name
+        for label, question in fit.analysis.questions.items()
+        if question.is_probability or question.parts[0].expr.type is Type.CONDITION
+        for name in question.names(label)
+    ]
+    is_chance = np.where(others["is_answer"], others["quantity"].isin(tests), names.isin(states))
     with np.errstate(all="ignore"):
         of_sds = others["sd"].to_numpy() / paired["sd"].to_numpy()
         of_intervals = (others["upper"] - others["lower"]).to_numpy() / (paired["upper"] - paired["lower"]).to_numpy()
@@ -188,4 +193,4 @@ def _power(fit: Fit, power: pd.DataFrame) -> list[str]:
         sentences.append(f"Giving the priors slightly more or less weight moves no posterior{checked}.")
         if untested := [*fit.model.processes, *flat_priors(fit)]:
             sentences[-1] += f" That does not test the prior of {_quoted(untested)}."
-    return sentences or ([] if fit.model.fitted else ["There are no data, so every result is the prior's."])
+    return sentences or ([] if fit.model.fitted else ["No data bear on any unknown, so every estimate is the prior's."])

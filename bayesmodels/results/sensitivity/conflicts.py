@@ -4,6 +4,7 @@ import numpy as np
 
 from bayesmodels.catalog.bounded import Uniform
 from bayesmodels.catalog.composite import Truncated
+from bayesmodels.errors import listing
 from bayesmodels.model.directions import TURN
 from bayesmodels.results.description.entries import entry_priors
 from bayesmodels.results.description.likelihood import MaximumLikelihood, maximum_likelihood
@@ -25,6 +26,8 @@ def prior_conflicts(fit: Fit, best: MaximumLikelihood) -> dict[str, str]:
     """For each parameter whose prior is at odds with the data, a sentence that says how."""
     model, found = fit.model, {}
     priors = {name: fixed_prior(model, name) for name in top_level(model)} | entry_priors(fit.analysis)
+    given = listing(f"`{name}`" for name in best.given)
+    of_estimates = f"the data and the prior of {given} point to" if given else "the data alone point to"
     for name, prior in priors.items():
         if not prior or prior.discrete or name not in model.reported:
             continue
@@ -39,7 +42,7 @@ def prior_conflicts(fit: Fit, best: MaximumLikelihood) -> dict[str, str]:
         labels = model.element_names(name)
         is_known = labels[0] in best.table.index
         rows = best.table.loc[labels] if is_known else fit.summary.loc[labels].rename(columns={"median": "estimate"})
-        source = "the data alone point to" if is_known else "the data push it to"
+        source = of_estimates if is_known else "the data push it to"
         values = fit.result.values.get(name)
         values = evaluate(model, fit.result.values, model.reported[name].expr) if values is None else values
         for label, (estimate, lower, upper), draws in zip(

@@ -57,6 +57,8 @@ def calibrate(analysis: Analysis, settings: Inference, replicates: int) -> Calib
     if summarised := summarised_in_priors(analysis.model):
         what = f"a prior reads a summary of `{summarised[0]}`, so each simulated data set would have a different prior."
         raise InputError(what, "To calibrate, write the summary's value as a number.")
+    if not analysis.model.unknowns:
+        raise InputError("this model has no unknown to recover.", "Give a prior in place of a constant.")
     (results,) = fit_replicates([Source(lambda _: analysis, simulate)], replicates, settings, _ranked)
     failures = [result for result in results if isinstance(result, str)]
     rows = [(number, *row) for number, result in enumerate(results, 1) if not isinstance(result, str) for row in result]
