@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from bayesmodels.config.schema import BASELINE
 from bayesmodels.results.description.likelihood import MaximumLikelihood, maximum_likelihood
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.goodness.verdict import Goodness, goodness_of_fit
 from bayesmodels.results.sensitivity.conflicts import prior_conflicts
+from bayesmodels.results.sensitivity.power import has_prior_to_scale
 from bayesmodels.results.sensitivity.sweep import Sweep
 from bayesmodels.results.simulation.predictive import Check, predictive_checks
 
@@ -27,6 +29,15 @@ class Findings:
     @property
     def has_prior_checks(self) -> bool:
         return any(check.prior is not None for check in self.checks.values())
+
+    @cached_property
+    def is_power_scaled(self) -> bool:
+        return len(self.sweep.power) > 0 and has_prior_to_scale(self.fit)
+
+    @property
+    def variants_passed(self) -> int:
+        table = self.sweep.table
+        return table["variant"][table["trustworthy"] & (table["variant"] != BASELINE)].nunique()
 
     @cached_property
     def conflicts(self) -> list[str]:

@@ -207,6 +207,7 @@ def sweep_levels(levels: Levels) -> Sweep:
         sentences.append(f"The priors shape some result for {listing(led)}.")
     elif power["prior"].notna().any():
         sentences.append("At no level does slightly more or less weight on the priors move a checked result.")
+        sentences[-1] += " That does not test a flat prior."
     problems = [f"{label} could not be fitted: {why}" for label, why in levels.failures.items()]
     problems += [f"{label}: {problem}" for label, swept in sweeps.items() for problem in swept.problems]
     return Sweep(table, power, evidence, sentences or [NOT_TESTED], problems, identity(levels.record))

@@ -11,6 +11,7 @@ from scipy import stats
 import bayesmodels as bm
 from bayesmodels.config.schema import Interval
 from bayesmodels.elimination.plan import make_plan
+from bayesmodels.report.findings import Findings
 from bayesmodels.report.levels import _compared, _mixing, _notes, _quantities, _rows_used
 from bayesmodels.report.prose import described
 from bayesmodels.report.sections.goodness import numbers
@@ -377,3 +378,16 @@ def test_maximum_likelihood_ignores_the_fixed_prior_of_many_effects_or_names_it(
     else:
         assert "rest on the prior of `a`" in best.note
         assert "the data and the prior of `a` point to" in prior_conflicts(fit, best)["b"]
+
+
+@pytest.mark.parametrize(("prior", "is_scaled"), [("DiscreteUniform(1, 9)", False), ("Binomial(9, 0.5)", True)])
+def test_the_methods_claim_only_the_tests_of_the_priors_that_took_place(prior, is_scaled):
+    variants = {"wider": {"n": "DiscreteUniform(1, 10)"}, "impossible": {"n": "DiscreteUniform(1, 2)"}}
+    fit = bm.fit(load(f"y ~ Binomial(n, 0.5)\nn ~ {prior}", {"y": [4]}, sensitivity=variants))
+    findings = Findings(fit, bm.sweep(fit))
+    assert (findings.is_power_scaled, findings.variants_passed) == (is_scaled, 1)
+
+
+def test_an_undefined_answer_is_not_blamed_on_the_fit():
+    (problem,) = bm.calibrate(load(MEAN, {"y": [1.0]}, questions={"root": "sqrt(mu)"}), 20).problems
+    assert "`root` is not a number at some draws" in problem

@@ -96,7 +96,7 @@ def _decisions(findings: Findings) -> Step:
 
 def _sensitivity(findings: Findings) -> Step:
     variants = findings.fit.analysis.config.variants
-    ways = ["Power-scaling"] if len(findings.sweep.power) else []
+    ways = ["Power-scaling"] if findings.is_power_scaled else []
     if variants:
         ways.append(counted(len(variants), "variant"))
     left = "Why these are the priors worth trying." if variants else "Try the priors that a sceptic would use."

@@ -24,7 +24,7 @@ POWER_SCALING = (
 def blocks(findings: Findings) -> list[Block]:
     fit = findings.fit
     sentences = [*_computation(findings), *_checks(findings), closing(fit.analysis, fit.versions, [fit.record])]
-    cited = [Paragraph(f"Cited: {POWER_SCALING}", is_note=True)] if len(findings.sweep.power) else []
+    cited = [Paragraph(f"Cited: {POWER_SCALING}", is_note=True)] if findings.is_power_scaled else []
     return [
         Copyable(" ".join([*described(fit.analysis, extent(fit.analysis)), *map(plain, sentences)])),
         *cited,
@@ -69,10 +69,10 @@ def _checks(findings: Findings) -> list[str]:
         sentences += findings.conflicts[:3]
     sentences += goodness.for_methods(findings.goodness)
     ways = []
-    if len(findings.sweep.power):
+    if findings.is_power_scaled:
         ways.append("power-scaling (Kallioinen et al. 2024)")
-    if variants := analysis.config.variants:
-        ways.append(f"repeating the analysis under {counted(len(variants), 'other specification')}")
+    if findings.variants_passed:
+        ways.append(f"repeating the analysis under {counted(findings.variants_passed, 'other specification')}")
     if ways:
         sentences.append(f"We assessed sensitivity to the priors by {' and by '.join(ways)}.")
     if analysis.config.hypotheses:

@@ -80,7 +80,7 @@ def of_either_sign(model: Model, subjects: Mapping[str, Followed]) -> set[str]:
 def estimates(renumbered: Set[str], signed: Set[str], refit: Refit) -> list[Row]:
     interval, rows = refit.analysis.config.interval, list[Row]()
     subjects = followed(refit.analysis, renumbered)
-    truths, all_draws = refit.truths_and_draws(subject.quantity for subject in subjects.values())
+    truths, all_draws = refit.truths_and_draws({name: own.quantity for name, own in subjects.items()})
     for (name, (quantity, is_probability)), truth, draws in zip(subjects.items(), truths, all_draws):
         if is_probability:
             rows.append((name, np.nan, np.nan, np.nan, np.nan, float(draws.mean() >= interval.mass)))

@@ -55,6 +55,11 @@ def flat_priors(fit: Fit) -> list[str]:
     return [name for name, own in logs.items() if np.allclose(own, own[0], rtol=0, atol=ROUNDING_OF_ARITHMETIC)]
 
 
+def has_prior_to_scale(fit: Fit) -> bool:
+    """No power changes a flat prior."""
+    return bool(np.ptp(log_beliefs(fit.model, thinned(fit.result.values, LEAST_DRAWS))) > ROUNDING_OF_ARITHMETIC)
+
+
 def log_beliefs(model: Model, values: Draws) -> np.ndarray:
     """Also of a chain's first step, and of a single number whose prior reads another, as `Normal(0, sigma)` does."""
     total = np.zeros(count_of(values)) + sum(log_priors(model, values, _believed(model)).values())

@@ -71,7 +71,7 @@ def calibrate(analysis: Analysis, settings: Inference, replicates: int) -> Calib
             f"The true values of {listing(wrong)} do not fall evenly within their posteriors, so the fit is off."
         )
     if len(failures) > MOST_FAILED * replicates:
-        advice = "Vague priors simulate extreme data: try priors that you believe."
+        advice = "If vague priors simulate extreme data, try priors that you believe."
         problems.append(
             f"{len(failures)} of {replicates} data sets gave no trustworthy fit. {advice} The first: {failures[0]}"
         )
@@ -80,7 +80,7 @@ def calibrate(analysis: Analysis, settings: Inference, replicates: int) -> Calib
 
 def _ranked(refit: Refit) -> list[tuple[str, float, float, float, float, float]]:
     rows, quantities = [], _quantities(refit.analysis)
-    for label, truth, draws in zip(quantities, *refit.truths_and_draws(quantities.values())):
+    for label, truth, draws in zip(quantities, *refit.truths_and_draws(quantities)):
         below, ties = np.sum(draws < truth), np.sum(draws == truth)
         lower, median, upper = np.quantile(draws, [0.025, 0.5, 0.975])
         rows.append((label, truth, median, lower, upper, (below + refit.rng.random() * (ties + 1)) / (len(draws) + 1)))

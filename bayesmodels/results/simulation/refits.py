@@ -1,6 +1,6 @@
 """Simulates many data sets and fits each, for calibration and for designs."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
@@ -46,10 +46,13 @@ class Refit:
     result: Posterior
     rng: np.random.Generator
 
-    def truths_and_draws(self, quantities: Iterable[Quantity]) -> tuple[np.ndarray, np.ndarray]:
-        """One true value, and one row of draws, for each of their members."""
-        at = partial(evaluate_together, self.analysis.model, quantities=list(quantities))
-        return at(self.simulation.values)[0], at(self.result.values).T
+    def truths_and_draws(self, members: Mapping[str, Quantity]) -> tuple[np.ndarray, np.ndarray]:
+        """One true value, and one row of draws, for each. As in any fit, no draw may be undefined."""
+        at = partial(evaluate_together, self.analysis.model, quantities=list(members.values()))
+        draws = at(self.result.values).T
+        if undefined := [name for name, own in zip(members, draws) if np.isnan(own).any()]:
+            raise InputError(f"`{undefined[0]}` is not a number at some draws.")
+        return at(self.simulation.values)[0], draws
 
 
 def fit_replicates[T](
@@ -86,21 +89,22 @@ def _fit_batch[T](
         analysis = source.layout(np.random.default_rng(seeds[0]))
     except InputError as error:
         return [error.problems[0].what] * len(seeds)
-    refits = (_refit(source, analysis, settings, *own) for own in seeds)
-    return [refit if isinstance(refit, str) else summarise(refit) for refit in refits]
+    return [_refit(source, analysis, settings, summarise, own) for own in seeds]
 
 
-def _refit(source: Source, analysis: Analysis, settings: Inference, data: int, fit: int, rest: int) -> Refit | str:
-    """The last three are seeds."""
+def _refit[T](
+    source: Source, analysis: Analysis, settings: Inference, summarise: Callable[[Refit], T], seeds: list[int]
+) -> T | str:
+    of_data, of_fit, of_rest = seeds
     try:
-        simulation = source.simulate(analysis, data)
+        simulation = source.simulate(analysis, of_data)
         again = refitted_to(analysis, simulation)
-        result = infer(again.model, replace(settings, seed=fit))
+        result = infer(again.model, replace(settings, seed=of_fit))
+        if problems := result.problems or _recovered_problems(again.model, result):
+            return problems[0]
+        return summarise(Refit(again, simulation, result, np.random.default_rng(of_rest)))
     except InputError as error:
         return error.problems[0].what
-    if problems := result.problems or _recovered_problems(again.model, result):
-        return problems[0]
-    return Refit(again, simulation, result, np.random.default_rng(rest))
 
 
 def _recovered_problems(model: Model, result: Posterior) -> list[str]:
