@@ -34,9 +34,9 @@ type Described = Analysis | str | PathLike[str] | Mapping[str, Any]
 
 def load(config: Described, data: Data | Sequence[Data] | None = None) -> Analysis:
     """Reads and checks an analysis, from a YAML file or a dict. `data`, a DataFrame or a path, replaces its data."""
+    read = _config(config)
     if isinstance(config, Analysis) and data is None:
         return config
-    read = _config(config)
     try:
         tables, further = read_tables(read, data), read_further_tables(read)
     except InputError as error:
@@ -174,6 +174,7 @@ def write_report(analysis: Described | Fit | Levels, file: Folder, swept: sweeps
     path = Path(file)
     if isinstance(analysis, Fit | Levels):
         fitted = analysis
+        fitted.analysis.require_model()
     else:
         analysis = load(analysis)
         report_file(path, None, data_paths(analysis))  # refused before the fit, if at all
@@ -214,6 +215,7 @@ def _refuse_levels(*fitted: object) -> None:
 
 def _config(described: Described) -> Config:
     if isinstance(described, Analysis):
+        described.require_model()
         return described.config
     if not isinstance(described, Mapping | str | PathLike):
         raise InputError(f"an analysis is given by a file's path or a dict, not by a {type(described).__name__}.")

@@ -92,6 +92,8 @@ class Config:
     """The names that stand for a list: of numbers, shares, coefficients or cutpoints."""
     integrated: tuple[str, ...]
     """The names that some integral runs over."""
+    is_restated: bool
+    """Whether the statements have the meaning that `document` had in 0.2.0."""
 
     def label(self, name: str) -> str:
         """For a figure: with the label and unit that `columns` gives it."""
@@ -166,7 +168,7 @@ def json_schema() -> dict[str, Any]:
     return header | record(dict, **KEYS).schema
 
 
-def read_config(source: Path | Mapping[str, Any]) -> Config:
+def read_config(source: Path | Mapping[str, Any], is_restated: bool = False) -> Config:
     is_file = isinstance(source, Path)
     file = str(source) if is_file else "the analysis"
     document = read_document(source) if isinstance(source, Path) else from_plain(with_frames(source), file)
@@ -186,13 +188,15 @@ def read_config(source: Path | Mapping[str, Any]) -> Config:
         )
     readable = not problems.found
     lists = _list_names([*model, *priors, *constants])
-    variants, hypotheses = (_variants(values.get(key, []), lists, problems) for key in ("sensitivity", "hypotheses"))
+    whole = frozenset() if is_restated else lists  # in 0.2.0, every list made a variant of each entry
+    variants, hypotheses = (_variants(values.get(key, []), whole, problems) for key in ("sensitivity", "hypotheses"))
     if (len(variants) + len(hypotheses)) * (len(model) + len(priors)) > MAX_VARIED_STATEMENTS:
         what = f"variants times statements comes to more than {MAX_VARIED_STATEMENTS:,}."
         raise InputError(what, "Use fewer variants, or indexed names.", Where(file))
     questions, decisions = (_expressions(values.get(key, []), problems) for key in ("questions", "decisions"))
     return Config(
         readable=readable,
+        is_restated=is_restated,
         integrated=_integrated_names([*model, *priors, *constants, *questions.values(), *decisions.values()]),
         lists=lists,
         tables={_column_name(key): file for key, file in values.get("tables", [])},

@@ -52,6 +52,8 @@ class Analysis:
     """With `by`: each level's data. The rest of the analysis is then that of one level."""
     level: tuple[str, str] | None = None
     """Of an analysis that `by` split off: the column, and its label."""
+    obstacle: str = ""
+    """Of a saved fit: why its model cannot be stated as it was fitted, if so. `model` then only names the draws."""
 
     @property
     def title(self) -> str:
@@ -70,6 +72,11 @@ class Analysis:
         asked = [part.expr for question in self.questions.values() for part in question.parts]
         exprs = [*self.model.definitions.values(), *asked, *self.decisions.values()]
         return [*self.model.notes, *self.dataset.notes(), *table_notes(exprs, self.model.plates.tables)]
+
+    def require_model(self) -> None:
+        if self.obstacle:
+            what = f"this needs the fit's model, which is no longer read as it was fitted: {self.obstacle}"
+            raise InputError(what, "Its draws and results are all there. For the rest, fit the config again.")
 
     def question(self, text: str) -> Question:
         return Questions(self.model).question(parse_expression(Source.typed(text, "the question")))

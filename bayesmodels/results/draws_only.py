@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-def of_draws_alone(config: Config, posterior: "xr.DataTree") -> Analysis:
+def of_draws_alone(config: Config, posterior: "xr.DataTree", obstacle: str) -> Analysis:
     """Each saved quantity is an unknown with its saved labels, so that questions about them can still be asked."""
     unknowns, entries = {}, {}
     for name, array in ((str(name), array) for name, array in posterior.data_vars.items()):
@@ -29,4 +29,4 @@ def of_draws_alone(config: Config, posterior: "xr.DataTree") -> Analysis:
         unknowns[name] = Unknown(name, Law(Flat, {}), entries_of(name) if name in entries else SINGLE, None)
     plates = Plates(Columns(Dataset([], {})), np.zeros(0, bool), {ROWS_USED: np.zeros(1, int)}, entries)
     model = Model(unknowns, {}, {}, plates, {name: unknown.key for name, unknown in unknowns.items()})
-    return Analysis(replace(config, variants={}, hypotheses={}), model, [], {}, {}, strict=False)
+    return Analysis(replace(config, variants={}, hypotheses={}), model, [], {}, {}, strict=False, obstacle=obstacle)

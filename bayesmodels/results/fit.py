@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayesmodels.config.schema import Inference
 from bayesmodels.data.sources import Data
-from bayesmodels.errors import InputError, listing
+from bayesmodels.errors import InputError, Problem, listing
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.inference.choose import infer
 from bayesmodels.inference.diagnostics import Mixing
@@ -20,7 +20,7 @@ from bayesmodels.results import netcdf, store
 from bayesmodels.results.added_levels import too_few_added
 from bayesmodels.results.decisions import decide, decision_faults
 from bayesmodels.results.evidence import bayes_factors, hypothesis_models
-from bayesmodels.results.folder import data_paths, results_in
+from bayesmodels.results.folder import FIT_FILES, data_paths, results_in
 from bayesmodels.results.goodness.context import Context, context_of
 from bayesmodels.results.pointwise import top_level
 from bayesmodels.results.predict import Indices, Prediction
@@ -181,7 +181,7 @@ class Fit:
         return {**store.files(self.record, self.analysis, self.result, self.summary, self.context, groups), **tables}
 
     def require_model(self) -> None:
-        """Refuses a saved fit that has only its draws and results."""
+        self.analysis.require_model()
 
     def __repr__(self) -> str:
         status = "" if self.trustworthy else "\nNOT TO BE TRUSTED: " + " ".join(self.problems)
@@ -203,20 +203,38 @@ class DrawsOnly(Fit):
     def record(self) -> dict[str, Any]:
         return self.saved.record
 
+    @property
+    def data(self) -> list[pd.DataFrame]:
+        """The cells that were saved, for each data file."""
+        return [table.cells for table in self.saved.tables]
+
     @cached_property
     def posterior(self) -> "xr.DataTree":
-        assert self.saved.tree is not None
-        return self.saved.tree
+        return netcdf.arviz_groups(self.saved.file)
+
+    def ask(self, question: str) -> Any:
+        try:
+            return super().ask(question)
+        except InputError as error:
+            limit = Problem(_draws_only_note(self.analysis), f"They are of {listing(self.model.unknowns)}.")
+            raise InputError([*error.problems, limit]) from None
+
+    def save(self, folder: str | Path, pointwise: bool = True) -> None:
+        """A folder that holds this fit is left as it is, since its tables of answers could not be written again."""
+        paths = [Path(folder) / name for name in FIT_FILES]
+        if not all(path.is_file() for path in paths) or paths[0].read_bytes() != self.saved.file:
+            super().save(folder)
 
     def files(self, pointwise: bool = True) -> Contents:
-        raise self._needs_model()
+        """`posterior.nc` is copied as it is, since nothing in it can be computed again."""
+        return {"posterior.nc": self.saved.file, **store.plain_files(self.record, self.summary)}
 
-    def require_model(self) -> None:
-        raise self._needs_model()
+    def __repr__(self) -> str:
+        return f"{super().__repr__()}\n{_draws_only_note(self.analysis)}"
 
-    def _needs_model(self) -> InputError:
-        what = f"this needs the fit's model, which is no longer read as it was fitted: {self.saved.obstacle}"
-        return InputError(what, "Its draws and results are all there. For the rest, correct the config and fit again.")
+
+def _draws_only_note(analysis: Analysis) -> str:
+    return f"This fit has its draws and results, but not its model: {analysis.obstacle}"
 
 
 def table_files(analysis: Analysis) -> dict[str, str]:
@@ -257,9 +275,10 @@ def open_fit(folder: Path, analysis: Analysis | None = None) -> Fit:
     answers = {label: Answer.from_record(found) for label, found in record["questions"].items()}
     rest = {key: record[key] for key in ("hypotheses", "decisions", "problems", "notes", "versions")}
     fields = saved.analysis, Inference(**record["inference"]), saved.result, saved.summary, answers
-    return (
-        DrawsOnly(*fields, **rest, saved=saved) if saved.obstacle else Fit(*fields, **rest, saved_context=saved.context)
-    )
+    if saved.analysis.obstacle:
+        rest["notes"] = [_draws_only_note(saved.analysis), *rest["notes"]]
+        return DrawsOnly(*fields, **rest, saved=saved)
+    return Fit(*fields, **rest, saved_context=saved.context)
 
 
 def _recovered_problems(model: Model, result: Posterior, summary: pd.DataFrame) -> list[str]:

@@ -66,6 +66,13 @@ def opened(path: Path) -> Iterator[tuple["xr.DataTree", dict[str, Any], Arrays]]
         raise InputError(f"this is not a saved fit, or it is damaged ({error}).", fix, Where(str(path))) from None
 
 
+def arviz_groups(file: bytes) -> "xr.DataTree":
+    import xarray as xr
+
+    with xr.open_datatree(io.BytesIO(file), engine="h5netcdf", decode_times=False) as tree:
+        return tree.drop_nodes(OWN_GROUP).load()
+
+
 def fails_its_checksum(path: Path) -> bool:
     """Then it is our file, and damaged. One that another program has saved again has no checksum at all."""
     try:

@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,6 @@ import pandas as pd
 import pyarrow as pa
 
 from bayesmodels.catalog import FAMILIES
-from bayesmodels.catalog.composite import Rescaled
 from bayesmodels.config.schema import Config, read_config
 from bayesmodels.data.saved import reopened, saved_types
 from bayesmodels.data.tables import Table
@@ -25,16 +25,14 @@ from bayesmodels.results.draws_only import of_draws_alone
 from bayesmodels.results.format1 import restated
 from bayesmodels.results.goodness.context import Context, Covariate, Place
 from bayesmodels.results.hdf5 import Group
-from bayesmodels.results.pointwise import RowUnits
+from bayesmodels.results.same_fit import as_fitted, check_draws, check_meaning
 from bayesmodels.system.files import csv_text, json_text
 from bayesmodels.system.output import Contents
+from bayesmodels.system.versions import versions
 
 if TYPE_CHECKING:
     import xarray as xr
 
-MOST_ZEROS = 200
-"""In a row, among draws whose median is not zero. Chance gives no such run; a lost disk block gives a longer one."""
-DRAWS_COMPARED = 20
 _PLAIN_FIELDS = (
     "method",
     "reason",
@@ -54,11 +52,11 @@ class Saved:
     analysis: Analysis
     result: Posterior
     summary: pd.DataFrame
-    obstacle: str = ""
-    """Why the model cannot be stated as it was fitted, if so. The analysis is then of the draws alone."""
-    tree: "xr.DataTree | None" = None
     context: Context | None = None
     """None if the data are at hand, or if none was kept."""
+    tables: Sequence[Table] = ()
+    file: bytes = b""
+    """This and `tables` are kept only if the analysis is of the draws alone."""
 
 
 def files(
@@ -88,17 +86,18 @@ def files(
         "tables": list(map(_about, analysis.tables)),
         "further": {name: _about(table) for name, table in further.items()},
         "types": saved_types(analysis.dataset, analysis.tables),
+        "restated": analysis.config.is_restated,
         "level": analysis.level,
         "context": _about_context(context),
         "result": {name: getattr(result, name) for name in _PLAIN_FIELDS},
         "marginals": {name: marginal.name for name, marginal in result.marginals.items()},
         "summary": {"index": list(summary.index), "columns": list(summary.columns)},
     }
-    return {
-        "posterior.nc": partial(netcdf.write, groups, content, arrays),
-        "summary.csv": csv_text(summary.reset_index()),
-        "fit.json": json_text(record),
-    }
+    return {"posterior.nc": partial(netcdf.write, groups, content, arrays), **plain_files(record, summary)}
+
+
+def plain_files(record: dict[str, Any], summary: pd.DataFrame) -> Contents:
+    return {"summary.csv": csv_text(summary.reset_index()), "fit.json": json_text(record)}
 
 
 def _about(table: Table) -> dict[str, Any]:
@@ -153,25 +152,29 @@ def load(folder: Path, analysis: Analysis | None) -> Saved:
         summary = pd.DataFrame(arrays["summary"], index, content["summary"]["columns"])
         config = replace(read_config(content["config"]), title=record["title"])
         context = None if analysis else _context(content, arrays)
+        tables = [] if analysis else [_table(own, arrays[f"tables/{n}"]) for n, own in enumerate(content["tables"])]
         try:
-            analysis = _as_fitted(analysis or _analysis(config, content, arrays), summary)
+            analysis = as_fitted(analysis or _analysis(config, tables, content, arrays), summary)
             result = _posterior(analysis.model, tree, content, arrays)
             if record["format"] == 1:
-                _check_draws(analysis.model, result, summary)
-                _check_meaning(analysis.model, result, tree)
+                check_draws(analysis.model, result, summary)
+            if analysis.config.is_restated or record["versions"]["bayesmodels"] != versions()["bayesmodels"]:
+                check_meaning(analysis.model, result, tree)
         except InputError as error:
-            analysis = of_draws_alone(config, tree.children["posterior"])
+            analysis = of_draws_alone(config, tree.children["posterior"], error.problems[0].what)
             result = _posterior(analysis.model, tree, content | {"marginals": {}}, {})
-            kept = tree.drop_nodes(netcdf.OWN_GROUP).load()
-            return Saved(record, analysis, result, summary, error.problems[0].what, kept)
-        return Saved(record, analysis, result, summary, context=context)
+            return Saved(record, analysis, result, summary, tables=tables, file=path.read_bytes())
+        return Saved(record, analysis, result, summary, context)
 
 
 def _posterior(model: Model, tree: "xr.DataTree", content: dict[str, Any], arrays: dict[str, np.ndarray]) -> Posterior:
     result = Posterior(**content["result"], state_weights=arrays.get("state_weights"))
     for name, unknown in model.unknowns.items():
-        array = arrays[f"values/{name}"] if unknown.hidden else tree["posterior"][name].to_numpy()
-        result.values[name] = array.reshape(-1, model.plate_of(name).size)
+        draws = arrays.get(f"values/{name}") if unknown.hidden else tree.children["posterior"].data_vars.get(name)
+        shape = result.chains * tree.children["posterior"].sizes["draw"], model.plate_of(name).size
+        if draws is None or draws.size != shape[0] * shape[1]:
+            raise InputError(f"`{name}` had other levels.")
+        result.values[name] = np.asarray(draws).reshape(shape)
     stats = tree["sample_stats"].data_vars if "sample_stats" in tree else {}
     result.sample_stats = {str(name): array.to_numpy() for name, array in stats.items()}
     result.states = {name: arrays[f"states/{name}"] for name in model.unknowns if f"states/{name}" in arrays}
@@ -181,60 +184,13 @@ def _posterior(model: Model, tree: "xr.DataTree", content: dict[str, Any], array
     return result
 
 
-def _as_fitted(analysis: Analysis, summary: pd.DataFrame) -> Analysis:
-    """Reporting only what its summary has, which must be every unknown, with the same members in the same order."""
-    model, shown = analysis.model, {}
-    for name, key in model.shown.items():
-        positions = summary.index.get_indexer_for(model.element_names(name))
-        if positions.min() >= 0 and np.all(np.diff(positions) == 1):
-            shown[name] = key
-        elif name in model.unknowns:
-            raise InputError(f"`{name}` had other levels.")
-    return analysis if shown == model.shown else replace(analysis, model=replace(model, shown=shown))
-
-
-def _check_meaning(model: Model, result: Posterior, tree: "xr.DataTree") -> None:
-    """Some expressions meant something else when format 1 was written. Its log likelihood tells, where it has one."""
-    first = {name: draws[:DRAWS_COMPARED] for name, draws in result.values.items()}
-    for name in (name for name in model.outcomes if "log_likelihood" in tree and name in tree["log_likelihood"]):
-        saved = tree.children["log_likelihood"].dataset[name][0, :DRAWS_COMPARED].to_numpy()
-        now = np.hstack(list(RowUnits(model.likelihood(name)).log_likelihood(first)))[: len(saved)]
-        if saved.shape == now.shape and model.outcomes[name].law.family is Rescaled:
-            now = now - now[0] + saved[0]  # censored rows had a Jacobian then, which left the posterior as it is
-        if saved.shape != now.shape or not np.allclose(saved, now, rtol=1e-4, atol=1e-4):
-            raise InputError(f"the statement for `{name}` meant something else then.")
-
-
-def _check_draws(model: Model, result: Posterior, summary: pd.DataFrame) -> None:
-    """Format 1 has no checksum of its draws, but it has one of their summary."""
-    names = summary.index.str.replace(r"(?s)\[.*", "", regex=True)
-    for name, draws in result.values.items():
-        rows = summary[names == name]
-        if len(rows) != draws.shape[1] or name not in model.reported:
-            continue
-        is_exact = name in result.marginals or result.state_weights is not None or name not in model.fitted
-        if is_exact or model.reported[name].period:  # its summary is not the draws' plain one
-            seldom_zero = draws[:, rows["median"].abs().to_numpy() > np.finfo(float).tiny]
-            gaps = np.diff(np.flatnonzero(seldom_zero), prepend=-1, append=seldom_zero.size)
-            is_damaged = not result.problems and gaps.max() > MOST_ZEROS
-        else:
-            with np.errstate(all="ignore"):
-                mean, sd = rows["mean"].to_numpy(), rows["sd"].to_numpy()
-                tolerance = 1e-10 * (np.abs(mean) + sd)
-                agrees = np.abs(draws.mean(axis=0, dtype=float) - mean) <= tolerance
-                is_damaged = (np.isfinite(tolerance) & ~agrees).any()
-        if is_damaged:
-            raise ValueError(f"the draws of `{name}` do not match their summary")
-
-
-def _analysis(config: Config, content: dict[str, Any], arrays: dict[str, np.ndarray]) -> Analysis:
-    tables = [_table(about, arrays[f"tables/{n}"]) for n, about in enumerate(content["tables"])]
+def _analysis(config: Config, tables: list[Table], content: dict[str, Any], arrays: netcdf.Arrays) -> Analysis:
     further = {
         name: _table(about, arrays[f"further/{n}"])
         for n, (name, about) in enumerate(content.get("further", {}).items())
     }
     dataset = reopened(tables, config, content.get("types"))
-    if not dataset.strict:
+    if not dataset.strict or content.get("restated"):
         config = restated(config, dataset)
     described = {name: own for name, own in config.columns.items() if name not in dataset}
     level = tuple(content["level"]) if content.get("level") else None

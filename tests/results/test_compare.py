@@ -171,7 +171,7 @@ def test_where_many_rows_sway_the_fit_those_that_barely_pass_are_refitted_too():
 
 
 def test_a_fit_that_has_only_its_draws_is_neither_compared_nor_swept():
-    fit = bm.open_fit(Path(__file__).parents[1] / "formats" / "1" / "changed_meaning.nc")
+    fit = bm.open_fit(Path(__file__).parents[1] / "formats" / "1" / "corrected.nc")
     for use in (lambda: bm.compare([fit, fit]), lambda: bm.sweep(fit)):
         with pytest.raises(bm.InputError, match="needs the fit's model"):
             use()

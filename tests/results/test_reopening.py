@@ -15,7 +15,7 @@ from bayesmodels.data.sources import read_tables
 from bayesmodels.errors import InputError
 from bayesmodels.frontend.analysis import resolve
 from bayesmodels.results.format1 import restated
-from bayesmodels.results.store import _check_meaning
+from bayesmodels.results.same_fit import check_meaning
 
 X, Y = np.array([1, 2, 3, 4, 5, 2]), np.array([1, 4, 2, 7, 2, 3])
 DATA = {"y": Y.tolist(), "x": X.tolist(), "g": list("aaabbc"), "day": [f"1970-01-0{x + 1}" for x in X]}
@@ -93,17 +93,77 @@ def test_data_that_a_later_release_fitted(document):
     assert resolve(config, read_tables(config), strict=False).rows_used == len(document["data"]["y"])
 
 
+M = np.array([[0.5], [1.5]])
+
+
+def check(analysis, group, name, numbers, draws=(0, 1)):
+    """As if `numbers` had been saved at these draws of `m`."""
+    dims = ("chain", "draw", "row")[: numbers.ndim + 1]
+    tree = xr.DataTree.from_dict({group: xr.Dataset({name: (dims, numbers[None])}, {"draw": list(draws)})})
+    check_meaning(analysis.model, SimpleNamespace(values={"m": M}, size=2, chains=1, problems=[]), tree)
+
+
+@pytest.mark.parametrize(
+    ("group", "name", "numbers", "draws"),
+    [
+        ("log_likelihood", "y", stats.poisson.logpmf(Y, 2 * M), (0, 1)),
+        ("log_likelihood", "y", stats.poisson.logpmf(Y, 2 * M[1:]), (1,)),
+        ("log_prior", "m", stats.gamma.logpdf(M[:, 0], 2), (0, 1)),
+        ("posterior", "k", 2 * M[:, 0], (0, 1)),
+    ],
+)
+def test_whatever_was_saved_must_come_out_again(group, name, numbers, draws):
+    analysis = saved("y ~ Poisson(k); k = 2 * m")
+    check(analysis, group, name, numbers, draws)
+    with pytest.raises(InputError, match=f"`{name}` meant something else"):
+        check(analysis, group, name, numbers + 0.01, draws)
+
+
+def test_a_likelihood_that_was_not_saved_must_be_finite():
+    with pytest.raises(InputError, match="`y` meant something else"):
+        check(saved("y ~ Poisson(m * where(log(x - 2) > 0, 1, 2))"), "posterior", "m", M[:, 0])
+
+
 def test_a_jacobian_in_censored_rows_is_no_other_meaning():
-    analysis, m = saved("log(y) ~ Censored(Normal(m, 1), right=(y == 7))"), np.array([[0.5], [1.5]])
-    result = SimpleNamespace(values={"m": m})
+    analysis = saved("log(y) ~ Censored(Normal(m, 1), right=(y == 7))")
 
-    def tree(tail):
-        then = np.where(Y == 7, tail(np.log(Y), m), stats.norm.logpdf(np.log(Y), m)) - np.log(Y)
-        return xr.DataTree.from_dict({"log_likelihood": xr.Dataset({"y": (("chain", "draw", "row"), then[None])})})
+    def then(tail):
+        return np.where(Y == 7, tail(np.log(Y), M), stats.norm.logpdf(np.log(Y), M)) - np.log(Y)
 
-    _check_meaning(analysis.model, result, tree(stats.norm.logsf))
+    check(analysis, "log_likelihood", "y", then(stats.norm.logsf))
     with pytest.raises(InputError, match="meant something else"):
-        _check_meaning(analysis.model, result, tree(stats.norm.logcdf))
+        check(analysis, "log_likelihood", "y", then(stats.norm.logcdf))
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("2 * 2024-5-2", 4041),
+        ("3000 - (2024-5-2)", 983),
+        ("1/2/2000", 1 / 4000),
+        ("mean(day > 1970-01-03)", 0.5),
+        ('mean(day > "1970-1-3")', 0.5),
+    ],
+)
+def test_only_a_full_iso_date_was_a_date(written, expected):
+    assert answers(saved(f"y ~ Poisson(m); k = m * ({written})"), "k")["Q"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("labels", "typed"), [(["1.1", "1.2"], "1.20"), (["2024-5-1", "2024-5-2"], "2024-5-2")])
+def test_a_level_is_found_as_it_was(labels, typed):
+    analysis = saved(f"y ~ Poisson(u[g]); k = u[{typed}]", data={"y": [1, 2], "g": labels})
+    assert answers(analysis, "k")["Q"] == 2
+
+
+def test_an_override_keeps_its_outcome_s_scale():
+    analysis = saved("log(y) ~ Normal(m, 1)", hypotheses={"wide": {"y": "Normal(m, 2)"}})
+    varied = analysis.varied(analysis.config.hypotheses["wide"])
+    assert log_likelihood(varied) == pytest.approx(stats.lognorm.logpdf(Y, 2, scale=np.e))
+
+
+def test_a_list_makes_a_variant_of_each_entry():
+    analysis = saved("y ~ Poisson(exp(dot(m, x, standardize(x))))", sensitivity={"fixed": {"m": [0, 1]}})
+    assert list(analysis.config.variants) == ["fixed: m=0", "fixed: m=1"]
 
 
 def test_numbered_levels_are_compared_by_value():

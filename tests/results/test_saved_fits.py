@@ -4,6 +4,7 @@ import io
 import json
 import shutil
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
@@ -16,6 +17,7 @@ from models import GROUPS, OCCUPANCY, groups, load, survey
 import bayesmodels as bm
 
 FORMATS = sorted(Path(__file__).parents[1].glob("formats/*/"))
+WHOLE = [file for folder in FORMATS for file in sorted(folder.glob("*.nc")) if file.stem != "corrected"]
 
 
 @pytest.mark.parametrize(
@@ -113,11 +115,10 @@ def test_every_earlier_format_is_kept_here():
     assert {folder.name for folder in FORMATS} >= {str(number) for number in range(1, FORMAT)}
 
 
-@pytest.mark.parametrize(
-    "file", [file for folder in FORMATS for file in sorted(folder.glob("*.nc"))], ids=lambda file: file.stem
-)
+@pytest.mark.parametrize("file", WHOLE, ids=lambda file: file.stem)
 def test_fits_saved_in_a_released_format_open_whole(file):
     fit = bm.open_fit(file)
+    fit.require_model()
     for label, question in fit.analysis.config.document["questions"].items():
         assert fit.ask(question).mean == pytest.approx(fit.answers[label].mean)
     for name in xr.load_datatree(file)["posterior"].data_vars:
@@ -137,12 +138,54 @@ def test_a_mean_that_ran_over_the_rows_still_does():
     assert fit.predict(pd.DataFrame({"g": ["a"]}))["y_mean"][0] == pytest.approx(expected, abs=0.02)
 
 
-def test_a_fit_whose_statement_now_means_something_else_opens_with_its_draws():
-    """Its model has the date `2024-5-2`, which was taken for a subtraction."""
-    file = FORMATS[0] / "changed_meaning.nc"
+def test_a_restated_model_keeps_its_meaning_with_other_data(tmp_path):
+    old = bm.open_fit(FORMATS[0] / "mean_over_rows.nc")
+    analysis = bm.load(old.analysis, data=old.analysis.tables[0].cells)
+    replace(old, analysis=analysis).save(tmp_path)
+    assert repr(bm.open_fit(tmp_path).analysis) == repr(old.analysis)
+
+
+def test_what_looks_like_a_date_is_still_a_subtraction():
+    analysis = bm.open_fit(FORMATS[0] / "changed_meaning.nc").analysis
+    assert "2024 - 5 - 2" in repr(analysis)
+
+
+def test_a_fit_whose_likelihood_was_corrected_gives_all_that_was_saved(tmp_path):
+    """Its model has `ZeroInflated(0.2, Normal(m, 2), lower=0)`, whose density did not add up to 1."""
+    file = shutil.copy(FORMATS[0] / "corrected.nc", tmp_path)
     fit, saved = bm.open_fit(file), xr.load_datatree(file)
-    assert fit.posterior["posterior"].equals(saved["posterior"])
-    assert fit.posterior["log_likelihood"].equals(saved["log_likelihood"])
-    assert fit.ask("P(u[b] > 0)").mean == pytest.approx(float((saved["posterior"]["u"][..., 1] > 0).mean()))
-    with pytest.raises(bm.InputError, match="meant something else"):
-        fit.predict(pd.DataFrame({"g": ["a"]}))
+    Path(file).unlink()
+    fit.save(tmp_path / "again")
+    assert (tmp_path / "again/posterior.nc").read_bytes() == (FORMATS[0] / "corrected.nc").read_bytes()
+    assert json.loads((tmp_path / "again/fit.json").read_text())["hypotheses"] == fit.hypotheses != {}
+    assert fit.posterior.equals(saved.drop_nodes("bayesmodels"))
+    assert fit.data[0].to_dict("list") == {"y": list("1032"), "g": list("aabb"), "w": list("1122")}
+    assert fit.ask("P(k[b] > 2)").mean == pytest.approx(float((saved["posterior"]["k"][..., 1] > 2).mean()))
+    assert "but not its model" in repr(fit)
+    assert "but not its model" in fit._repr_html_()
+
+
+def test_such_a_fit_saved_into_its_own_folder_changes_nothing(tmp_path):
+    fit = bm.open_fit(FORMATS[0] / "corrected.nc")
+    fit.save(tmp_path)
+    before = (tmp_path / "fit.json").stat().st_ino
+    fit.save(tmp_path)
+    assert (tmp_path / "fit.json").stat().st_ino == before
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda fit: fit.ask("y()"),
+        lambda fit: fit.predict(pd.DataFrame({"g": ["a"]})),
+        lambda fit: bm.build(fit.analysis),
+        lambda fit: bm.fit(fit.analysis),
+        bm.fitted_curves,
+        bm.maximum_likelihood,
+        bm.predictive_checks,
+        bm.updating,
+    ],
+)
+def test_such_a_fit_says_what_needs_its_model(use):
+    with pytest.raises(bm.InputError, match="`y` meant something else"):
+        use(bm.open_fit(FORMATS[0] / "corrected.nc"))

@@ -52,6 +52,7 @@ class GroupCurves:
 
 
 def fitted_curves(fit: Fit) -> list[Curve]:
+    fit.require_model()
     pairs = [(subject, column) for subject in subjects(fit) for column in subject.predictors]
     with np.errstate(all="ignore"):
         curves = (_curve(subject, column, subject.rows) for subject, column in pairs[: 2 * MOST_CURVES])

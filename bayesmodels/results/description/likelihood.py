@@ -61,6 +61,7 @@ class MaximumLikelihood:
 
 def maximum_likelihood(fit: Fit) -> MaximumLikelihood:
     """Intervals have the mass of the fit's own. Group effects and hidden states are integrated out."""
+    fit.require_model()
     if not fit.model.fitted:
         return MaximumLikelihood()
     with np.errstate(all="ignore"):

@@ -24,6 +24,7 @@ class Updating:
 
 def updating(fit: Fit) -> Updating | None:
     """None unless one continuous number is fitted to several rows of one outcome. It follows `MOST_ROWS` at most."""
+    fit.require_model()
     model = fit.model
     if len(model.fitted) != 1 or len(model.outcomes) != 1 or model.rows_used < 2:
         return None

@@ -47,6 +47,7 @@ class Check:
 
 
 def predictive_checks(fit: Fit) -> dict[str, Check]:
+    fit.require_model()
     refuse_added(fit.model, "there are no predictive checks", "`goodness_of_fit` checks it with its added levels.")
     with np.errstate(all="ignore"):
         return {simulated.outcome.name: _check(fit.model, simulated) for simulated in replicates(fit)}
