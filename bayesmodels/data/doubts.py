@@ -1,6 +1,7 @@
 """Cells that can be read, but very likely mean something else. Each check raises an error, or does nothing."""
 
 import re
+from itertools import combinations
 from string import ascii_lowercase
 
 import numpy as np
@@ -36,6 +37,8 @@ _ROUNDED_ID = r"\d([.,]\d{1,5})?E\+1[1-9]|\d[.,]\d+[eE]\+(1[5-9]|2\d)"
 SAME_BUT_FOR_ROUNDING = 1e-14
 PADDED_DASH = " - "
 """How a spreadsheet's Accounting and Comma styles write 0."""
+_SHARE_OF_ZEROS = 0.2
+"""Fewer dashes than this are rather gaps, as on a scale from 1 to 5."""
 
 
 def suspicious_codes(numbers: np.ndarray) -> list[float]:
@@ -68,6 +71,8 @@ def check_numbers(cells: Cells, type: ColumnType, numbers: np.ndarray, fitted: n
         raise cells.error("has dates with a two-digit year", np.flatnonzero(~np.isnan(numbers)), fix)
     if type.formats == (COMMA,) and not cells.table.separator:
         _refuse_points(cells, numbers)
+    if type.formats == (COMMA,) and cells.table.separator != ";" and not len(fitted):
+        _refuse_several_answers(cells)
     if type.missing and not len(fitted):
         _refuse_ranges(cells, numbers, type.missing)
     if type.kind is Kind.NUMBER and type.missing != ():
@@ -87,7 +92,7 @@ def check_zones(cells: Cells, fitted: Cells | None) -> None:
     offsets, has_none = zones(cells.texts)
     fitted_offsets, fitted_none = zones(fitted.texts) if fitted else (offsets, has_none)
     has_offset = offsets != 0
-    if has_offset.any() and may_be_spans(cells.texts[has_offset]).all():
+    if has_offset.any() and may_be_spans(cells.texts[has_offset]):
         fix = "Keep only the start of a span. Before an offset, write the seconds too, as in 06:00:00-09:00."
         what = "has what could be a span of time, or a time with an offset from UTC"
         raise cells.error(what, np.flatnonzero(has_offset[cells.codes]), fix)
@@ -106,6 +111,17 @@ def _refuse_points(cells: Cells, numbers: np.ndarray) -> None:
         raise cells.error("mixes ways of writing numbers", np.flatnonzero(is_pointed), "Use one throughout.")
 
 
+def _refuse_several_answers(cells: Cells) -> None:
+    """Among the answers 1 to 5, `1,3` is two of them. Decimals would not all rise, unless they are halves."""
+    texts = cells.texts[cells.texts.str.contains(",", regex=False)]
+    answers = sorted(cells.texts[cells.texts.str.fullmatch("[1-9]")])
+    are_pairs = texts.isin([f"{first},{last}" for first, last in combinations(answers, 2)])
+    if are_pairs.all() and not texts.str.endswith(",5").all():
+        rows = np.flatnonzero(np.isin(cells.codes, texts.index))
+        fix = "Give each row one answer, or each answer a column of 0 and 1. Write a decimal with a point."
+        raise cells.error("has what could be two answers, or a number with a decimal comma", rows, fix)
+
+
 def _refuse_ranges(cells: Cells, numbers: np.ndarray, missing: tuple[str, ...]) -> None:
     """The code `<0` finds cells that say just that, and no negative number."""
     for code in missing:
@@ -122,13 +138,21 @@ def _refuse_dashes_for_zeros(
     """Spreadsheets write 0 as a padded dash, and people write a bare one among counts. Then no cell says 0."""
     if (numbers == 0).any() or not (is_dash := (cells.among(DASHES) & ~cells.declared(missing))[cells.codes]).any():
         return
-    are_counts = (numbers == 1).any() and not (np.nan_to_num(numbers) % 1).any() and not len(fitted)
-    if are_counts or (cells.raw == PADDED_DASH).any():
+    given = numbers[~np.isnan(numbers)]
+    are_counts = (given == 1).any() and not (given % 1).any() and not len(fitted)
+    are_zeros = are_counts and (is_dash.mean() >= _SHARE_OF_ZEROS or (given == 1).all())
+    if (are_zeros and not _has_dashes_beside_zeros(cells)) or (cells.raw == PADDED_DASH).any():
         rows = np.flatnonzero(is_dash)
         codes = listing([*(missing or ()), f'"{cells.texts[cells.codes[rows[0]]]}"'])
         fix = "If it means none, write 0, or take the Accounting or Comma style off the spreadsheet's column.\n"
         fix += f"If it is missing, write `{cells.name}: {{missing: [{codes}]}}` under `columns`."
         raise cells.error("has no 0, but a dash that could stand for it", rows, fix)
+
+
+def _has_dashes_beside_zeros(cells: Cells) -> bool:
+    """Whether some column of the same table has both, so that its writer means a gap by a dash."""
+    table = cells.table.cells
+    return bool((table.isin(DASHES).any() & table.isin(["0"]).any()).any())
 
 
 def _refuse_blank_dates(cells: Cells, days: np.ndarray) -> None:

@@ -120,8 +120,12 @@ def _under_header(
     check_further_headers(body, header)
     # A list of sites may have notes for only some.
     if len(used) > 1 or 3 * has_one_cell[rows].sum() < len(rows):
+        # Any site may miss all its numbered visits, but hardly two things that all the others have.
+        unnumbered = [position for position in titled if not re.search(r"\d", header[position])]
+        lacks_much = filled[rows[~has_one_cell[rows]]][:, unnumbered].all(axis=0).sum() > 2
         for position in used:
-            check_headings(body[position], (has_one_cell & filled[:, position])[rows], banners, len(titled))
+            is_lone = (has_one_cell & filled[:, position])[rows]
+            check_headings(body[position], is_lone, banners, len(titled), lacks_much)
     if text:
         check_commented_rows(body[0], filled[rows].sum(axis=1) == 1)
         if text.separator == "," and len(header) - 1 not in used:
@@ -167,10 +171,11 @@ def _find_header(grid: pd.DataFrame, filled: np.ndarray, wanted: Collection[str]
 
 
 def _stripped(cells: pd.Series, text: Delimited | None) -> pd.Series:
-    """Without spaces around them, but for those that tell the Accounting style's 0. Markdown pads every cell."""
+    """Without spaces around them, but for those that tell the Accounting style's 0. Aligned cells tell nothing."""
     stripped = cells.str.strip()
     if text and text.separator != "|" and (is_dash := stripped == "-").any():
-        return stripped.mask(is_dash & cells.str.fullmatch(" +- +"), PADDED_DASH)
+        if cells[stripped != ""].str.len().nunique() > 1:
+            return stripped.mask(is_dash & cells.str.fullmatch(" +- +"), PADDED_DASH)
     return stripped
 
 

@@ -81,10 +81,11 @@ def zones(texts: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     return np.nan_to_num(_offset(pieces)) / _DAY, (pieces["zone"] == "").to_numpy()
 
 
-def may_be_spans(texts: pd.Series) -> np.ndarray:
-    """Which texts end as `06:00-09:00` does: in an offset from UTC that is also a later time of day."""
+def may_be_spans(texts: pd.Series) -> bool:
+    """Whether all end in a later time, as `06:00-09:00` does. An offset from UTC would stay while the times vary."""
     pieces = _pieces(texts, rf"{DATE},? (?P<start>\d\d?:\d\d) ?-(?P<end>\d\d:\d\d)")
-    return _hours(pieces["start"]) < _hours(pieces["end"])
+    starts, ends = _hours(pieces["start"]), _hours(pieces["end"])
+    return bool((starts < ends).all()) and len(set(starts)) < 2 * len(set(ends))
 
 
 def _padded_zones(texts: pd.Series) -> pd.Series:

@@ -1,11 +1,14 @@
 """Refuses a table that gives each case once, with the number of times that it occurred in a column that is not read."""
 
 import math
+from statistics import median_low
 
+import numpy as np
 import pandas as pd
 
 from bayesmodels.data.cells import Cells
-from bayesmodels.data.tables import Table, fold
+from bayesmodels.data.labels import number_in
+from bayesmodels.data.tables import Table, cell_text, fold
 from bayesmodels.data.wide import Wide, has_histories
 from bayesmodels.errors import InputError, Where
 
@@ -31,4 +34,13 @@ def _is_contingency_table(cells: pd.DataFrame, outcomes: set[str], least_factors
     """Whether it has most combinations of its columns' values, the outcome's among them, and each only once."""
     factors = {name: count for name, count in cells.nunique().items() if count > 1}
     is_crossed = len(factors) >= least_factors and math.prod(factors.values()) < len(cells) / _LEAST_FILLED
-    return is_crossed and not outcomes.isdisjoint(factors) and not cells.duplicated().any()
+    if not is_crossed or outcomes.isdisjoint(factors) or cells.duplicated().any():
+        return False
+    return len(factors) > 1 or _are_classes(cells[next(iter(factors))])
+
+
+def _are_classes(cells: pd.Series) -> bool:
+    """Words, or numbers that mostly go in equal steps. Measurements stand once each too, but are uneven."""
+    numbers = (number_in(cell_text(cell)) for cell in cells)
+    steps = np.diff(sorted(number for number in numbers if number is not None))
+    return not len(steps) or math.isclose(median_low(steps), steps.min())

@@ -2,18 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from bayesmodels.data.column import Column
 from bayesmodels.data.reading import Reading
-from bayesmodels.data.tables import Table, cell_text
+from bayesmodels.data.tables import Table, cell_text, fold
 from bayesmodels.errors import InputError, Where, listing, suggest
 
 type Read = Callable[[Table, str], Reading]
 
 _NO_ROW, _UNKNOWN, _BLANK = -1, -2, -3
+_ROW_NUMBERS = ("x", "unnamed: 0", "...1")
+"""What R, pandas and readr call a saved table's row numbers when they read it back."""
 
 
 @dataclass
@@ -40,11 +43,25 @@ def join(tables: list[Table], read: Read) -> list[Part]:
             fix = "Files are joined side by side, as sites and visits are. To stack rows, put them in one file."
             raise InputError(f"this file has the same columns as {finest.name}.", fix, Where(table.name))
         positions = _partners(table, {name: homes[name] for name in key}, read)
+        if len(key) == 1 and fold(key[0]) in _ROW_NUMBERS:
+            _check_no_other_key(table, positions, homes[key[0]], key[0])
         unvisited = np.setdiff1d(np.arange(len(table.cells)), positions)
         for part in parts:
             part.positions = np.append(part.positions, np.full(len(unvisited), -1))
         parts.append(Part(table, key, np.append(positions, unvisited)))
     return parts
+
+
+def _check_no_other_key(table: Table, positions: np.ndarray, other: Part, key: str) -> None:
+    """Row numbers rightly join two halves of one table, but not if the same IDs stand in another order in each."""
+    is_joined = (positions >= 0) & (other.positions >= 0)
+    unique = ([name for name in own if name != key and own[name].is_unique] for own in (table.cells, other.table.cells))
+    for name, other_name in product(*unique):
+        own, ids = table.cells[name], other.table.cells[other_name].iloc[other.positions[is_joined]]
+        if ids.isin(own).all() and ids.tolist() != own.iloc[positions[is_joined]].tolist():
+            what = f"this file shares only `{key}` with {other.table.name}, which pairs the rows otherwise than"
+            fix = f"If those are the key, give them one name. Remove `{key}` if it only numbers the rows."
+            raise InputError(f"{what} `{name}` and `{other_name}` do.", fix, Where(table.name))
 
 
 def homes_of(parts: list[Part], read: Read) -> dict[str, Part]:

@@ -60,8 +60,10 @@ def comments(grid: pd.DataFrame, filled: np.ndarray, first: int) -> list[int]:
         cells, is_alone, is_data = grid[place], filled[:, place] & (counts == 1), filled[:, place] & (counts > 1)
         marked = _remarks(cells, is_alone, is_data)
         if place < first:  # here stand the rows' names, or nothing
-            words = cells.str.count(r"\S+").to_numpy()
-            found += [*marked, *np.flatnonzero(is_alone & (words > words[is_data].max(initial=0)))]
+            words, follows_gap = cells.str.count(r"\S+").to_numpy(), np.roll(counts == 0, 1)
+            has_names = cells[is_data].str.contains("[A-Za-z]").any()
+            may_be_name = has_names & ~follows_gap & (words < _WORDS_IN_A_SENTENCE)
+            found += [*marked, *np.flatnonzero(is_alone & ~may_be_name & (words > words[is_data].max(initial=0)))]
         else:  # further right, a note between the rows may be that of a site with no visits
             found += [*(marked if place == first else marked[marked > np.flatnonzero(counts > 1).max(initial=0)])]
     return found
@@ -95,7 +97,7 @@ def rules(grid: pd.DataFrame, first: int) -> np.ndarray:
     return rows.index[(rows.map(lambda cell: not cell or bool(re.fullmatch(_RULE, cell)))).all(axis=1)].to_numpy() - 1
 
 
-def check_headings(cells: pd.Series, is_alone: np.ndarray, banners: list[int], width: int) -> None:
+def check_headings(cells: pd.Series, is_alone: np.ndarray, banners: list[int], width: int, lacks_much: bool) -> None:
     """A label alone in its row is a group with no data, unless it is written or placed as a heading or footer is."""
     is_data = ~is_alone & (cells != "").to_numpy()
     if not (is_alone.any() and is_data.any()):
@@ -112,21 +114,21 @@ def check_headings(cells: pd.Series, is_alone: np.ndarray, banners: list[int], w
     follows_gap = np.diff(cells.index, prepend=cells.index[0]) > 1
     starts_a_group = (cells == cells.shift(-1)).to_numpy(dtype=bool)
     is_set_apart = (follows_gap & ~starts_a_group & ~follows_gap[is_data].any()) | cells.index.isin(banners)
-    if len(found := cells[is_new & (is_unlike | is_set_apart | _start_sections(cells, is_new, is_data, width))]):
+    if len(found := cells[is_new & (is_unlike | is_set_apart | _start_sections(cells, is_new, is_data, lacks_much))]):
         what = f"row {found.index[0]} holds only `{found.iloc[0][:60]}`, which looks like a heading or a note."
         fix = "Remove it, or give headings a column of their own. If it is data, write NA in another of its cells."
         raise InputError(what, fix)
 
 
-def _start_sections(cells: pd.Series, is_new: np.ndarray, is_data: np.ndarray, width: int) -> bool:
-    """Sections start at the top, and break the labels' order. Beside one blank, that takes more evidence."""
-    if not (is_new[0] and is_data[-1]) or (is_new[1:] & is_new[:-1]).any():
+def _start_sections(cells: pd.Series, is_new: np.ndarray, is_data: np.ndarray, lacks_much: bool) -> bool:
+    """Sections start at the top, and break the labels' order. So may sites with no data, so it takes a further sign."""
+    if not (is_new[0] and is_new.sum() > 1 and is_data[-1]) or (is_new[1:] & is_new[:-1]).any():
         return False
     labels, own = cells.str.lower().to_numpy(), cells[is_data]
     goes_back = labels[1:] < labels[:-1]
     is_in_order = not (goes_back & is_data[1:] & is_data[:-1]).any()
-    signs = [width > 2, is_new.sum() > 1, is_in_order or own.str.contains(r"\d").any() or own.duplicated().any()]
-    return bool(goes_back.any() and sum(signs) > 1)
+    signs = lacks_much, is_in_order, own.str.contains(r"\d").any(), own.duplicated().any()
+    return bool(goes_back.any() and any(signs))
 
 
 def check_further_headers(body: pd.DataFrame, header: list[str]) -> None:
@@ -186,7 +188,10 @@ def check_short_rows(body: pd.DataFrame, widths: pd.Series, header: list[str], w
         lacking = pd.concat([body[place] for place in range(width, len(header))])
         are_numbers = lacking[lacking != ""].str.fullmatch(NUMBER)
         words_matter = not are_numbers.all() and used.intersection(map(fold, header[width - 1 :]))
-        could_slide = np.where(last.str.fullmatch(NUMBER), are_numbers.any(), bool(words_matter))
+        # Words that full rows have in this column, and never further on, show that only the end is left out.
+        in_full_rows = body.loc[widths.index[widths > width], width - 1]
+        are_in_place = last.isin(in_full_rows).mean() > 1 / 2 and not last[last != ""].isin(lacking).any()
+        could_slide = np.where(last.str.fullmatch(NUMBER), are_numbers.any(), bool(words_matter) and not are_in_place)
         if len(rows := last.index[could_slide]):
             what = (
                 f"row {rows[0]} has {width} cells and the header has {len(header)}, so it is unclear which is missing."

@@ -187,8 +187,8 @@ def _summarise(body: pd.DataFrame, rows: np.ndarray, margin: int = 0) -> bool:
         others = np.nan_to_num(numbers[~is_summary])
         are_counts = not (others % 1).any()
         stands_out = np.abs(stated) > np.abs(others).max() + (margin if are_counts else 0)
-        is_no_chance = stands_out.any() or (not margin and (stated % 1 > 0).all())  # as beside negative numbers
-        if is_total.any(axis=0).all() and is_no_chance:
+        is_exact = not margin and (stated % 1 > 0).all() and (is_total & (counts > 1)).any()  # as beside negatives
+        if is_total.any(axis=0).all() and (stands_out.any() or is_exact):
             return True
         decimals = np.array([len(re.sub(r"^[^.,]*[.,]?", "", cell_text(cell))) for cell in cells.iloc[rows].tolist()])
         rounding, sd = 0.5 * 10.0**-decimals, np.nanstd(numbers)

@@ -84,6 +84,13 @@ def test_keys_that_a_spreadsheet_stripped_of_their_zeros(load):
     assert value(load(sites, visits), "max(abs(1000 * forest - wind))") == 0
 
 
+def test_row_numbers_join_two_halves_of_a_table_unless_its_ids_disagree(load):
+    sites = "X,name,forest\n1,A,0.1\n2,B,0.2\n3,C,0.6\n"
+    assert value(load(sites, "X,site,wind,seen\n1,A,1,0\n2,B,1,0\n3,C,1,1\n"), "psi[C]") == 0.6
+    with pytest.raises(bm.InputError, match="shares only `X`"):
+        load(sites, "X,site,wind,seen\n1,C,1,1\n2,A,1,0\n")
+
+
 def test_a_site_that_lacks_a_covariate_is_not_left_out_in_silence(load):
     analysis = load(SITES.replace("0.6", ""), VISITS)
     assert value(analysis, "sum(z)") == 2

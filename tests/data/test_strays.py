@@ -19,6 +19,7 @@ LAGGED = WIDE | {"model": "y ~ Normal(a[site] + y[site, visit - 1], 1)\na[site] 
 CLASSES = {"model": "y ~ Categorical(p)\np ~ Dirichlet(1)"}
 AT_A_DOSE = {"model": "y ~ Normal(b * (x <= 0.3), 1)\nb ~ Normal(0, 9)"}
 SINGLE = {"model": "y ~ Normal(b, 1)\nb ~ Normal(0, 9)"}
+TIMED = {"model": "y ~ Normal(a[site] + b * t, 1)\na[site], b ~ Normal(0, 9)"}
 
 
 @pytest.mark.parametrize(
@@ -27,11 +28,14 @@ SINGLE = {"model": "y ~ Normal(b, 1)\nb ~ Normal(0, 9)"}
         (SINGLE, "id,y\na, 12.50 \nb, -   \n", "no 0, but a dash that could stand for it, in row 3"),
         (SINGLE, "y\n 12 \n -   \n 4 \n", "no 0, but a dash"),
         (WIDE, "site,y1,y2\nA,1,-\nB,-,3\n", "no 0, but a dash"),
+        (SINGLE, "id,y\na,1\nb,1\nc,1\nd,1\ne,1\nf,-\n", "no 0, but a dash"),
+        (SINGLE, 'id,y\na,1\nb,"1,3"\nc,3\nd,2\n', "could be two answers, .* in row 3"),
+        (SINGLE, "y,frequency\n2.5,4\n7.5,9\n12.5,3\n32.5,1\n", "`frequency` seems to say how often"),
         (SINGLE, "y,Freq\n0,109\n1,65\n2,22\n", "`Freq` seems to say how often"),
         (BY_SITE, "site,y,n\nA,0,3\nB,0,5\nB,1,7\nC,0,4\nC,1,9\n", "`n` seems to say how often"),
         (BY_SITE, "site,y\nA,4\nA,2\nA Average,3\nB,1\nB,4\nB Average,2.5\n", "row 4 says `a average`"),
         (BY_SITE, ",site,y\n1,A,1.5\n2,B,2.25\n3,C,6\n4,Overall,3.25\n", "row 5 says `overall`"),
-        (BY_SITE, "site,x,y\nNorth,,\nAsh,1,1\nBog,2,2\n", "row 2 holds only `North`"),
+        (BY_SITE, "y,site,notes\n3,A\n4,B,wet\n5,wet\n", "unclear which is missing"),
         (BY_SITE, "site,x,y\nNorth,,\nOak,1,1\nAsh,2,2\nSouth,,\nElm,3,3\n", "row 2 holds only `North`"),
         (BY_SITE, ",site,y\n1,A1,1\n2,South,\n3,B1,3\n", "row 3 holds only `South`"),
         (SINGLE | {"wide": {"y": "n_{kind}"}}, "n_oak,n_ash,n_total\n1,2,3\n", "`n_total` .* looks like a total"),
@@ -98,6 +102,18 @@ def test_what_could_be_read_in_two_ways_is_refused(load, config, text, message):
     ("config", "text", "sites"),
     [
         (BY_SITE, "site,y\nA,1.5\nB,-\nC,4\n", 3),
+        (BY_SITE, "site,x,y\nOak,,\nAsh,1,1\nAsh,2,2\n", 2),
+        (BY_SITE, "y,site,notes\n3,A\n4,A,wet\n5,B,cold\n6,B\n", 2),
+        (WIDE, ",y1,y2\nAsh,1,0\nMill Creek,,\nBog,0,0\n\nFirst draft,,\n", 3),
+        (BY_SITE, "site,y\nA,1\nA,-\nB,5\nB,3\nC,4\nC,2\n", 3),
+        (BY_SITE, "site,x,y\nA,0,1\nB,-,-\nC,2,3\n", 3),
+        (BY_SITE, "site , y    , x\nA    , 12.5 , 1\nB    , -    , 2\nC    , 7    , 3\n", 3),
+        (BY_SITE, 'site,y\nA,1\nB,"1,5"\nC,5\n', 3),
+        (BY_SITE, 'site,y\nA,1\nB,"1,3"\nC,3\nD,"3,1"\n', 4),
+        (BY_SITE, "site,y,frequency\nA,3.1,440\nA,4.7,880\nA,2.9,220\nA,9.2,110\n", 1),
+        (BY_SITE, "site,effort,y\nAsh,1.5,3\nAll Saints,1.5,2\nBog,2,4\n", 3),
+        (WIDE, "site,y1,y2\nOak,,\nElm,1,0\nAsh,0,0\nYew,,\nFir,1,1\n", 5),
+        (TIMED, "site,t,y\nA,2024-05-13 05:30-07:00,1\nB,2024-05-13 06:10-07:00,2\n", 2),
         (BY_SITE, "site,y\nA,1\nB, - \nC,0\n", 3),
         (BY_SITE | {"columns": {"y": {"missing": ["-"]}}}, "site,y\nA,1\nB, - \nC,4\n", 3),
         (BY_SITE, "site,y,n\nA,0,3\nB,1,5\nC,0,4\n", 3),
