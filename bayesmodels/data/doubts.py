@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesmodels.data.cells import DASHES, NA_WORDS, Cells
 from bayesmodels.data.formats import COMMA, POINT, may_be_spans, zones
+from bayesmodels.data.labels import may_be_numbered
 from bayesmodels.data.types import DATED, ColumnType, Kind
 from bayesmodels.errors import InputError, listing
 from bayesmodels.language.text import number_text
@@ -182,6 +183,7 @@ def check_labels(cells: Cells, type: ColumnType, is_label: np.ndarray) -> None:
     if type.kind is Kind.NUMBER:
         _refuse_lost_tenth(cells)
         _refuse_near_twins(cells)
+        _refuse_trailing_zeros(cells)
     if type.kind is Kind.LABEL and type.missing is None and (nines := cells.among(_CODES_AMONG_WORDS)).any():
         raise _code_error(cells, np.flatnonzero(nines[cells.codes]), listing(cells.texts[nines]))
     if type.kind is Kind.NUMBER and type.missing is None and cells.texts.str.startswith("-").any():
@@ -199,6 +201,17 @@ def _refuse_near_twins(cells: Cells) -> None:
     if (is_twin := is_long & np.isin(numbers, [distinct[1:][is_near], distinct[:-1][is_near]])).any():
         rows = np.flatnonzero(is_twin[cells.codes])
         raise cells.error("has two labels that differ only by a rounding error", rows, "Round the column.")
+
+
+def _refuse_trailing_zeros(cells: Cells) -> None:
+    """As labels, the doses `0.5` and `0.50` would be two."""
+    padded = cells.texts[cells.texts.str.fullmatch(r"-?\d+[.,]\d*[1-9]0+")]
+    twins = padded[padded.str.rstrip("0").isin(cells.texts)]
+    labels = set(cells.texts) if len(twins) else set()
+    if len(twins) and not any(may_be_numbered(twin, labels) for twin in twins):
+        rows = np.flatnonzero(np.isin(cells.codes, twins.index))
+        fix = "If they are the same, write them alike. Or list the `levels` under `columns`."
+        raise cells.error("has two labels that differ only by a last zero", rows, fix)
 
 
 def _refuse_lost_tenth(cells: Cells) -> None:

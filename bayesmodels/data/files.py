@@ -99,9 +99,7 @@ def _under_header(
     first = min(titled, default=0)
     filled[:header_rows] = False
     filled[rules(grid, first)] = False
-    # What stands beyond an empty column, to the right of the model's, is a table of its own.
-    gaps = (n for n in range(max(used, default=len(header)), len(header)) if not (header[n] or filled[:, n].any()))
-    end = next(gaps, len(header))
+    end = _right_edge(header, used, filled)
     is_blank = ~filled[:, :end].any(axis=1) & (text.widths >= len(header) if text else True)
     filled[comments(grid, filled[:, :end], first), :end] = False
     if text and text.separator == " ":
@@ -168,6 +166,17 @@ def _find_header(grid: pd.DataFrame, filled: np.ndarray, wanted: Collection[str]
         numbered = [position for position, title in enumerate(titles) if title.isdecimal()]
         used = sorted({*used, *numbered}) if numbered else [position for position, title in enumerate(titles) if title]
     return _Header(titles, used, row, row + 1 + subheads(top, row))
+
+
+def _right_edge(header: list[str], used: list[int], filled: np.ndarray) -> int:
+    """What stands beyond an empty column is a table of its own, unless it names every row, even an empty one."""
+    gaps = (n for n in range(max(used, default=len(header)), len(header)) if not (header[n] or filled[:, n].any()))
+    end = next(gaps, len(header))
+    if end < len(header) and len(rows := np.flatnonzero(filled[:, :end].any(axis=1))):
+        beyond = filled[rows[0] : rows[-1] + 1, end : len(header)]
+        if len(beyond) > len(rows) and beyond.all(axis=0).any():
+            return len(header)
+    return end
 
 
 def _stripped(cells: pd.Series, text: Delimited | None) -> pd.Series:

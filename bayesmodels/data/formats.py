@@ -22,6 +22,8 @@ DATE = r"(?:\w+[-/. ]\w+[-/., ]+\d{1,4}|\d\d[A-Za-z]{3}\d{4})"
 _CLOCK = r"(?P<hour>\d{1,4}):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[AaPp]\.?[Mm]\.?)?"
 _ZONE = r"Z| ?UTC| ?GMT| ?(?:UTC|GMT)?(?P<sign>[+-])(?P<zone_hour>[01]\d):?(?P<zone_minute>[0-5]\d)?"
 _HOUR, _DAY = 3600, 86400
+_HOURS_BEHIND_UTC = 2.5, 10
+"""From Newfoundland to Hawaii."""
 
 
 def read(texts: pd.Series, formats: tuple[str, ...]) -> dict[str, np.ndarray]:
@@ -82,10 +84,11 @@ def zones(texts: pd.Series) -> tuple[np.ndarray, np.ndarray]:
 
 
 def may_be_spans(texts: pd.Series) -> bool:
-    """Whether all end in a later time, as `06:00-09:00` does. An offset from UTC would stay while the times vary."""
+    """Whether they end as `22:00-01:00` does, or all as `06:00-09:00`. An offset would stay while the times vary."""
     pieces = _pieces(texts, rf"{DATE},? (?P<start>\d\d?:\d\d) ?-(?P<end>\d\d:\d\d)")
     starts, ends = _hours(pieces["start"]), _hours(pieces["end"])
-    return bool((starts < ends).all()) and len(set(starts)) < 2 * len(set(ends))
+    is_no_zone = (ends < _HOURS_BEHIND_UTC[0]) | (ends > _HOURS_BEHIND_UTC[1])
+    return bool(is_no_zone.any() or ((starts < ends).all() and len(set(starts)) < 2 * len(set(ends))))
 
 
 def _padded_zones(texts: pd.Series) -> pd.Series:

@@ -20,7 +20,8 @@ _LEAST_FILLED = 2 / 3
 
 def check_no_frequencies(table: Table, wide: Wide, wanted: set[str], outcomes: set[str]) -> None:
     for name in (name for name in table.cells if fold(name) in _LEAST_FACTORS and name not in wanted):
-        others, least = table.cells.drop(columns=name), _LEAST_FACTORS[fold(name)]
+        row_numbers = [other for other in table.cells if other not in wanted and table.counts_rows(other)]
+        others, least = table.cells.drop(columns=[name, *row_numbers]), _LEAST_FACTORS[fold(name)]
         if not ((least == 1 and has_histories(table, wide)) or _is_contingency_table(others, outcomes, least)):
             continue
         counts = Cells(table, name).texts

@@ -9,14 +9,12 @@ import pandas as pd
 
 from bayesmodels.data.column import Column
 from bayesmodels.data.reading import Reading
-from bayesmodels.data.tables import Table, cell_text, fold
+from bayesmodels.data.tables import ROW_NUMBERS, Table, cell_text, fold
 from bayesmodels.errors import InputError, Where, listing, suggest
 
 type Read = Callable[[Table, str], Reading]
 
 _NO_ROW, _UNKNOWN, _BLANK = -1, -2, -3
-_ROW_NUMBERS = ("x", "unnamed: 0", "...1")
-"""What R, pandas and readr call a saved table's row numbers when they read it back."""
 
 
 @dataclass
@@ -43,7 +41,7 @@ def join(tables: list[Table], read: Read) -> list[Part]:
             fix = "Files are joined side by side, as sites and visits are. To stack rows, put them in one file."
             raise InputError(f"this file has the same columns as {finest.name}.", fix, Where(table.name))
         positions = _partners(table, {name: homes[name] for name in key}, read)
-        if len(key) == 1 and fold(key[0]) in _ROW_NUMBERS:
+        if len(key) == 1 and fold(key[0]) in ROW_NUMBERS:
             _check_no_other_key(table, positions, homes[key[0]], key[0])
         unvisited = np.setdiff1d(np.arange(len(table.cells)), positions)
         for part in parts:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -46,6 +46,14 @@ def padded_pairs(labels: list[str]) -> list[tuple[str, str]]:
     bare = {label: _PADDING.sub(r"\1", label) for label in filter(_PADDING.match, labels)}
     known = set(labels) if bare else set()
     return [(label, short) for label, short in bare.items() if short in known]
+
+
+def may_be_numbered(label: str, labels: Collection[str]) -> bool:
+    """Whether the last zero of `1.10` or `3.20` could be part of a plot's number. That of the dose `0.50` is not."""
+    if not (parts := re.fullmatch(r"([1-9]\d*[.,])([1-9]\d*0)", label.lstrip("0"))):
+        return False
+    stem, number = label.removesuffix(parts[2]), int(parts[2])
+    return number == 10 or any(f"{stem}{number + step}" in labels for step in (-2, -1, 1, 2))
 
 
 def value(label: str) -> str | Decimal:

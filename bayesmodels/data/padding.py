@@ -8,6 +8,8 @@ from zipfile import ZipFile
 
 import numpy as np
 
+from bayesmodels.data.labels import may_be_numbered
+
 _BUILT_IN = {"2": "0.00"}
 _STYLES = "xl/styles.xml"
 _RELATION = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
@@ -28,7 +30,9 @@ def restore_zeros(cells: np.ndarray, shown: Iterable[tuple[int, int, str]]) -> N
                 leading[column].append((row, text.zfill(len(digits))))
     for column, found in trailing.items():
         rows, texts = map(list, zip(*found))
-        if set(cells[rows, column]) & set(np.delete(cells[:, column], rows)):  # one number is shown in two ways
+        others, labels = set(np.delete(cells[:, column], rows)), set(cells[:, column])
+        twins = {text for row, text in found if cells[row, column] in others}  # one number is shown in two ways
+        if any(may_be_numbered(text, labels) for text in twins):
             cells[rows, column] = texts
     for column, found in leading.items():
         rows, texts = map(list, zip(*found))

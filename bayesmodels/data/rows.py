@@ -188,10 +188,10 @@ def check_short_rows(body: pd.DataFrame, widths: pd.Series, header: list[str], w
         lacking = pd.concat([body[place] for place in range(width, len(header))])
         are_numbers = lacking[lacking != ""].str.fullmatch(NUMBER)
         words_matter = not are_numbers.all() and used.intersection(map(fold, header[width - 1 :]))
-        # Words that full rows have in this column, and never further on, show that only the end is left out.
+        # A word that longer rows have in this column, and never further on, has not slid.
         in_full_rows = body.loc[widths.index[widths > width], width - 1]
-        are_in_place = last.isin(in_full_rows).mean() > 1 / 2 and not last[last != ""].isin(lacking).any()
-        could_slide = np.where(last.str.fullmatch(NUMBER), are_numbers.any(), bool(words_matter) and not are_in_place)
+        is_in_place = last.isin(in_full_rows) & ~last.isin(lacking)
+        could_slide = np.where(last.str.fullmatch(NUMBER), are_numbers.any(), bool(words_matter) & ~is_in_place)
         if len(rows := last.index[could_slide]):
             what = (
                 f"row {rows[0]} has {width} cells and the header has {len(header)}, so it is unclear which is missing."

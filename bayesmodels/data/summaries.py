@@ -52,6 +52,18 @@ def check_summary_rows(body: pd.DataFrame) -> None:
         raise InputError(what, "Remove those rows. If they are data, fill in their first column.")
 
 
+def total_column(labels: list[tuple[str, ...]], cells: np.ndarray) -> int | None:
+    """Among columns to be stacked. `sum` may be the summer, and `Total P` a nutrient, so those must add up too."""
+    for place, own in enumerate(labels):
+        if any(re.fullmatch(r"(?i)(grand |row )?totals?", label) for label in own):
+            return place
+        if re.search(_TOTAL_OR_MEAN, " ".join(own).replace("_", " ")):
+            numbers = np.nan_to_num(_numbers(pd.Series(cells.ravel(), dtype=str))).reshape(cells.shape)
+            if numbers[:, place].any() and np.allclose(2 * numbers[:, place], numbers.sum(axis=1)):
+                return place
+    return None
+
+
 def _start_of_spare_formulas(body: pd.DataFrame) -> int | None:
     """Where the first two columns end together, if all that follows is 0, FALSE or blank."""
     if body.shape[1] < 3 or body.empty or cell_text(body.iloc[-1, 0]):

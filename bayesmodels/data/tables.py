@@ -17,6 +17,8 @@ from bayesmodels.language.text import number_text
 from bayesmodels.language.tokens import normal_name
 
 HEADER_WITHIN = 50
+ROW_NUMBERS = ("x", "unnamed: 0", "...1")
+"""What R, pandas and readr call a saved table's row numbers when they read it back."""
 _NUMBER = re.compile(NUMBER)
 
 
@@ -36,6 +38,11 @@ class Table:
     """By its folded title, where else in the workbook a column stands, as in `survey.xlsx#Sites`."""
     row_names: Collection[Any] = ()
     """Those of R or pandas, which have no title and so are no column."""
+
+    def counts_rows(self, name: str) -> bool:
+        """Whether the column has the title of row numbers, and holds just those."""
+        texts = list(map(cell_text, self.cells[name])) if fold(name) in ROW_NUMBERS else []
+        return len(texts) > 1 and any(texts == [str(start + n) for n in range(len(texts))] for start in (0, 1))
 
     def rows(self, positions: np.ndarray) -> str:
         numbers = self.cells.index[positions].unique()

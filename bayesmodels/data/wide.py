@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayesmodels.data.cells import Cells
 from bayesmodels.data.labels import natural_order, number_in
+from bayesmodels.data.summaries import total_column
 from bayesmodels.data.tables import Table, cell_text, fold, matching
 from bayesmodels.errors import InputError, Source, listing, suggest
 from bayesmodels.language.tokens import normal_name
@@ -17,7 +18,6 @@ from bayesmodels.language.tokens import normal_name
 SHEET_ROW = "(sheet row)"
 VISIT = "visit"
 _BRACES = re.compile(r"\{\s*([^{}]*?)\s*\}")
-_TOTAL = re.compile(r"(?i)(grand |row )?totals?|sum")
 _DIGITS = re.compile(r"digits\(\s*`?(.*?)`?\s*\)")
 
 type Wide = dict[str, list[Source]]
@@ -198,6 +198,9 @@ def _entry(sources: list[Source], sheet: Table) -> _Entry:
     if not _BRACES.search(source.text):
         return _Entry(source, (VISIT,), [(str(n + 1),) for n in range(len(headers))], headers, cells)
     indexes, steps = _steps(source, headers)
+    if (total := total_column(steps, cells)) is not None:
+        what = f"the column `{headers[total]}` fits this pattern, but it looks like a total of the others."
+        raise InputError(what, "Remove it. If it is data, name it otherwise.", source.locate())
     order = sorted(range(len(steps)), key=lambda n: list(map(natural_order, steps[n])))
     return _Entry(source, indexes, [steps[n] for n in order], [headers[n] for n in order], cells[:, order])
 
@@ -209,7 +212,7 @@ def _columns(source: Source, table: Table) -> list[str]:
             return found
         if any(map(str.isdecimal, found)):  # `{year}` finds `2019`, but not `area`
             return [name for name in found if name[0].isdecimal()]
-        return [name for name in found if fold(name) != "site"]
+        return [name for name in found if fold(name) != "site" and not table.counts_rows(name)]
     # Here `*` stands for the visit's number, so that `y*` does not pick `year`.
     return sorted(matching(sheet_column(source), table.cells.columns, wildcard=r"[._ ]?\d+"), key=_numbers)
 
@@ -240,9 +243,6 @@ def _steps(source: Source, headers: list[str]) -> tuple[tuple[str, ...], list[tu
         if words and len(words) < len(own):
             what = f"the column `{words[0]}` fits this pattern, but unlike the others it has no number for `{index}`."
             raise InputError(what, "Rename it.", source.locate())
-        if totals := [header for header, label in zip(headers, own) if _TOTAL.fullmatch(label)]:
-            what = f"the column `{totals[0]}` fits this pattern, but it looks like a total of the others."
-            raise InputError(what, "Remove it. If it is data, name it otherwise.", source.locate())
         labels[index] = own if words else tuple(label.lstrip("0") or "0" for label in own)
     indexes = tuple(sorted(labels))
     steps = list(zip(*(labels[index] for index in indexes)))

@@ -31,6 +31,13 @@ TIMED = {"model": "y ~ Normal(a[site] + b * t, 1)\na[site], b ~ Normal(0, 9)"}
         (SINGLE, "id,y\na,1\nb,1\nc,1\nd,1\ne,1\nf,-\n", "no 0, but a dash"),
         (SINGLE, 'id,y\na,1\nb,"1,3"\nc,3\nd,2\n', "could be two answers, .* in row 3"),
         (SINGLE, "y,frequency\n2.5,4\n7.5,9\n12.5,3\n32.5,1\n", "`frequency` seems to say how often"),
+        (BY_SITE, "site,y\n0.5,1\n0.50,2\n1,4\n", "differ only by a last zero, in row 3"),
+        (SINGLE, "X,y,Freq\n1,0,109\n2,1,65\n3,2,22\n", "`Freq` seems to say how often"),
+        (SINGLE | {"wide": {"y": "{kind}"}}, "oak,ash,Total count\n1,2,3\n", "looks like a total"),
+        (SINGLE | {"wide": {"y": "{kind}"}}, "oak,ash,All\n1,2,3\n", "looks like a total"),
+        (TIMED, "site,t,y\nA,2024-05-13 22:00-02:00,1\nB,2024-05-14 21:30-02:00,2\n", "a span of time"),
+        (TIMED, "site,t,y\nA,2024-05-13 18:00-19:00,1\nB,2024-05-14 18:30-19:00,2\n", "a span of time"),
+        (BY_SITE, "y,site,notes\n3,A\n4,A,wet\n5,A\n6,cold\n", "row 5 has 2 cells"),
         (SINGLE, "y,Freq\n0,109\n1,65\n2,22\n", "`Freq` seems to say how often"),
         (BY_SITE, "site,y,n\nA,0,3\nB,0,5\nB,1,7\nC,0,4\nC,1,9\n", "`n` seems to say how often"),
         (BY_SITE, "site,y\nA,4\nA,2\nA Average,3\nB,1\nB,4\nB Average,2.5\n", "row 4 says `a average`"),
@@ -102,6 +109,12 @@ def test_what_could_be_read_in_two_ways_is_refused(load, config, text, message):
     ("config", "text", "sites"),
     [
         (BY_SITE, "site,y\nA,1.5\nB,-\nC,4\n", 3),
+        (BY_SITE, "site,y\n3.2,1\n3.19,2\n3.20,4\n", 3),
+        (BY_SITE | {"columns": {"site": {"levels": ["0.5", "1"]}}}, "site,y\n0.5,1\n0.50,2\n1,4\n", 2),
+        (BY_SITE | {"wide": {"y": "{site}"}}, "X,oak,ash\n1,4,0\n2,3,2\n", 2),
+        (BY_SITE | {"wide": {"y": "n_{site}"}}, "n_spr,n_sum,n_aut\n1,4,0\n", 3),
+        (BY_SITE | {"wide": {"y": "{site}"}}, "Nitrate,Total N,Total P\n1.5,4,0.2\n", 3),
+        (WIDE, "y1,y2,,name\n1,0,,Ash\n,,,Bog\n0,0,,Cwm\n,,,Den\n", 4),
         (BY_SITE, "site,x,y\nOak,,\nAsh,1,1\nAsh,2,2\n", 2),
         (BY_SITE, "y,site,notes\n3,A\n4,A,wet\n5,B,cold\n6,B\n", 2),
         (WIDE, ",y1,y2\nAsh,1,0\nMill Creek,,\nBog,0,0\n\nFirst draft,,\n", 3),
@@ -238,6 +251,15 @@ def test_a_comma_left_out_of_inline_data_is_refused(tmp_path):
     (tmp_path / "y.yaml").write_text("model: y ~ Normal(b, 1)\npriors: {b: Flat()}\ndata:\n  y: [120, 135\n    150]\n")
     with pytest.raises(bm.InputError, match="`135 150` could be one number or several"):
         unfitted.load(tmp_path / "y.yaml")
+
+
+def test_a_dose_in_two_formats_is_one_label(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["site", "y"], [0.5, 1], [0.5, 2], [2.5, 4], [2.5, 6]):
+        book.active.append(row)
+    book.active["A2"].number_format = book.active["A4"].number_format = "0.00"
+    book.save(tmp_path / "y.xlsx")
+    assert unfitted.load(BY_SITE, tmp_path / "y.xlsx").dataset["site"].labels.names == ["0.5", "2.5"]
 
 
 def test_shorthand_for_inline_labels_is_refused(tmp_path):
