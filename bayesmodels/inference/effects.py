@@ -3,6 +3,7 @@
 Under a heavy tail, an outlying group has one peak among the other groups and one at its own data.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from bayesmodels.arrays import broadcast
 from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.errors import listing
 from bayesmodels.inference import policy
-from bayesmodels.inference.mode import Gradient, find_mode
+from bayesmodels.inference.mode import Gradient, Mode, find_mode
 from bayesmodels.inference.prior_points import parts_of
 from bayesmodels.inference.relabelling import has_parts
 from bayesmodels.inference.slices import slice_through
@@ -22,6 +23,7 @@ from bayesmodels.model.variables import Unknown
 
 STEPS = np.sinh(np.linspace(-12, 12, 100))
 """From an effect's peak, in its sds: ever longer, out to 80,000."""
+NEAR_STEPS = np.arange(-9.0, 10.0)
 PRIOR_NODES, BISECTIONS = 20, 8
 
 type Start = tuple[int, np.ndarray, np.ndarray]
@@ -70,6 +72,27 @@ def missed_parts(target: Target, points: np.ndarray) -> list[str]:
         f"The draws of {listing(names)} keep to one part of a mixture, though another holds mass too. "
         "Make the parts less unlike, as with a wider spike, or use a continuous prior such as the horseshoe."
     ]
+
+
+def log_masses(target: Target, regions: list[Mode]) -> np.ndarray:
+    """Laplace's, with what it misses of a chain's steps, as measured by a slice through each.
+
+    It misses a sixth of each StudentT(4) step that the data hardly see, and nothing of one that they pin down.
+    """
+    plan, masses = target.plan, np.array([region.log_mass for region in regions])
+    for chain in (u for u in plan.free if u.starts and not u.law.inner.family.log_concave):
+        place = plan.slices[chain.name]
+        sliced = range(place.start, place.stop)[:: math.ceil((place.stop - place.start) / policy.MAX_SLICED_EFFECTS)]
+        excesses = [np.mean([_log_excess(target, region, step) for step in sliced]) for region in regions]
+        masses += (place.stop - place.start) * np.where(np.isfinite(excesses), excesses, 0)
+    return masses
+
+
+def _log_excess(target: Target, region: Mode, coordinate: int) -> float:
+    """Of the mass along one coordinate, over that of the region's Normal."""
+    nodes = region.point[coordinate] + NEAR_STEPS * region.scales[coordinate]
+    logs = slice_through(target.density, region.point, coordinate, nodes) - region.log_density
+    return float(special.logsumexp(logs) - special.logsumexp(-np.square(NEAR_STEPS) / 2))
 
 
 def _other_peaks(target: Target, rng: np.random.Generator) -> list[Patch]:

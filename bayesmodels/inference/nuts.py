@@ -122,6 +122,7 @@ def _chain(
         preconditioner.steps_to(start),
     )
 
+    @np.errstate(all="ignore")  # the caller's does not hold in nutpie's thread
     def log_density(z: np.ndarray) -> tuple[float, np.ndarray]:
         value, slope = gradient(centre + preconditioner.move(z))
         return value, preconditioner.pull_back(slope)
@@ -137,10 +138,15 @@ def _chain(
         make_initial_point_fn=lambda seed: whitened_start + 1e-6 * np.random.default_rng(seed).standard_normal(size),
     )
     tune = 400 if acceptance == policy.TARGET_ACCEPTANCES[0] else 700
-    (values,), (record,) = nutpie.sample(
+    sampler = nutpie.sample(
         model, draws=draws * thinning, tune=tune, chains=1, cores=1, seed=seed, target_accept=acceptance,
-        progress_bar=False, return_raw_trace=True,
-    ).get_arrow_trace()  # fmt: skip
+        progress_bar=False, return_raw_trace=True, blocking=False,
+    )  # fmt: skip
+    try:  # if nutpie did the waiting, it would swallow a Ctrl-C and return a part of the chain
+        (values,), (record,) = sampler.wait().get_arrow_trace()
+    except KeyboardInterrupt:
+        sampler.cancel()
+        raise
     whitened = pyarrow.array(values.column("z")).flatten().to_numpy().reshape(-1, size)[tune + thinning - 1 :: thinning]
     columns = {
         new: pyarrow.array(record.column(old)).to_numpy(False)[tune:].reshape(draws, thinning)

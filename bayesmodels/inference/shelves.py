@@ -14,6 +14,7 @@ from bayesmodels.backend.compiled import Density
 from bayesmodels.catalog import Family
 from bayesmodels.errors import listing
 from bayesmodels.inference import policy
+from bayesmodels.inference.effects import log_masses
 from bayesmodels.inference.mode import Mode
 from bayesmodels.inference.posterior import Tabulated
 from bayesmodels.inference.prior_points import Margin
@@ -126,8 +127,8 @@ def unseen_means(target: Target, points: np.ndarray, marginals: dict[str, Family
     """The members of each unknown whose means are decided by mass beyond all the `points`, or beyond a grid."""
     if not target.stretches:
         return {}
-    log_total = special.logsumexp([region.log_mass for region in target.regions])
-    shares, found = np.exp([[stretch.log_mass - log_total] for stretch in target.stretches]), {}
+    log_total = special.logsumexp(log_masses(target, target.regions))
+    shares, found = np.exp(log_masses(target, target.stretches) - log_total)[:, None], {}
     far_values = target.plan.constrain(np.array([stretch.point for stretch in target.stretches]))
     for name, draws in target.plan.constrain(points).items():
         far, table = far_values[name], marginals.get(name)
@@ -141,7 +142,9 @@ def unseen_means(target: Target, points: np.ndarray, marginals: dict[str, Family
 
 def describe_shelves(target: Target) -> str:
     """A note if a shelf holds enough to change what a reader concludes."""
-    shares = special.softmax([region.log_mass for region in target.regions])[len(target.modes) :]
+    if not target.patches:
+        return ""
+    shares = special.softmax(log_masses(target, target.regions))[len(target.modes) :]
     mixed = {margin.coordinate for margin in target.margins if margin.is_mixed}
     far = [
         i

@@ -12,7 +12,7 @@ from scipy import special
 from bayesmodels.elimination.plan import EVERY_INTEGRATOR, make_plan
 from bayesmodels.errors import listing
 from bayesmodels.inference import policy
-from bayesmodels.inference.effects import with_peaks_of_effects
+from bayesmodels.inference.effects import log_masses, with_peaks_of_effects
 from bayesmodels.inference.integrals import accurate_model
 from bayesmodels.inference.mode import Mode
 from bayesmodels.inference.noise import spiked_noises
@@ -39,7 +39,7 @@ def missed_regions(target: Target, points: np.ndarray, allowed: float) -> list[s
     """A problem if regions with more than the `allowed` mass have far fewer of the `points` than is due to them."""
     if len(target.regions) == 1:
         return []
-    shares = special.softmax([region.log_mass for region in target.regions])
+    shares = special.softmax(log_masses(target, target.regions))
     extents = [_extent(mode, target.modes) for mode in target.modes] + [patch.ranges for patch in target.patches]
     first = len(target.modes) if target.may_be_funnel else 0
     missed, names = 0.0, dict[str, None]()
