@@ -213,6 +213,8 @@ def _simulated(
             found = Answer(math.nan, math.nan, math.nan, math.nan, math.nan, is_probability, float(share))
         elif lacks or math.isnan(found.mean):
             found = replace(found, mean=math.nan, sd=math.nan, mcse=math.nan, mcse_sd=math.nan)
+        elif math.isnan(found.mcse_sd) and not is_probability:
+            found = replace(found, sd=math.nan)
         # Half of the ties would go either way, so this many are within the Monte Carlo error of a probability.
         harmless = 2 * found.mcse if is_probability else 1 / math.sqrt(len(draws))
         yield replace(found, tied=float(tied)) if tied > harmless else found

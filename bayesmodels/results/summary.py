@@ -23,6 +23,8 @@ SHARED_OUT_FROM = 2_000_000
 """The draws of all quantities together, from which workers summarise them."""
 FAR_OUT = 8
 """Only a quantity with a draw this many sds from its mean is examined for heavy tails."""
+HIGH_KURTOSIS = 30
+"""Only an sd of draws with more is examined."""
 GAP = 10
 """Draws on one side of a limit that are this many times further off than those on the other lie beyond a gap."""
 WANDER_FACTOR, WANDER_POWER = 1.15, 0.8
@@ -59,6 +61,7 @@ def summarise(
         table = table[copies]
         has_no_mean = np.isnan(table[:, 0]) | lacks_mean(model, posterior, expr, plate)
         table[np.ix_(has_no_mean, _places("mean", "sd", "mcse_mean", "mcse_sd"))] = np.nan
+        table[np.isnan(table[:, COLUMNS.index("mcse_sd")]), COLUMNS.index("sd")] = np.nan
         return table
 
     plates = {name: quantity.plate for name, quantity in model.reported.items()}
@@ -197,6 +200,10 @@ def _errors(quantities: Quantities, interval: Interval, ess: np.ndarray, tail_es
     moves = np.minimum(moves, np.where((least > 0) & (wander > 0), GAP * least.astype(float), np.inf))
     variance, fourth = quantities.variance, quantities.fourth_moment
     of_sd = np.sqrt(np.maximum(fourth - variance**2, 0) / (4 * np.where(variance > 0, variance, 1) * tail_ess))
+    if not quantities.is_two_valued:  # an sd that a few far draws decide has no error that they could show
+        for row in np.flatnonzero(fourth > HIGH_KURTOSIS * variance**2):
+            if has_heavy_ends(ordered[row], for_sd=True):
+                of_sd[row] = np.nan
     return np.transpose([of_sd, *(moves.sum(axis=0) * steps / np.maximum(high - low, 1))])
 
 

@@ -21,6 +21,8 @@ HEAVY_K = 0.7
 """From here on, no feasible number of draws settles a mean (Vehtari and others 2024)."""
 FAR_DRAWS, FAR_SHARE = 0.01, 0.25
 """Pareto k is noisy, so the furthest 1% of the draws must also hold a quarter of all the distance from the median."""
+HEAVY_K_FOR_SD, FAR_SHARE_OF_SQUARES = 0.4, 0.6
+"""The same for an sd. From a k of 0.5 there is none, and an estimate of k is out by about 0.1."""
 LAW_DRAWS = 200
 LARGEST_LOG = 600
 NEAR_OVERFLOW = 1e100
@@ -32,14 +34,15 @@ def is_heavy_tailed(draws: np.ndarray) -> bool:
     return has_heavy_ends(np.sort(draws))
 
 
-def has_heavy_ends(ordered: np.ndarray) -> bool:
-    """The same for sorted draws."""
+def has_heavy_ends(ordered: np.ndarray, for_sd: bool = False) -> bool:
+    """The same for sorted draws, or for their sd."""
+    power, share, k = (2, FAR_SHARE_OF_SQUARES, HEAVY_K_FOR_SD) if for_sd else (1, FAR_SHARE, HEAVY_K)
     if ordered[0] >= 0 and ordered[-1] <= 1:  # a probability has a mean, however skewed it is
         return False
     distances, count = np.abs(ordered - ordered[len(ordered) // 2]), math.ceil(FAR_DRAWS * len(ordered))
     far = np.maximum(distances[:count], distances[-count:])  # the furthest of the two ends together
     # An infinite k comes of ties, as among counts that are mostly 0.
-    return bool(far.sum() > FAR_SHARE * distances.sum() and HEAVY_K < pareto_k(np.sort(distances)) < np.inf)
+    return bool(np.sum(far**power) > share * np.sum(distances**power) and k < pareto_k(np.sort(distances)) < np.inf)
 
 
 def without_overflow(draws: np.ndarray, interval: Interval) -> tuple[np.ndarray, np.ndarray]:
