@@ -17,7 +17,8 @@ from bayesmodels.model.factors import Factor
 
 RULES = ((9, 1.05), (17, 0.75), (29, 0.55), (61, 0.35))
 """Numbers of nodes, with their spacing in conditional sds. The last serves only to check the one before it."""
-NEWTON_STEPS = 3
+NEWTON_STEPS, NEWTON_STEPS_WITH_STATES = 3, 6
+"""A finer rule shows up a missed peak, such as a large count's, unless another state stands in for it in every rule."""
 FIRST_SPAN, LONGEST_STEP, SPAN_PER_STEP, LEAST_SPAN = 1.5, 1.25, 0.7, 0.25
 """In prior sds, in spans, in steps, and in the last span. These missed the fewest peaks of simulated binomial and
 Poisson groups."""
@@ -55,7 +56,11 @@ class Quadrature(Step):
 
     @property
     def work(self) -> int:
-        return (RULES[self.rule][0] + 3 * (NEWTON_STEPS + 1)) * super().work
+        return (RULES[self.rule][0] + 3 * (self._newton_steps + 1)) * super().work
+
+    @property
+    def _newton_steps(self) -> int:
+        return NEWTON_STEPS_WITH_STATES if self.inner else NEWTON_STEPS
 
     @cached_property
     def _nodes(self) -> np.ndarray:
@@ -90,9 +95,8 @@ class Quadrature(Step):
         fixed = {name: stop_gradient(value) for name, value in values.items()}
         centre, width = self._peak(fixed)
         log_sum, (weights, effects) = self._on_nodes(values, centre, *self._sides(fixed, centre, width))
-        if is_known(log_sum) and not self._holds_the_peaks(
-            weights, log_sum
-        ):  # only a compiled density is checked later
+        # Only a compiled density is checked later.
+        if is_known(log_sum) and not self._holds_the_peaks(weights, log_sum):
             finest = replace(self, rule=len(RULES) - 1)
             centre, reach = self._searched(values, weights[..., :1, :].shape)
             return finest._on_nodes(values, centre, reach / finest._nodes[-1], reach / finest._nodes[-1])
@@ -106,7 +110,7 @@ class Quadrature(Step):
     def _peak(self, values: Values) -> tuple[Array, Array]:
         """Its place and width, by Newton steps through the parabola on three points."""
         centre, span = np.zeros((1, self.plate.size)), np.full((1, self.plate.size), FIRST_SPAN)
-        for _ in range(NEWTON_STEPS):
+        for _ in range(self._newton_steps):
             logs = self._around(values, centre, span)
             rise = total(logs * (0.5 * _THREE_POINTS), -2) / span
             curvature = np.maximum(total(logs * (2.0 - 3.0 * _THREE_POINTS**2), -2) / np.square(span), 1.0)

@@ -8,6 +8,7 @@ from unfitted import load
 
 from bayesmodels.backend.compiled import Density
 from bayesmodels.elimination.plan import EVERY_INTEGRATOR, make_plan
+from bayesmodels.elimination.quadrature import Quadrature
 from bayesmodels.inference.refine import is_accurate
 from bayesmodels.results.pointwise import units_of
 
@@ -77,6 +78,20 @@ def test_an_effect_and_a_state_of_one_site_are_eliminated_together(outcome, like
     assert logs[0] == pytest.approx(np.log(totals), abs=0.002)
     assert drawn["z"].mean(axis=0) == pytest.approx(joint[1].sum(axis=1) / totals, abs=0.05)
     assert (drawn["z"] * drawn["u"]).mean(axis=0) == pytest.approx(joint[1] @ EFFECTS / totals, abs=0.12)
+
+
+@pytest.mark.parametrize("s", [0.5, 1.0, 2.0])
+def test_the_first_rule_holds_each_states_peak_of_a_large_count(s, monkeypatch):
+    monkeypatch.setattr(Quadrature, "_holds_the_peaks", lambda *_: True)  # a compiled density has no second search
+    counts = np.geomspace(200, 20_000, 15).round()
+    data = pd.DataFrame({"site": range(15), "y": counts})
+    (step,) = make_plan(load({"model": HETEROGENEITY + "y ~ Poisson(exp(u + 2 * z))"}, data).model, (Quadrature,)).steps
+    logs, spacing = np.linspace(4, 11, 3501, retstep=True)
+    prior = 0.4 * stats.norm.pdf(logs, 6.5, s) + 0.6 * stats.norm.pdf(logs, 8.5, s)
+    expected = stats.poisson.pmf(counts[:, None], np.exp(logs)) @ prior * spacing
+    with np.errstate(all="ignore"):
+        found, _ = step.integrate({"psi": np.array([[0.6]]), "m": np.array([[6.5]]), "s": np.array([[s]])})
+    assert found[0] == pytest.approx(np.log(expected), abs=0.002)
 
 
 @pytest.mark.parametrize(("term", "is_integrated"), [("s * u[g]", True), ("2 * u[g]", False)])
