@@ -1,14 +1,49 @@
-"""Whether rows that bear a fitted group's label can be of that group."""
+"""What the priors of the fitted groups rest on, and whether rows that bear a group's label can be of that group."""
 
 import numpy as np
 import pandas as pd
 
+from bayesmodels.catalog.real import Normal
 from bayesmodels.frontend.scope import Names
+from bayesmodels.model import expr as e
 from bayesmodels.model.columns import As, Columns, Use
 from bayesmodels.model.variables import Unknown
 
 ROUNDING = 1e-3
 """A value that is out by this share of its column's range is the fitted one, written with fewer digits."""
+
+
+def has_fixed_prior(unknown: Unknown, names: Names) -> bool:
+    """One that is neither learnt from the other levels, nor given by a level's own columns."""
+    is_fixed = not unknown.parents and all(use.column in unknown.key.indices for use in unknown.law.uses)
+    return is_fixed and not _is_non_centred(unknown, names)
+
+
+def _is_non_centred(unknown: Unknown, names: Names) -> bool:
+    """As `u[site] ~ Normal(0, 1)` is in `s * u`, which is another way to write Normal(0, s)."""
+    law, indices = unknown.law, unknown.key.indices
+    if not indices or law.family is not Normal or {own.constant for own in law.arguments.values()} != {0, 1}:
+        return False
+    statements = (own if isinstance(own, e.Named) else own.law for own in names.declared.values())
+    for node in e.walk(*statements):
+        if isinstance(node, e.Apply) and node.function in ("*", "/") and unknown.name in node.unknowns:
+            factors = _factors(node)
+            if any(isinstance(own, e.Ref) and own.name == unknown.name for own in factors):
+                others = (own for own in factors if own.unknowns - {unknown.name} and own.type is e.Type.NUMBER)
+                if any(all(_is_coarser(use, indices, names.columns) for use in own.uses) for own in others):
+                    return True
+    return False
+
+
+def _factors(product: e.Expr) -> list[e.Expr]:
+    if isinstance(node := e.unwrap(product), e.Apply) and node.function in ("*", "/"):
+        return [factor for arg in node.args for factor in _factors(arg)]
+    return [node]
+
+
+def _is_coarser(use: Use, indices: tuple[str, ...], columns: Columns) -> bool:
+    """As the regions of `s[region] * u[site]` are."""
+    return (use.column,) != indices and columns.is_constant_within(use, indices)
 
 
 def read_by_priors(unknown: Unknown, names: Names) -> set[Use]:

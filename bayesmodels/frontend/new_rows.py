@@ -10,7 +10,7 @@ from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.data.dataset import ROW
 from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError, Where, listing, suggest
-from bayesmodels.frontend.fitted_groups import read_by_priors, rows_unlike_the_fit
+from bayesmodels.frontend.fitted_groups import has_fixed_prior, read_by_priors, rows_unlike_the_fit
 from bayesmodels.frontend.new_groups import check_new_in_each_row, check_new_labels
 from bayesmodels.frontend.other_rows import (
     AtOtherLevel,
@@ -21,6 +21,7 @@ from bayesmodels.frontend.other_rows import (
     without_own,
 )
 from bayesmodels.frontend.scope import Names
+from bayesmodels.frontend.shares import denominators, has_fitted_terms
 from bayesmodels.frontend.substitute import Substitution
 from bayesmodels.model import expr as e
 from bayesmodels.model.columns import As, Columns, Use
@@ -58,6 +59,7 @@ class OnTable(Substitution):
         """Likewise the uncertain reductions, such as a site's richness."""
 
     def placed(self, expr: Expr) -> Expr:
+        self._check_shares(expr)
         result = self(expr)
         if self.lacking:
             raise LackingColumns(sorted(self.lacking), self.table, self.names.columns.dataset.names)
@@ -76,6 +78,16 @@ class OnTable(Substitution):
             if isinstance(node, e.Named) and node.name in self.table.dataset.names:
                 self._check_not_hidden(node)
         return result
+
+    def _check_shares(self, expr: Expr) -> None:
+        """Other rows may be a choice set of their own, or stand beside the fitted ones. Nothing says which."""
+        if not (self.names.strict and self.names.model):
+            return
+        for total in denominators(expr, self.names.columns).values():
+            if not has_fitted_terms(total, self.table, self.names.model.plates.used):
+                what = f"`{total.text}` runs over the fitted rows, so a share of it holds only for those."
+                fix = "Ask for it over a table, as in sum(w, over=sets, by=[set, mode]) / sum(w, over=sets, by=set)."
+                raise OutOfReach(what, fix, total.where)
 
     def _check_not_hidden(self, named: e.Named) -> None:
         """As the `area` of a grid's cells would be, by the model's constant for that of its plots."""
@@ -131,7 +143,7 @@ class OnTable(Substitution):
             return self._drawn(expr, changed)
         if self._is_new_in_each_row(expr) and not unknown.starts:
             return self._drawn(expr, changed)
-        if can_be_drawn(unknown) and (self._has_unseen(expr) or self.is_past_the_end(changed.at)):
+        if can_be_drawn(unknown, self.names) and (self._has_unseen(expr) or self.is_past_the_end(changed.at)):
             return self._drawn(expr, changed)
         return changed
 
@@ -149,7 +161,7 @@ class OnTable(Substitution):
         unknown = self.names.unknown(ref)
         if unknown.starts or unknown.name in self.names.processes:
             return False
-        return self._is_new_in_each_row(ref) or (can_be_drawn(unknown) and self._has_unseen(ref))
+        return self._is_new_in_each_row(ref) or (can_be_drawn(unknown, self.names) and self._has_unseen(ref))
 
     def names_fitted_level(self, ref: Ref | e.Smooth) -> bool:
         fitted, read = self.names.columns, self._fitted_columns_in(ref.at)
@@ -227,7 +239,7 @@ class OnTable(Substitution):
         if self._has(subscript.name):
             return subscript
         name = subscript.name
-        may_be_new = self.absent_is_new and can_be_drawn(unknown) and name not in self.table.clocks
+        may_be_new = self.absent_is_new and can_be_drawn(unknown, self.names) and name not in self.table.clocks
         if name == ROW or (may_be_new and not self._holds_named_groups(name)):
             return self._level_of_each_row(name)
         return self(subscript)
@@ -286,22 +298,17 @@ class OnTable(Substitution):
                 raise unseen_label(self.table, name, unseen, fitted.labels(name))
 
 
-def can_be_drawn(unknown: Unknown) -> bool:
+def can_be_drawn(unknown: Unknown, names: Names) -> bool:
     """A level's prior says what a new one is like only if it is not fixed, or if it is a hidden state."""
     if issubclass(unknown.law.family, JointNormal):  # its table says which can
         return True
-    return not unknown.starts and (not has_fixed_prior(unknown) or unknown.law.family is Bernoulli)
+    return not unknown.starts and (not has_fixed_prior(unknown, names) or unknown.law.family is Bernoulli)
 
 
 def _groups(names: Names) -> set[str]:
     """The columns that can have new levels, as sites can and treatments cannot."""
-    drawn = (found for found in names.declared.values() if isinstance(found, Unknown) and can_be_drawn(found))
+    drawn = (own for own in names.declared.values() if isinstance(own, Unknown) and can_be_drawn(own, names))
     return {index for unknown in drawn for index in unknown.key.indices if index in names.columns.dataset.names}
-
-
-def has_fixed_prior(unknown: Unknown) -> bool:
-    """One that is neither learnt from the other levels, nor given by a level's own columns."""
-    return not unknown.parents and all(use.column in unknown.key.indices for use in unknown.law.uses)
 
 
 def unseen_label(table: Columns, name: str, rows: np.ndarray, known: list[str]) -> InputError:

@@ -3,7 +3,8 @@
 from collections.abc import Set
 
 from bayesmodels.catalog.real import Cauchy, StudentT
-from bayesmodels.frontend.new_rows import OnTable, OutOfReach, can_be_drawn, has_fixed_prior
+from bayesmodels.frontend.fitted_groups import has_fixed_prior
+from bayesmodels.frontend.new_rows import OnTable, OutOfReach, can_be_drawn
 from bayesmodels.frontend.scope import Names
 from bayesmodels.model import expr as e
 from bayesmodels.model.columns import As, Columns
@@ -35,7 +36,7 @@ class ForOtherGroups(OnTable):
             raise OutOfReach(what, f"Name a fitted `{others[0]}` in each row.")
         if not self.average.isdisjoint(others) and not self.model.priors[unknown.name].discrete:
             return self._mean(expr, unknown)
-        if not can_be_drawn(unknown):
+        if not can_be_drawn(unknown, self.names):
             what = f"the prior of `{unknown.name}` is fixed, so it does not say what another `{others[0]}` is like."
             raise OutOfReach(what, f"Name a fitted `{others[0]}` in each row, or take the average one.")
         subscripts = tuple(
@@ -63,7 +64,7 @@ class ForOtherGroups(OnTable):
 
     def _mean(self, ref: Ref, unknown: Unknown) -> Expr:
         """That of its prior. A fixed one says nothing of the groups, so then that of the fitted levels."""
-        if not has_fixed_prior(unknown):
+        if not has_fixed_prior(unknown, self.names):
             law = self._from_law(ref, ref).law
             if law.family in (Cauchy, StudentT) and "loc" in law.arguments:  # these have a centre even with no mean
                 return law.arguments["loc"]

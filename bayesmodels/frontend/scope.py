@@ -72,7 +72,7 @@ class Names:
         self.is_complete = True
         """Whether every statement could be read. If not, a name that seems to be missing may be on a broken line."""
         self._depth = 0
-        self._model: Model | None = None
+        self.model: Model | None = None
 
     @contextmanager
     def deeper(self, steps: int, where: Where | None) -> Iterator[None]:
@@ -91,7 +91,7 @@ class Names:
         of_gaps = {name for name, key in model.shown.items() if key.kind is Of.GAPS}  # no statement declares these
         declared = {name: found for name, found in declared.items() if name not in of_gaps}
         names = Names(model.columns, model.plates.tables, declared, model.plates.entries, strict)
-        names._model = model
+        names.model = model
         names.processes.update(model.processes)
         names.plates += [own.key.indices for own in model.functions.values() if own.key.indices not in names.plates]
         return names
@@ -115,10 +115,10 @@ class Names:
 
     def fixed_value(self, expr: Expr) -> float | None:
         """Of a constant; or, once the rows are chosen, of a summary of the data."""
-        if not (self._model and expr.is_data) or expr.uses or expr.type is Type.LIST:
+        if not (self.model and expr.is_data) or expr.uses or expr.type is Type.LIST:
             return expr.constant
         with np.errstate(all="ignore"):
-            return float(self._model.evaluator().at_members(expr)[0])
+            return float(self.model.evaluator().at_members(expr)[0])
 
     def has_index(self, outcome: str) -> bool:
         """Whether an outcome has one value for each level of something, and not for each row."""

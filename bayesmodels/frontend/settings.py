@@ -11,6 +11,7 @@ from bayesmodels.frontend.literals import label_text
 from bayesmodels.frontend.new_rows import OnTable
 from bayesmodels.frontend.placement import placement
 from bayesmodels.frontend.scope import Names, Scope, origin_of
+from bayesmodels.frontend.shares import denominators
 from bayesmodels.frontend.substitute import Pick, Substitution, only_where
 from bayesmodels.language.syntax import Node
 from bayesmodels.language.text import to_text
@@ -30,6 +31,8 @@ def with_settings(scope: Scope, body: Expr, written: Mapping[str, Node], node: N
     definitions, columns = _settings(replace(scope, in_setting=True), written)
     read = body.uses.union(*(law.uses for unknown in _ancestors(body, names) for law in unknown.laws))
     setter = _Setter(names, body, definitions, columns, numbered={name for name in columns if Use(name) in read})
+    if scope.in_question:
+        setter.shares = denominators(body, names.columns)
     if scope.table:
         setter.on_table = OnTable(names, names.tables[scope.table], absent_is_new=True)
     levels = {index: setter.level(index) for index in plate.indices if index in columns}
@@ -163,7 +166,11 @@ class _Setter(Substitution):
         """In a forecast, the group that it is for, which keeps its own columns."""
         self.on_table: OnTable | None = None
         """Inside `over=`, where rows may be unseen groups."""
+        self.shares: dict[e.Lookup, e.Reduce] = {}
+        """The sums that are set along with their terms."""
         self.reached: set[str] = set()
+        nodes = e.walk(body, inline_only=True) if definitions else ()
+        self._read_here = {node.name for node in nodes if isinstance(node, Named) and not node.is_picked}
         self._in_reductions = _set_in_reductions(definitions, body, names)
         self._reduced: dict[tuple[Expr, frozenset[str]], Expr] = {}
 
@@ -199,8 +206,12 @@ class _Setter(Substitution):
     def rewrite(self, expr: Expr) -> Expr:
         if _stands_for(expr) in self.definitions:
             assert isinstance(expr, Named | Ref)
+            if isinstance(expr, Named) and expr.is_picked and expr.name in self._read_here and self._forecast is None:
+                return expr.map(self)  # as in r - r[year - 1]
             self.reached.add(expr.name)
             return self.definitions[expr.name]
+        if isinstance(expr, e.Lookup) and expr in self.shares:
+            return replace(expr.map(self), body=self._denominator(self.shares[expr]))
         changed = super().rewrite(_rewritten_elsewhere(expr, self._in_reduction) if self._in_reductions else expr)
         if self.on_table and isinstance(changed, Ref | e.Smooth) and self.on_table.draws_from_prior(changed):
             return self._with_prior_set(expr, changed, self.on_table)
@@ -212,6 +223,18 @@ class _Setter(Substitution):
             return replace(changed, may_miss=True)
         if isinstance(changed, e.Apply):
             self._check_types(changed, expr)
+        return changed
+
+    def _denominator(self, total: e.Reduce) -> e.Reduce:
+        """Every row is set, so the shares still add up to 1."""
+        columns, groups = self.names.columns, total.by.plate.indices
+        changed = replace(total, body=self(total.body), condition=total.condition and self(total.condition))
+        for use in sorted(total.body.uses - changed.body.uses):
+            if use.column in self.columns and self.columns[use.column].is_one_value:
+                if not columns.is_constant_within(use, groups):
+                    what = f"this would give `{use.column}` one value in all the rows of `{total.text}`."
+                    fix = "Set it in some, as in p(cost=where(mode == bus, 3, cost)), and choose rows by `where=`."
+                    raise InputError(what, fix, self.columns[use.column].node.where)
         return changed
 
     def _from_law(self, original: Ref, changed: Ref, prior: Expr | None = None) -> e.Unseen:

@@ -203,6 +203,12 @@ class Pick(_Renaming):
         super().__init__(names, dict(zip(at.plate.indices or (at.plate.owner,), at.args)))
         self.at, self.may_miss = at, at.may_miss
 
+    def rewrite(self, expr: Expr) -> Expr:
+        changed = super().rewrite(expr)
+        if type(changed) is e.Named and changed is not expr and not self.at.is_own:
+            return replace(changed, is_picked=True)
+        return changed
+
     def column(self, column: Column) -> Expr:
         subscript = self.subscripts.get(column.name)
         if isinstance(subscript, Column) and subscript.name == column.name:

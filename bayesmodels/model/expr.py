@@ -155,6 +155,8 @@ class Named(_OfBody):
     plate: PlateKey | None = None
     pinned: frozenset[str] = frozenset()
     """The columns that its settings give one value in every row."""
+    is_picked: bool = False
+    """Whether it is read at another member than the row's own, as it is under a lag."""
 
     @cached_property
     def constant(self) -> float | None:

@@ -1,5 +1,6 @@
 """The Fit: an analysis with its posterior, and all that can be asked of it."""
 
+import sys
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,7 @@ from bayesmodels.config.schema import Inference
 from bayesmodels.data.sources import Data
 from bayesmodels.errors import InputError, listing
 from bayesmodels.frontend.analysis import Analysis
+from bayesmodels.frontend.new_groups import table_notes
 from bayesmodels.inference.choose import infer
 from bayesmodels.inference.diagnostics import Mixing
 from bayesmodels.inference.posterior import Posterior
@@ -120,6 +122,9 @@ class Fit:
         found = answer(self.model, self.result, asked, self.analysis.config.interval, self.settings.seed)
         if faults := answer_faults(dict(zip(asked.names(question), found))):
             raise InputError(faults[0])
+        for note in table_notes((part.expr for part in asked.parts), self.model.plates.tables):
+            if note not in self.notes:
+                print(f"Note: {note}", file=sys.stderr)
         return answer_table(asked, found) if asked.columns else found[0]
 
     @logged()

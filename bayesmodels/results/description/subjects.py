@@ -14,6 +14,7 @@ from bayesmodels.catalog.choices import Categorical
 from bayesmodels.catalog.counts import Bernoulli, BetaBinomial, Binomial
 from bayesmodels.frontend.placement import placement
 from bayesmodels.frontend.scope import Names
+from bayesmodels.frontend.shares import denominators
 from bayesmodels.model.columns import As, Use
 from bayesmodels.model.expr import Expr, IndexMap, Law, Ref, Smooth, columns_in, own_map, walk
 from bayesmodels.model.model import Model, varies
@@ -140,6 +141,8 @@ class Subject:
             is_filled = use.way in (As.GAP, As.KNOWN)
             ways.get(use.column, set()).add(self.model.columns.gaps[use.column].use.way if is_filled else use.way)
         barred = columns_in(self.trials) if self.trials else set()
+        for total in denominators(self.expr, self.model.columns).values():  # a share would keep its fitted sum
+            barred |= columns_in(total)
         for node in self.functions:
             if len(columns := columns_in(*node.args)) > 1:  # a surface is shown as a map, and not by its margins
                 barred |= columns
