@@ -99,9 +99,7 @@ def _under_header(
     first = min(titled, default=0)
     filled[:header_rows] = False
     filled[rules(grid, first)] = False
-    # What stands beyond an empty column, to the right of the model's, is a table of its own.
-    gaps = (n for n in range(max(used, default=len(header)), len(header)) if not (header[n] or filled[:, n].any()))
-    end = next(gaps, len(header))
+    end = _right_edge(header, used, filled)
     is_blank = ~filled[:, :end].any(axis=1) & (text.widths >= len(header) if text else True)
     filled[comments(grid, filled[:, :end], first), :end] = False
     if text and text.separator == " ":
@@ -120,8 +118,12 @@ def _under_header(
     check_further_headers(body, header)
     # A list of sites may have notes for only some.
     if len(used) > 1 or 3 * has_one_cell[rows].sum() < len(rows):
+        # Any site may miss all its numbered visits, but hardly two things that all the others have.
+        unnumbered = [position for position in titled if not re.search(r"\d", header[position])]
+        lacks_much = filled[rows[~has_one_cell[rows]]][:, unnumbered].all(axis=0).sum() > 2
         for position in used:
-            check_headings(body[position], (has_one_cell & filled[:, position])[rows], banners, len(titled))
+            is_lone = (has_one_cell & filled[:, position])[rows]
+            check_headings(body[position], is_lone, banners, len(titled), lacks_much)
     if text:
         check_commented_rows(body[0], filled[rows].sum(axis=1) == 1)
         if text.separator == "," and len(header) - 1 not in used:
@@ -166,11 +168,23 @@ def _find_header(grid: pd.DataFrame, filled: np.ndarray, wanted: Collection[str]
     return _Header(titles, used, row, row + 1 + subheads(top, row))
 
 
+def _right_edge(header: list[str], used: list[int], filled: np.ndarray) -> int:
+    """What stands beyond an empty column is a table of its own, unless it names every row, even an empty one."""
+    gaps = (n for n in range(max(used, default=len(header)), len(header)) if not (header[n] or filled[:, n].any()))
+    end = next(gaps, len(header))
+    if end < len(header) and len(rows := np.flatnonzero(filled[:, :end].any(axis=1))):
+        beyond = filled[rows[0] : rows[-1] + 1, end : len(header)]
+        if len(beyond) > len(rows) and beyond.all(axis=0).any():
+            return len(header)
+    return end
+
+
 def _stripped(cells: pd.Series, text: Delimited | None) -> pd.Series:
-    """Without spaces around them, but for those that tell the Accounting style's 0. Markdown pads every cell."""
+    """Without spaces around them, but for those that tell the Accounting style's 0. Aligned cells tell nothing."""
     stripped = cells.str.strip()
     if text and text.separator != "|" and (is_dash := stripped == "-").any():
-        return stripped.mask(is_dash & cells.str.fullmatch(" +- +"), PADDED_DASH)
+        if cells[stripped != ""].str.len().nunique() > 1:
+            return stripped.mask(is_dash & cells.str.fullmatch(" +- +"), PADDED_DASH)
     return stripped
 
 
