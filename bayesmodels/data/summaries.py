@@ -52,6 +52,18 @@ def check_summary_rows(body: pd.DataFrame) -> None:
         raise InputError(what, "Remove those rows. If they are data, fill in their first column.")
 
 
+def total_column(labels: list[tuple[str, ...]], cells: np.ndarray) -> int | None:
+    """Among columns to be stacked. `sum` may be the summer, and `Total P` a nutrient, so those must add up too."""
+    for place, own in enumerate(labels):
+        if any(re.fullmatch(r"(?i)(grand |row )?totals?", label) for label in own):
+            return place
+        if re.search(_TOTAL_OR_MEAN, " ".join(own).replace("_", " ")):
+            numbers = np.nan_to_num(_numbers(pd.Series(cells.ravel(), dtype=str))).reshape(cells.shape)
+            if numbers[:, place].any() and np.allclose(2 * numbers[:, place], numbers.sum(axis=1)):
+                return place
+    return None
+
+
 def _start_of_spare_formulas(body: pd.DataFrame) -> int | None:
     """Where the first two columns end together, if all that follows is 0, FALSE or blank."""
     if body.shape[1] < 3 or body.empty or cell_text(body.iloc[-1, 0]):
@@ -187,8 +199,8 @@ def _summarise(body: pd.DataFrame, rows: np.ndarray, margin: int = 0) -> bool:
         others = np.nan_to_num(numbers[~is_summary])
         are_counts = not (others % 1).any()
         stands_out = np.abs(stated) > np.abs(others).max() + (margin if are_counts else 0)
-        is_no_chance = stands_out.any() or (not margin and (stated % 1 > 0).all())  # as beside negative numbers
-        if is_total.any(axis=0).all() and is_no_chance:
+        is_exact = not margin and (stated % 1 > 0).all() and (is_total & (counts > 1)).any()  # as beside negatives
+        if is_total.any(axis=0).all() and (stands_out.any() or is_exact):
             return True
         decimals = np.array([len(re.sub(r"^[^.,]*[.,]?", "", cell_text(cell))) for cell in cells.iloc[rows].tolist()])
         rounding, sd = 0.5 * 10.0**-decimals, np.nanstd(numbers)
