@@ -179,7 +179,9 @@ def at(analysis, **values):
     """A stand-in for a fit with one draw."""
     draws = {name: np.array([value], float) for name, value in values.items()}
     result, settings = SimpleNamespace(values=draws), SimpleNamespace(seed=1)
-    return SimpleNamespace(analysis=analysis, model=analysis.model, result=result, settings=settings)
+    return SimpleNamespace(
+        analysis=analysis, model=analysis.model, result=result, settings=settings, require_model=analysis.require_model
+    )
 
 
 def test_no_curve_has_a_negative_expected_count():
