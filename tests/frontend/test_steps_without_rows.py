@@ -85,16 +85,18 @@ def test_a_fitted_site_does_not_lie_in_a_new_region(tmp_path):
     model = ["y ~ Normal(mu, 1)", "mu = a[region] + u[site]", "a[region] ~ Normal(0, s)", "u[site] ~ Normal(0, s)"]
     data = pd.DataFrame({"region": list("NNSS"), "site": list("ABCD"), "y": [1, 2, 3, 4]})
 
-    def total(**columns):
+    def total(term="mu", **columns):
         pd.DataFrame(columns).to_csv(tmp_path / "few.csv", index=False)
         keys = {"model": model, "priors": {"s": "HalfNormal(1)"}, "tables": {"few": str(tmp_path / "few.csv")}}
-        return answers(load(keys, data), "sum(mu, over=few)", a=[10, 20], s=[1e-9])["Q"]
+        return answers(load(keys, data), f"sum({term}, over=few)", a=[10, 20], s=[1e-9])["Q"]
 
     with pytest.raises(InputError, match="lack `region`"):
         total(site=["A", "C"])
     assert total(site=["A", "C"], region=["N", "S"]) == pytest.approx(34)
     assert total(region=["N", "S"]) == pytest.approx(30)
-    assert total(site=["Y", "Z"]) == pytest.approx(0, abs=1e-6)
+    with pytest.raises(InputError, match="no column `region`"):  # new sites may share a region, or each have its own
+        total(site=["Y", "Z"])
+    assert total("mu(region=new)", site=["Y", "Z"]) == pytest.approx(0, abs=1e-6)
 
 
 @pytest.mark.parametrize(("column", "later"), [("t", "x(t=5) - g(t=5)"), ("rain", "x(t=5, rain=8) - g(rain=8)")])
