@@ -32,7 +32,7 @@ class Findings:
 
     @cached_property
     def is_power_scaled(self) -> bool:
-        return len(self.sweep.power) > 0 and has_prior_to_scale(self.fit)
+        return bool(self.sweep.power["prior"].notna().any()) and has_prior_to_scale(self.fit)
 
     @property
     def variants_passed(self) -> int:

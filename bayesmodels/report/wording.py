@@ -66,7 +66,9 @@ def summarised(row: Row) -> list[str]:
         return ERROR_RATIO * row.get("mcse_mean", 0.0) if math.isnan(own) else own
 
     def text(part: str) -> str:
-        return minus(supported(row.get(part, math.nan), width, error(part)))
+        value = row.get(part, math.nan)
+        beyond = abs(value) - max(abs(lower), abs(upper))  # a long tail's mean and sd can dwarf its interval
+        return minus(supported(value, max(width, beyond / 10), error(part)))
 
     middle = text("mean")
     if not math.isfinite(row["mean"]):

@@ -14,7 +14,7 @@ from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.results import netcdf
 from bayesmodels.results.fit import Fit, fit_analysis, open_fit, table_files
 from bayesmodels.results.folder import FIT, FIT_FILES, data_paths, identity, read_record, results_in
-from bayesmodels.results.sensitivity.conclusions import NOT_TESTED
+from bayesmodels.results.sensitivity.conclusions import HOLDING, NOT_TESTED
 from bayesmodels.results.sensitivity.sweep import Sweep, sweep
 from bayesmodels.system.files import csv_text, file_name, json_text, read_csv, with_first_cell
 from bayesmodels.system.output import Contents, fill
@@ -202,7 +202,7 @@ def sweep_levels(levels: Levels) -> Sweep:
     if len(failed := variants.iloc[:, 0][~variants["trustworthy"]].unique()):
         sentences.append(f"Some variant failed its checks for {listing(failed)}, and nothing can be said under it.")
     elif len(variants) and not sentences:
-        sentences = ["At no level does a mean move by half its sd, or a probability by 0.1, under any variant."]
+        sentences = [f"Every estimate holds at every level, under every variant: {HOLDING}."]
     if len(led := power.iloc[:, 0][power["diagnosis"] != ""].unique()):
         sentences.append(f"The priors shape some result for {listing(led)}.")
     elif power["prior"].notna().any():

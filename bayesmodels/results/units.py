@@ -53,9 +53,9 @@ def _column_of(analysis: Analysis, subject: str | Expr) -> str:
 
 
 def _bare(expr: Expr) -> Expr:
-    """Without the settings around it, or an average, which keeps its unit."""
+    """Without the settings around it, or an average or an extreme, which keeps its unit."""
     match expr:
-        case Named(body, "") | Lookup(_, body) | Reduce("mean", body):
+        case Named(body, "") | Lookup(_, body) | Reduce("mean" | "min" | "max", body):
             return _bare(body)
     return expr
 

@@ -1,5 +1,6 @@
 """What the report and the sweep say, held against the model and the data. All data are simulated or made up."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -25,13 +26,16 @@ from bayesmodels.results.description.curves import fitted_curves
 from bayesmodels.results.description.levels import sample_sizes
 from bayesmodels.results.description.likelihood import MaximumLikelihood, _scale
 from bayesmodels.results.description.peaks import hill_around
+from bayesmodels.results.description.updating import updating
 from bayesmodels.results.design.design import _figures
 from bayesmodels.results.design.verdict import _comparison
 from bayesmodels.results.sensitivity.conflicts import prior_conflicts
 from bayesmodels.results.sensitivity.power import log_beliefs
 from bayesmodels.results.sensitivity.sweep import _pinned
+from bayesmodels.results.simulation.predictive import kind_of
+from bayesmodels.results.simulation.replicates import replicates
 from bayesmodels.results.summary import ERRORS, ESTIMATES, errors_of_draws, of_draws
-from bayesmodels.results.units import writer
+from bayesmodels.results.units import date_writer, writer
 
 MEAN = "y ~ Normal(mu, 1)\nmu ~ Normal(0, 5)"
 
@@ -393,3 +397,42 @@ def test_the_methods_claim_only_the_tests_of_the_priors_that_took_place(prior, i
 def test_an_undefined_answer_is_not_blamed_on_the_fit():
     (problem,) = bm.calibrate(load(MEAN, {"y": [1.0]}, questions={"root": "sqrt(mu)"}), 20).problems
     assert "`root` is not a number at some draws" in problem
+
+
+@pytest.fixture(scope="module")
+def no_events():
+    return bm.fit(load("y ~ Poisson(rate)\nrate ~ Gamma(0.001, 0.001)", {"y": [0] * 14}))
+
+
+def test_a_density_too_high_for_a_computer_is_not_drawn(no_events):
+    assert updating(no_events) is None
+
+
+def test_power_scaling_that_gave_no_number_is_not_claimed(no_events):
+    swept = bm.sweep(no_events)
+    assert swept.power["prior"].isna().all() and not Findings(no_events, swept).is_power_scaled
+
+
+def test_a_mean_that_dwarfs_its_interval_has_few_digits(no_events):
+    mean, sd, _ = summarised(no_events.summary.loc["rate"])
+    assert (mean, sd) == (f"{0.001 / 14.001:.3e}", f"{0.001**0.5 / 14.001:.6f}")
+
+
+@pytest.mark.parametrize(("most", "is_binary"), [(1, True), (7, False)])
+def test_counts_that_the_priors_take_past_1_are_no_shares_of_1s(no_events, most, is_binary):
+    (drawn,) = replicates(no_events)
+    drawn = replace(drawn, posterior=np.zeros_like(drawn.posterior), prior=np.full_like(drawn.prior, most))
+    assert kind_of(no_events.model, drawn).is_binary == is_binary
+
+
+def test_a_rate_that_shifts_by_over_a_tenth_is_not_said_to_shift_less():
+    fit = bm.fit(load("y ~ Binomial(2, p)\np ~ Beta(1, 1)", {"y": [1]}, sensitivity={"high": {"p": "Beta(2.1, 1)"}}))
+    swept = bm.sweep(fit)
+    assert np.ptp(swept.table["mean"]) > 0.1
+    assert swept.conclusions[0].endswith("none shifts by half its sd or, for a yes or a no, by 0.1 in probability.")
+
+
+def test_the_latest_of_some_dates_is_a_date():
+    data = {"day": ["2020-04-01", "2020-04-05"], "x": [0.0, 1]}
+    model = "day ~ Normal(mu, 1)\nmu = a + x\na ~ Normal(18000, 500)"
+    assert date_writer(load(model, data, questions={"last": "max(mu)"}), "last")(18353) == "2020-04-01"

@@ -4,16 +4,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.plots import checks as plots
 from bayesmodels.report.blocks import Block, Figure, Heading, Panel, Paragraph, Table
 from bayesmodels.report.findings import Findings
 from bayesmodels.report.sections import goodness
 from bayesmodels.report.wording import outcome_name
+from bayesmodels.results.rounding import brief
 from bayesmodels.results.simulation.predictive import SURPRISE, Check
-from bayesmodels.results.units import is_date, writer
+from bayesmodels.results.units import is_date
 
 LEAD = (
     "Data simulated from the priors should be plausible and should cover the real data. "
@@ -79,17 +78,11 @@ def _figure(analysis: Analysis, check: Check) -> Figure:
     if check.prior is not None:
         x, y = (f"{name}: share of 1s", "share of data sets") if check.is_binary else (others, "share of values")
         draw = partial(plots.prior_predictive, table=check.prior, seen=check.observed_range, x_name=x, y_name=y)
-        ends = np.array([check.prior["left"].iloc[0], check.prior["right"].iloc[-1]])
-        if check.is_binary:  # the bars reach half a step past the shares that they stand for
-            ends = ends.clip(0, 1)
-        elif np.all(ends % 1 == 0.5):  # likewise for counts
-            ends += [0.5, -0.5]
-        low, high = map(writer(analysis, check.outcome), ends)
-        alt = f"What the priors imply for {x}: {low} to {high}."
+        alt = f"What the priors imply for {x}, beside the data."
         panels.append(Panel(f"prior-predictive-{check.outcome}", alt, draw, (dated, False)))
         caption = "Prior predictive: what the priors alone imply. "
         if check.invalid:
-            caption += f"For {100 * check.invalid:.2g}% of the values they give arguments that are out of range. "
+            caption += f"It leaves out {brief(100 * check.invalid, 2)}% of the values, which could not be simulated. "
     for kind, table in check.tables.items():
         look = _LOOKS[kind]
         inside = table["observed"].between(table["lower"], table["upper"]).sum()

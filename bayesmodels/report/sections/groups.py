@@ -111,7 +111,7 @@ def _of_plate(fit: Fit, key: PlateKey, names: list[str]) -> Folded:
         columns.append([in_a_cell(row, is_chance) for row in rows])
     note = f"Probabilities, or means with their {analysis.config.interval}. `summary.csv` has every digit"
     note += "." if len(order) == plate.size else f", and the {plate.size - len(order):,} levels that are not here."
-    if fit.result.is_chain and any(is_yes_no(analysis, name) for name in names):
-        note += f" A probability of 0 or 1 says that all {fit.result.size:,} draws agree."
+    if any(is_yes_no(analysis, name) for name in names):
+        note += f" A simulated probability of 0 or 1 says only that all {fit.result.size:,} draws agree."
     title = f"{joined(names)}, for each {_members(fit, key)} ({plate.size:,})"
     return Folded(title, [Table(header, list(zip(*columns)), left=len(labels)), Paragraph(note, is_note=True)])

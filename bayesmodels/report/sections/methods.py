@@ -70,11 +70,11 @@ def _checks(findings: Findings) -> list[str]:
     sentences += goodness.for_methods(findings.goodness)
     ways = []
     if findings.is_power_scaled:
-        ways.append("power-scaling (Kallioinen et al. 2024)")
+        ways.append("power-scaling the priors (Kallioinen et al. 2024)")
     if findings.variants_passed:
         ways.append(f"repeating the analysis under {counted(findings.variants_passed, 'other specification')}")
     if ways:
-        sentences.append(f"We assessed sensitivity to the priors by {' and by '.join(ways)}.")
+        sentences.append(f"We assessed sensitivity by {' and by '.join(ways)}.")
     if analysis.config.hypotheses:
         sentences.append("Bayes factors are ratios of marginal likelihoods.")
     return sentences

@@ -70,7 +70,7 @@ def _variants(fit: Fit, table: pd.DataFrame) -> list[Block]:
     if not table["trustworthy"].all():
         caption += " A cross marks a fit that failed its checks."
     numbers = [[label, *(cells.get(label, "") for cells in columns.values())] for label in [BASELINE, *shown]]
-    lead = f"The analysis was repeated under {counted(len(variants), 'variant')} of the priors and constants."
+    lead = f"The analysis was repeated under {counted(len(variants), 'variant')}."
     if len(shown) < len(variants):
         lead += f" These are the {len(shown)} that move it most."
     return [

@@ -43,8 +43,9 @@ def updating(fit: Fit) -> Updating | None:
         logs = np.cumsum(np.column_stack([np.ravel(prior.log_density(x)) + 0 * x, rows]), axis=1)
         mass = np.exp(logs - logs.max(axis=0)) * widths[:, None]
         mass /= mass.sum(axis=0)
+        density = mass / widths[:, None]
     open_ends = [end for end, bound in zip((0, -1), prior.bounds()) if np.isinf(bound).all()]
-    exists = np.isfinite(mass).all(axis=0) & (prior.proper or mass[open_ends].sum(axis=0) < 1e-6)
+    exists = np.isfinite(density).all(axis=0) & (prior.proper or mass[open_ends].sum(axis=0) < 1e-6)
     exists[0] &= prior.proper
     if len(seen := np.flatnonzero(exists)) < 2:
         return None
@@ -52,4 +53,4 @@ def updating(fit: Fit) -> Updating | None:
     quantiles = [np.interp([0.5, spare, 1 - spare], np.r_[0, np.cumsum(mass[:, n])], edges) for n in seen]
     path = pd.DataFrame(quantiles, pd.Index(seen, name="rows"), ["median", "lower", "upper"]).reset_index()
     chosen = seen[np.unique(np.r_[0, np.geomspace(1, len(seen) - 1, STAGES - 1).round().astype(int)])]
-    return Updating(name, path, pd.DataFrame(mass[:, chosen] / widths[:, None], x, chosen))
+    return Updating(name, path, pd.DataFrame(density[:, chosen], x, chosen))

@@ -16,6 +16,7 @@ SHIFT = 0.5
 """A mean has moved when it shifts by this many baseline sds."""
 WIDTH_RATIO = 1.5
 PROBABILITY_CHANGE = 0.1
+HOLDING = "none shifts by half its sd or, for a yes or a no, by 0.1 in probability"
 MOST_SENTENCES = 8
 NOT_TESTED = "The priors were not tested. List other priors under `sensitivity` to see their effect."
 
@@ -139,7 +140,7 @@ def _worth_telling(fit: Fit, worst: pd.DataFrame) -> pd.DataFrame:
 
 def _variants(fit: Fit, worst: pd.DataFrame, under: str) -> list[str]:
     if (moved := worst[worst["score"] > 1]).empty:
-        return [f"Every estimate holds under {under}: no mean moves by half its sd, and no probability by 0.1."]
+        return [f"Every estimate holds under {under}: {HOLDING}."]
     sentences, main, base = [], {*fit.answers, *fit.main_labels}, _baseline(fit)
     told = _worth_telling(fit, worst).head(MOST_SENTENCES)
     for label, row in told.iterrows():
@@ -179,6 +180,8 @@ def _discrete(fit: Fit) -> list[str]:
 
 
 def _power(fit: Fit, power: pd.DataFrame) -> list[str]:
+    is_main = power["quantity"].isin([*fit.answers, *fit.main_labels])
+    power = pd.concat([power[is_main], power[~is_main]])  # only the first few are named
     conflicts, shared, led = (list(power["quantity"][power["diagnosis"] == d]) for d in (CONFLICT, SHARED, PRIOR_LED))
     sentences = []
     if conflicts:

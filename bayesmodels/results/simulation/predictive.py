@@ -66,7 +66,8 @@ def kind_of(model: Model, simulated: Replicates) -> Kind:
     laws = laws_in(simulated.outcome.law)
     evaluate = model.evaluator(simulated.plate, model.placeholders())
     law, censored = evaluate(laws[0]), next((evaluate(n) for n in laws if issubclass(n.family, Censored)), None)
-    is_binary = law.discrete and np.isin(y, (0, 1)).all() and np.nanmax(new) <= 1 and np.nanmin(new) >= 0
+    every = (own for own in (y, new, simulated.prior) if own is not None)
+    is_binary = law.discrete and not any(np.any((own < 0) | (own > 1)) for own in every)
     has_zeros = y.min() == 0 and (law.discrete or np.sum(y == 0) > max(0.05 * len(y), 1))  # one may be rounded
     has_zeros = has_zeros or any(issubclass(node.family, ZeroInflated) for node in laws)
     return Kind(law, censored, bool(is_binary), bool(has_zeros))
