@@ -5,9 +5,12 @@ import gc
 import io
 import os
 import sys
+from collections.abc import Buffer
+from typing import TextIO
 
 from bayesmodels.cli import jobs, modelling, project, reporting, results, simulation
 from bayesmodels.cli.group import main
+from bayesmodels.errors import InputError
 
 __all__ = ["jobs", "main", "modelling", "project", "reporting", "results", "simulation", "start"]
 
@@ -20,9 +23,7 @@ def start() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Imports make over 200,000 objects that never die, and one scan of them takes as long as a small fit.
     gc.set_threshold(500_000)
-    for stream in (sys.stdout, sys.stderr):  # into a file, Windows would write a code page that lacks most symbols
-        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
-            stream.reconfigure(encoding="utf-8", errors=stream.errors)
+    sys.stdout, sys.stderr = _sturdy(sys.stdout), _sturdy(sys.stderr)
     statuses: list[int] = []
     atexit.register(_leave, statuses)  # registered first, so it runs after the libraries' own
     try:
@@ -33,9 +34,32 @@ def start() -> None:
         raise
 
 
+class _Redirected(io.FileIO):
+    """A reader that has gone, as `head` goes, must not cost the results, the warnings or the exit status."""
+
+    def write(self, content: Buffer) -> int:
+        try:
+            return super().write(content)
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())
+            if not isinstance(error, BrokenPipeError):
+                raise InputError(f"cannot print: {error.strerror}.", "Send the output elsewhere.") from None
+            return super().write(content)
+
+
+def _sturdy(stream: TextIO | None) -> TextIO:
+    """One that the shell closed is None. Into a file, Windows would write a code page that lacks most symbols."""
+    if stream and stream.isatty():
+        return stream
+    file = _Redirected(stream.fileno(), "w", closefd=False) if stream else _Redirected(os.devnull, "w")
+    return io.TextIOWrapper(
+        io.BufferedWriter(file), "utf-8", stream.errors if stream else "replace", line_buffering=True
+    )
+
+
 def _leave(statuses: list[int]) -> None:
     """Spares Python the taking apart of a thousand modules, which is a twentieth of a small fit's time."""
     if statuses:
-        for stream in filter(None, (sys.stdout, sys.stderr)):  # one that the shell closed is None
-            stream.flush()
+        sys.stdout.flush()
+        sys.stderr.flush()
         os._exit(statuses[0])

@@ -12,21 +12,7 @@ from bayesmodels.errors import BAD_INPUT, INTERRUPTED, UNTRUSTWORTHY, InputError
 from bayesmodels.system.files import PARQUET, SPREADSHEETS
 from bayesmodels.system.progress import logged, watched_by
 
-FIRST = [
-    "init",
-    "run",
-    "check",
-    "fit",
-    "sweep",
-    "report",
-    "predict",
-    "compare",
-    "elicit",
-    "simulate",
-    "design",
-    "calibrate",
-    "export",
-]
+FIRST = "init run check fit sweep report predict compare elicit simulate design calibrate export"
 """The order in which `--help` lists commands: that in which people meet them."""
 
 PATH = click.Path(path_type=Path, readable=False)
@@ -73,7 +59,7 @@ class _Group(click.Group):
             ctx.exit(INTERRUPTED)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(self.commands, key=lambda name: FIRST.index(name) if name in FIRST else len(FIRST))
+        return list(dict.fromkeys([*FIRST.split(), *self.commands]))
 
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -3,7 +3,6 @@
 import json
 import os
 from argparse import Namespace
-from itertools import takewhile
 from pathlib import Path
 from urllib.parse import quote
 
@@ -68,25 +67,21 @@ def init(folder: Path, names: tuple[str, ...], only_list: bool) -> None:
 def run(ctx: click.Context, arguments: tuple[str, ...], out: Path, cores: str | None, slurm: bool) -> None:
     """Take each config to a report, redoing only what changed.
 
-    With no path, it runs the folder `configs`, or else this one. Other flags follow the paths and go on to Snakemake:
-    -n, for one, shows what would run.
+    With no path, it runs the folder `configs`, or else this one. Other flags go on to Snakemake: -n, for one, shows
+    what would run.
     """
     from bayesmodels.workflow import RULES, SLURM_PROFILE
     from bayesmodels.workflow.outcome import exit_status
     from bayesmodels.workflow.resume import claim
     from bayesmodels.workflow.study import INDEX, find_jobs, index_file
 
-    paths = list(takewhile(lambda argument: not argument.startswith("-"), arguments))
-    flags = list(arguments[len(paths) :])
-    if any(flag.split("=")[0] in ("-d", "--directory", "-C", "--config", "-s", "--snakefile") for flag in flags):
-        raise InputError("`run` sets Snakemake's file, folder and config itself.", "Call `snakemake` to set them.")
+    paths, asked = _parsed(list(arguments))
+    flags = list(arguments)
+    for path in paths:
+        flags.remove(path)
     if cores and cores != "all" and not (cores.isdecimal() and int(cores)):
         raise InputError(f"`{cores}` is not a number of cores.", "Give 1 or more, or `all`.")
     jobs = find_jobs(paths, out)
-    asked = _parsed(flags)
-    if asked.touch:
-        fix = "Leave it out. An analysis is redone only if its config, its data or a version has changed."
-        raise InputError("`--touch` changes dates, and `run` goes by content.", fix)
     if not asked.dryrun:
         index_file(out).check([INDEX])
         claim(out.resolve())
@@ -103,13 +98,22 @@ def run(ctx: click.Context, arguments: tuple[str, ...], out: Path, cores: str | 
     ctx.exit((has_run and exit_status(jobs)) or status)
 
 
-def _parsed(flags: list[str]) -> Namespace:
-    """Snakemake's own reading of its flags, which can be shortened and run together."""
-    if not flags:  # the parser takes a while to build
-        return Namespace(dryrun=False, forceall=False, touch=False)
+def _parsed(arguments: list[str]) -> tuple[list[str], Namespace]:
+    """The paths, and Snakemake's own reading of its flags, which can be shortened and run together."""
+    if not any(argument.startswith("-") for argument in arguments):  # the parser takes a while to build
+        return arguments, Namespace(dryrun=False, forceall=False)
     from snakemake.cli import get_argument_parser
 
-    return get_argument_parser().parse_known_args(flags)[0]
+    asked, rest = get_argument_parser().parse_known_args(arguments)
+    if unknown := [argument for argument in rest if argument.startswith("-")]:
+        fix = "A seed or a method goes under `inference` in the config. `snakemake --help` lists the flags."
+        raise InputError(f"neither `run` nor Snakemake has the flag `{unknown[0]}`.", fix)
+    if asked.snakefile or asked.directory or asked.config:
+        raise InputError("`run` sets Snakemake's file, folder and config itself.", "Call `snakemake` to set them.")
+    if asked.touch:
+        fix = "Leave it out. An analysis is redone only if its config, its data or a version has changed."
+        raise InputError("`--touch` changes dates, and `run` goes by content.", fix)
+    return [*(asked.targets or ()), *rest], asked
 
 
 def _choose_cores(flags: list[str]) -> bool:

@@ -1,6 +1,9 @@
 """The command line, end to end."""
 
 import json
+import os
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -85,6 +88,23 @@ def test_an_untrustworthy_fit_exits_3_and_its_files_say_so(run, tmp_path):
     done = run("fit a.yaml --out out")
     assert (done.exit_code, json.loads((tmp_path / "out/fit.json").read_text())["trustworthy"]) == (3, False)
     assert "NOT to be trusted" in done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs a shell and /dev/full")
+@pytest.mark.parametrize(
+    ("redirection", "status", "said"),
+    [("", 3, "NOT to be trusted"), ("2>&-", 3, ""), (">/dev/full", 2, "cannot print: No space")],
+)
+def test_output_that_no_one_takes_costs_no_result_or_warning(run, tmp_path, redirection, status, said):
+    (tmp_path / "a.yaml").write_text("priors:\n  x: Normal(0, 1)\nquestions:\n  Log: log(x)\n")
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = ["sh", "-c", f'"$0" -m bayesmodels fit a.yaml --out out {redirection}', sys.executable]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True)
+    os.close(writer)
+    assert (done.returncode, said in done.stderr, "Traceback" in done.stderr) == (status, True, False)
+    assert (tmp_path / "out/fit.json").exists()
 
 
 def test_simulate_and_calibrate(run, tmp_path):

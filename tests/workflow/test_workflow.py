@@ -258,6 +258,21 @@ def test_a_dry_run_changes_nothing_and_lists_what_is_due():
     assert everything() == before
 
 
+@pytest.mark.parametrize("words", ["configs/coin.yaml -F -j 2", "-F configs/coin.yaml -j 2", "-Fj2 configs/coin.yaml"])
+def test_a_path_may_follow_a_flag(words, monkeypatch):
+    started = []
+    monkeypatch.setattr("bayesmodels.cli.project._snakemake", lambda arguments, _: started.extend(arguments) or 0)
+    assert in_process("run", *words.split()).exit_code == 0
+    assert "configs/coin.yaml" not in started
+    assert any(quote('"configs": ["configs/coin.yaml"]', safe="") in word for word in started)
+
+
+@pytest.mark.parametrize(("flag", "said"), [("--method=nuts", "under `inference`"), ("--dir=x", "folder and config")])
+def test_a_flag_that_run_cannot_take_is_refused_in_a_line(flag, said):
+    done = in_process("run", flag)
+    assert (done.exit_code, said in done.stderr, Path("results").exists()) == (2, True, False)
+
+
 def test_braces_can_name_the_results_and_forceall_refits():
     job = Job(COIN.config, Path("r{1}"))
     do(job)
