@@ -1,6 +1,7 @@
 """What `import bayesmodels` offers. What a fit does not need is imported only when it is called for."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -86,7 +87,11 @@ def open_fit(folder: Folder) -> Fit:
 def sweep(analysis: Described | Fit | Levels) -> sweeps.Sweep:
     """Every parameter and question under every `sensitivity` variant, with power-scaling and conclusions in words."""
     fitted = analysis if isinstance(analysis, Fit | Levels) else fit(analysis)
-    return sweep_levels(fitted) if isinstance(fitted, Levels) else sweeps.sweep(fitted)
+    if isinstance(fitted, Levels):
+        return sweep_levels(fitted)
+    fitted, left_out = fits.rechecked(fitted)
+    swept = sweeps.sweep(fitted)
+    return replace(swept, conclusions=[*swept.conclusions, *left_out])
 
 
 @logged()
@@ -172,13 +177,14 @@ def write_report(analysis: Described | Fit | Levels, file: Folder, swept: sweeps
     from bayesmodels import report
 
     path = Path(file)
-    if isinstance(analysis, Fit | Levels):
-        fitted = analysis
-        fitted.analysis.require_model()
-    else:
+    if not isinstance(analysis, Fit | Levels):
         analysis = load(analysis)
         report_file(path, None, data_paths(analysis))  # refused before the fit, if at all
-        fitted = fit(analysis)
+    fitted = analysis if isinstance(analysis, Fit | Levels) else fit(analysis)
+    if swept and swept.of_fit["hashes"] != fitted.analysis.hashes:
+        raise InputError("this sweep is of another analysis.", "Sweep this fit, or leave `swept` out.")
+    if isinstance(fitted, Fit):
+        fitted, _ = fits.rechecked(fitted)
     output = report_file(path, fitted.record, data_paths(fitted.analysis))
     output.write({path.name: report.compose(fitted, swept or sweep(fitted)).html()})
 

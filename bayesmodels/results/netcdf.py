@@ -73,16 +73,15 @@ def arviz_groups(file: bytes) -> "xr.DataTree":
         return tree.drop_nodes(OWN_GROUP).load()
 
 
-def fails_its_checksum(path: Path) -> bool:
-    """Then it is our file, and damaged. One that another program has saved again has no checksum at all."""
+def is_damaged(path: Path) -> bool:
+    """And so is still our file. One that another program has saved again has no checksum at all."""
     try:
-        _check_seal(path)
+        return not _check_seal(path) and _is_cut_short(path)
     except ValueError:
         return True
-    return False
 
 
-def is_cut_short(path: Path) -> bool:
+def _is_cut_short(path: Path) -> bool:
     """As by a copy that was stopped: it starts as HDF5 does, and ends before its header says, or within the seal."""
     import h5py
 
@@ -90,8 +89,7 @@ def is_cut_short(path: Path) -> bool:
         if not _HDF5_SIGNATURE.startswith(file.read(len(_HDF5_SIGNATURE))):
             return False
         file.seek(max(path.stat().st_size - _SEAL_BYTES, 0))
-        if (tail := file.read()).startswith(_SEAL):
-            return False
+        tail = file.read()
     try:
         h5py.File(path, locking=False).close()
     except OSError:

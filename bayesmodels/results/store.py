@@ -25,10 +25,9 @@ from bayesmodels.results.draws_only import of_draws_alone
 from bayesmodels.results.format1 import restated
 from bayesmodels.results.goodness.context import Context, Covariate, Place
 from bayesmodels.results.hdf5 import Group
-from bayesmodels.results.same_fit import as_fitted, check_draws, check_meaning
+from bayesmodels.results.same_fit import as_fitted, check_draws, check_meaning, is_of_another_release
 from bayesmodels.system.files import csv_text, json_text
 from bayesmodels.system.output import Contents
-from bayesmodels.system.versions import versions
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -154,11 +153,11 @@ def load(folder: Path, analysis: Analysis | None) -> Saved:
         context = None if analysis else _context(content, arrays)
         tables = [] if analysis else [_table(own, arrays[f"tables/{n}"]) for n, own in enumerate(content["tables"])]
         try:
-            analysis = as_fitted(analysis or _analysis(config, tables, content, arrays), summary)
+            analysis = as_fitted(analysis or _analysis(config, tables, content, arrays, tree), summary)
             result = _posterior(analysis.model, tree, content, arrays)
             if record["format"] == 1:
                 check_draws(analysis.model, result, summary)
-            if analysis.config.is_restated or record["versions"]["bayesmodels"] != versions()["bayesmodels"]:
+            if is_of_another_release(analysis.config, record["versions"]):
                 check_meaning(analysis.model, result, tree)
         except InputError as error:
             analysis = of_draws_alone(config, tree.children["posterior"], error.problems[0].what)
@@ -184,7 +183,9 @@ def _posterior(model: Model, tree: "xr.DataTree", content: dict[str, Any], array
     return result
 
 
-def _analysis(config: Config, tables: list[Table], content: dict[str, Any], arrays: netcdf.Arrays) -> Analysis:
+def _analysis(
+    config: Config, tables: list[Table], content: dict[str, Any], arrays: netcdf.Arrays, tree: "xr.DataTree"
+) -> Analysis:
     further = {
         name: _table(about, arrays[f"further/{n}"])
         for n, (name, about) in enumerate(content.get("further", {}).items())
@@ -194,4 +195,10 @@ def _analysis(config: Config, tables: list[Table], content: dict[str, Any], arra
         config = restated(config, dataset)
     described = {name: own for name, own in config.columns.items() if name not in dataset}
     level = tuple(content["level"]) if content.get("level") else None
-    return resolve(replace(config, columns=described | dataset.settings), dataset, further, strict=False, level=level)
+    config = replace(config, columns=described | dataset.settings)
+    analysis = resolve(config, dataset, further, strict=False, level=level)
+    shown = {name for name, unknown in analysis.model.unknowns.items() if not unknown.hidden}
+    if analysis.model.columns.gaps and not shown.issubset(tree["posterior"].data_vars):
+        # Up to 0.4.1, blank cells that only a reduction read were passed over.
+        return resolve(replace(config, drop_missing=True), dataset, further, strict=False, level=level)
+    return analysis

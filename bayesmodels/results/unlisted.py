@@ -75,13 +75,13 @@ def of_fit(folder: Path) -> Ledger:
 
 def changed_fits(folder: Path, ledger: Ledger) -> Ledger:
     """Of the saved fits in `ledger` that nobody has edited, but that are damaged, or had another copied over them."""
-    from bayesmodels.results.netcdf import fails_its_checksum, is_cut_short
+    from bayesmodels.results.netcdf import is_damaged
 
     found: Ledger = {}
     for name, entry in ledger.items():
         path = folder / name
         if path.name == "posterior.nc" and path.is_file() and (now := checksum(path)) != entry.sha256:
-            if fails_its_checksum(path) or is_cut_short(path):
+            if is_damaged(path):
                 found[name] = entry._replace(sha256=now, is_guess=True)
             elif (record := name.removesuffix(path.name) + "fit.json") in ledger:
                 copied = _saved_fit(path.parent)

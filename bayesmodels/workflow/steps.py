@@ -13,7 +13,7 @@ from bayesmodels.report import compose
 from bayesmodels.results.fit import Fit, fit_analysis, open_fit, table_files
 from bayesmodels.results.folder import CHECK_FILES, FIT_FILES, SWEEP_FILES, data_paths, read_record, results_in
 from bayesmodels.results.levels import Levels, file_names, fit_levels, open_levels, sweep_levels
-from bayesmodels.results.netcdf import fails_its_checksum, is_cut_short
+from bayesmodels.results.netcdf import is_damaged
 from bayesmodels.results.sensitivity.sweep import Sweep, open_sweep, sweep
 from bayesmodels.results.unlisted import CHECKS, FIT, REPORT, SWEEP, figures_kind
 from bayesmodels.system.output import fill
@@ -66,7 +66,7 @@ def fit_in(folder: Path, analysis: Analysis, method: str | None = None, seed: in
     files = [folder / name for name in _saved_names(saved, analysis)] if is_current else []
     is_whole = is_current and all(file.exists() for file in files)
     if is_whole and analysis.levels:  # they are opened only later, one by one
-        is_whole = not any(fails_its_checksum(file) or is_cut_short(file) for file in files if file.suffix == ".nc")
+        is_whole = not any(is_damaged(file) for file in files if file.suffix == ".nc")
     if is_whole and asked.items() <= saved["inference"].items():
         with suppress(InputError, OSError):
             fitted = open_levels(folder, analysis) if analysis.levels else open_fit(folder, analysis)

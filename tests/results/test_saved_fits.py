@@ -17,7 +17,8 @@ from models import GROUPS, OCCUPANCY, groups, load, survey
 import bayesmodels as bm
 
 FORMATS = sorted(Path(__file__).parents[1].glob("formats/*/"))
-WHOLE = [file for folder in FORMATS for file in sorted(folder.glob("*.nc")) if file.stem != "corrected"]
+CHANGED = ("corrected", "changed_answer")
+WHOLE = [file for folder in FORMATS for file in sorted(folder.glob("*.nc")) if file.stem not in CHANGED]
 
 
 @pytest.mark.parametrize(
@@ -148,6 +149,30 @@ def test_a_restated_model_keeps_its_meaning_with_other_data(tmp_path):
 def test_what_looks_like_a_date_is_still_a_subtraction():
     analysis = bm.open_fit(FORMATS[0] / "changed_meaning.nc").analysis
     assert "2024 - 5 - 2" in repr(analysis)
+
+
+def test_gaps_that_a_sum_passed_over_are_not_estimated_later():
+    """0.4.1 fitted `y ~ Normal(sum(exp(b * x), by=g) + b * center(v), 1)`, with `v = 2 * w` and a blank `x`."""
+    fit = bm.open_fit(FORMATS[1] / "changed_answer.nc")
+    fit.require_model()
+    assert (list(fit.model.unknowns), fit.analysis.rows_used) == (["b"], 6)
+
+
+@pytest.mark.slow
+def test_a_changed_meaning_is_not_put_down_to_a_variant():
+    """Its variant is its own prior. In 0.4.1, `shift(v=9)` set the mean of `v` too, and so came to 0."""
+    fit = bm.open_fit(FORMATS[1] / "changed_answer.nc")
+    swept = bm.sweep(fit)
+    assert set(swept.table["quantity"]) == {"b", "Slope"}
+    assert swept.table["shift"].abs().max() < 0.05
+    assert "“Shift”, the decision" in swept.conclusions[-1]
+    assert fit.answers["Shift"].mean == 0
+
+
+def test_a_report_refuses_the_sweep_of_another_analysis(tmp_path):
+    fit, other = (bm.fit({"priors": {"x": f"Normal({mean}, 1)"}}) for mean in (0, 1))
+    with pytest.raises(bm.InputError, match="another analysis"):
+        bm.write_report(fit, tmp_path / "report.html", bm.sweep(other))
 
 
 def test_a_fit_whose_likelihood_was_corrected_gives_all_that_was_saved(tmp_path):
