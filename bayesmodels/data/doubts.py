@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesmodels.data.cells import DASHES, NA_WORDS, Cells
 from bayesmodels.data.formats import COMMA, POINT, may_be_spans, zones
-from bayesmodels.data.labels import may_be_numbered
+from bayesmodels.data.labels import LAST_ZEROS, may_be_numbered
 from bayesmodels.data.types import DATED, ColumnType, Kind
 from bayesmodels.errors import InputError, listing
 from bayesmodels.language.text import number_text
@@ -205,7 +205,7 @@ def _refuse_near_twins(cells: Cells) -> None:
 
 def _refuse_trailing_zeros(cells: Cells) -> None:
     """As labels, the doses `0.5` and `0.50` would be two."""
-    padded = cells.texts[cells.texts.str.fullmatch(r"-?\d+[.,]\d*[1-9]0+")]
+    padded = cells.texts[cells.texts.str.fullmatch(LAST_ZEROS.pattern)]
     twins = padded[padded.str.rstrip("0").isin(cells.texts)]
     labels = set(cells.texts) if len(twins) else set()
     if len(twins) and not any(may_be_numbered(twin, labels) for twin in twins):

@@ -11,6 +11,7 @@ import numpy as np
 from bayesmodels.data.formats import NUMBER
 from bayesmodels.data.tables import fold
 
+LAST_ZEROS = re.compile(r"-?\d+[.,]\d*[1-9]0+")
 _NUMBER = re.compile(NUMBER)
 _PADDING = re.compile(r"^([^\d.,]*)0+(?=\d)")
 
@@ -66,10 +67,16 @@ def positions_among(
     """For each text, the position of itself, or of the only label with its meaning, or else -1."""
     exact = {label: position for position, label in enumerate(labels)}
     alike: dict[Hashable, list[int]] = defaultdict(list)
-    if not exact.keys() >= set(texts):
+    every = {*exact, *texts}
+
+    def meant(label: str) -> Hashable:
+        is_padded = LAST_ZEROS.fullmatch(label) and not may_be_numbered(label, every)
+        return meaning(label.rstrip("0") if is_padded else label)
+
+    if len(every) > len(exact):
         for label, position in exact.items():
-            alike[meaning(label)].append(position)
-    found = ([exact[text]] if text in exact else alike[meaning(text)] for text in texts)
+            alike[meant(label)].append(position)
+    found = ([exact[text]] if text in exact else alike[meant(text)] for text in texts)
     return [matches[0] if len(matches) == 1 else -1 for matches in found]
 
 

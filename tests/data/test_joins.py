@@ -84,6 +84,13 @@ def test_keys_that_a_spreadsheet_stripped_of_their_zeros(load):
     assert value(load(sites, visits), "max(abs(1000 * forest - wind))") == 0
 
 
+def test_a_last_zero_in_a_key_counts_only_if_it_may_number_a_plot(load):
+    sites, visits = "site,forest\n0.50,0.1\n2.50,0.2\n", "site,wind,seen\n2.5,1,0\n0.5,1,1\n"
+    assert value(load(sites, visits), "sum(seen * forest)") == 0.1
+    with pytest.raises(bm.InputError, match="no partner"):
+        load("site,forest\n3.2,0.1\n3.19,0.2\n", "site,wind,seen\n3.19,1,0\n3.20,1,1\n")
+
+
 def test_row_numbers_join_two_halves_of_a_table_unless_its_ids_disagree(load):
     sites = "X,name,forest\n1,A,0.1\n2,B,0.2\n3,C,0.6\n"
     assert value(load(sites, "X,site,wind,seen\n1,A,1,0\n2,B,1,0\n3,C,1,1\n"), "psi[C]") == 0.6
