@@ -44,6 +44,11 @@ class Cells:
         text = f"column {column} {what}, in {self.table.rows(positions)}" + (f" (`{shown}`)." if shown else ".")
         return InputError(text, fix, Where(self.table.name))
 
+    def refuse(self, is_bad: np.ndarray | pd.Series, what: str, fix: str) -> None:
+        """Raises an error that names the rows, if any of `texts` is bad."""
+        if is_bad.any():
+            raise self.error(what, np.flatnonzero(np.asarray(is_bad)[self.codes]), fix)
+
     @cached_property
     def _distinct(self) -> tuple[np.ndarray, pd.Series]:
         codes, values = pd.factorize(self.raw, use_na_sentinel=False)

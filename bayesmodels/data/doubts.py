@@ -5,6 +5,7 @@ from itertools import combinations
 from string import ascii_lowercase
 
 import numpy as np
+import pandas as pd
 
 from bayesmodels.data.cells import DASHES, NA_WORDS, Cells
 from bayesmodels.data.formats import COMMA, POINT, may_be_spans, zones
@@ -30,11 +31,19 @@ _COMPANIONS = np.array([77, 88, 97, 98, -7, -8, -77, -88, -97, -98])
 _CODES_AMONG_WORDS = frozenset({"-99", "-999", "-9999", "-99999"})
 _MISSING_ELSEWHERE = frozenset({"<null>", *(f".{letter}" for letter in ascii_lowercase)})
 """In ArcGIS, and in Stata."""
-_DITTO_MARKS = frozenset({'"', "''", "”", "〃"})
 BROKEN_FORMULA = r"#[¡¿]?[^ a-z]{3,}[!?]|#NV|#N/[BD]|Err:\d{3}|#{4,}"
 """Such as `#REF!`, in any language."""
 _ROUNDED_ID = r"\d([.,]\d{1,5})?E\+1[1-9]|\d[.,]\d+[eE]\+(1[5-9]|2\d)"
 """A spreadsheet saves a number of twelve digits or more like this, and no float keeps more than fifteen."""
+_NO_LABELS = {
+    BROKEN_FORMULA: ("has a broken formula", "Mend it, or leave it blank."),
+    "[\"”〃]|''": ("has a ditto mark", "Write the label out."),
+    _ROUNDED_ID: (
+        "has long IDs that a spreadsheet has rounded",
+        "Different IDs may have become one. Format the column as text, enter them again, and save.",
+    ),
+}
+_ROUNDING_ERROR = r"-?\d+[.,]\d*(0{9}|9{9})\d*[1-9]"
 SAME_BUT_FOR_ROUNDING = 1e-14
 PADDED_DASH = " - "
 """How a spreadsheet's Accounting and Comma styles write 0."""
@@ -95,14 +104,13 @@ def check_zones(cells: Cells, fitted: Cells | None) -> None:
     has_offset = offsets != 0
     if has_offset.any() and may_be_spans(cells.texts[has_offset]):
         fix = "Keep only the start of a span. Before an offset, write the seconds too, as in 06:00:00-09:00."
-        what = "has what could be a span of time, or a time with an offset from UTC"
-        raise cells.error(what, np.flatnonzero(has_offset[cells.codes]), fix)
-    if has_none.any() and (has_offset.any() or fitted_offsets.any()):
+        cells.refuse(has_offset, "has what could be a span of time, or a time with an offset from UTC", fix)
+    if has_offset.any() or fitted_offsets.any():
         what = "has times without an offset from UTC, where others have one"
-        raise cells.error(what, np.flatnonzero(has_none[cells.codes]), "Write them as 2024-03-31 06:30+02:00.")
-    if has_offset.any() and fitted_none.any():
+        cells.refuse(has_none, what, "Write them as 2024-03-31 06:30+02:00.")
+    if fitted_none.any():
         what = "has times with an offset from UTC, where the fitted data have none"
-        raise cells.error(what, np.flatnonzero(has_offset[cells.codes]), "Write them as the fitted data's clock would.")
+        cells.refuse(has_offset, what, "Write them as the fitted data's clock would.")
 
 
 def _refuse_points(cells: Cells, numbers: np.ndarray) -> None:
@@ -114,13 +122,12 @@ def _refuse_points(cells: Cells, numbers: np.ndarray) -> None:
 
 def _refuse_several_answers(cells: Cells) -> None:
     """Among the answers 1 to 5, `1,3` is two of them. Decimals would not all rise, unless they are halves."""
-    texts = cells.texts[cells.texts.str.contains(",", regex=False)]
-    answers = sorted(cells.texts[cells.texts.str.fullmatch("[1-9]")])
+    has_comma = cells.texts.str.contains(",", regex=False)
+    texts, answers = cells.texts[has_comma], sorted(cells.texts[cells.texts.str.fullmatch("[1-9]")])
     are_pairs = texts.isin([f"{first},{last}" for first, last in combinations(answers, 2)])
     if are_pairs.all() and not texts.str.endswith(",5").all():
-        rows = np.flatnonzero(np.isin(cells.codes, texts.index))
         fix = "Give each row one answer, or each answer a column of 0 and 1. Write a decimal with a point."
-        raise cells.error("has what could be two answers, or a number with a decimal comma", rows, fix)
+        cells.refuse(has_comma, "has what could be two answers, or a number with a decimal comma", fix)
 
 
 def _refuse_ranges(cells: Cells, numbers: np.ndarray, missing: tuple[str, ...]) -> None:
@@ -172,46 +179,29 @@ def check_labels(cells: Cells, type: ColumnType, is_label: np.ndarray) -> None:
         word = cells.texts[unclear].iloc[0]
         fix = f'If it is missing, write `{cells.name}: {{missing: ["{word}"]}}` under `columns`.\n'
         fix += f"If it is a label, write `{cells.name}: {{missing: []}}`, or list it among the `levels`."
-        raise cells.error("has a cell that could be missing or a label", np.flatnonzero(unclear[cells.codes]), fix)
-    if (broken := is_label & cells.texts.str.fullmatch(BROKEN_FORMULA).to_numpy()).any():
-        raise cells.error("has a broken formula", np.flatnonzero(broken[cells.codes]), "Mend it, or leave it blank.")
-    if (dittos := is_label & cells.among(_DITTO_MARKS)).any():
-        raise cells.error("has a ditto mark", np.flatnonzero(dittos[cells.codes]), "Write the label out.")
-    if (rounded := is_label & cells.texts.str.fullmatch(_ROUNDED_ID).to_numpy()).any():
-        fix = "Different IDs may have become one. Format the column as text, enter them again, and save."
-        raise cells.error("has long IDs that a spreadsheet has rounded", np.flatnonzero(rounded[cells.codes]), fix)
-    if type.kind is Kind.NUMBER:
-        _refuse_lost_tenth(cells)
-        _refuse_near_twins(cells)
-        _refuse_trailing_zeros(cells)
+        cells.refuse(unclear, "has a cell that could be missing or a label", fix)
+    for pattern, (what, fix) in _NO_LABELS.items():
+        cells.refuse(is_label & cells.texts.str.fullmatch(pattern), what, fix)
     if type.kind is Kind.LABEL and type.missing is None and (nines := cells.among(_CODES_AMONG_WORDS)).any():
         raise _code_error(cells, np.flatnonzero(nines[cells.codes]), listing(cells.texts[nines]))
-    if type.kind is Kind.NUMBER and type.missing is None and cells.texts.str.startswith("-").any():
-        numbers = cells.read(type.formats[:1] or (POINT,))[0][cells.codes]
-        _refuse_codes(cells, numbers, [code for code in suspicious_codes(numbers) if code < 0])  # 999 may be an ID
+    if type.kind is Kind.NUMBER:
+        form = type.formats[:1] or (POINT,)
+        _refuse_lost_tenth(cells)
+        _refuse_one_number_twice(cells, form)
+        if type.missing is None and cells.texts.str.startswith("-").any():
+            numbers = cells.read(form)[0][cells.codes]
+            _refuse_codes(cells, numbers, [code for code in suspicious_codes(numbers) if code < 0])  # 999 may be an ID
 
 
-def _refuse_near_twins(cells: Cells) -> None:
-    """Arithmetic leaves 0.30000000000000004 beside 0.3."""
-    if not (is_long := cells.texts.str.fullmatch(r"-?\d+\.\d*(0{9}|9{9})\d+").to_numpy()).any():
+def _refuse_one_number_twice(cells: Cells, form: tuple[str, ...]) -> None:
+    """As labels, the doses `0.3`, `0.30` and `0.30000000000000004` would be three."""
+    if not (is_long := cells.texts.str.fullmatch(f"(?:{LAST_ZEROS.pattern}|{_ROUNDING_ERROR})")).any():
         return
-    (numbers,) = cells.read((POINT,))
-    distinct = np.unique(numbers)
-    is_near = np.isclose(distinct[1:], distinct[:-1], rtol=SAME_BUT_FOR_ROUNDING, atol=0)
-    if (is_twin := is_long & np.isin(numbers, [distinct[1:][is_near], distinct[:-1][is_near]])).any():
-        rows = np.flatnonzero(is_twin[cells.codes])
-        raise cells.error("has two labels that differ only by a rounding error", rows, "Round the column.")
-
-
-def _refuse_trailing_zeros(cells: Cells) -> None:
-    """As labels, the doses `0.5` and `0.50` would be two."""
-    padded = cells.texts[cells.texts.str.fullmatch(LAST_ZEROS.pattern)]
-    twins = padded[padded.str.rstrip("0").isin(cells.texts)]
-    labels = set(cells.texts) if len(twins) else set()
-    if len(twins) and not any(may_be_numbered(twin, labels) for twin in twins):
-        rows = np.flatnonzero(np.isin(cells.codes, twins.index))
-        fix = "If they are the same, write them alike. Or list the `levels` under `columns`."
-        raise cells.error("has two labels that differ only by a last zero", rows, fix)
+    rounded = pd.Series([f"{number:.14g}" for number in cells.read(form)[0]])
+    is_twin, labels = is_long & rounded.duplicated(keep=False), set(cells.texts)
+    if not any(may_be_numbered(twin, labels) for twin in cells.texts[is_twin]):
+        fix = "If they are the same, round them alike. Or list the `levels` under `columns`."
+        cells.refuse(is_twin, "has two labels that differ only by a last zero or a rounding error", fix)
 
 
 def _refuse_lost_tenth(cells: Cells) -> None:
@@ -227,9 +217,9 @@ def _refuse_lost_tenth(cells: Cells) -> None:
         is_even = np.count_nonzero(others) > 1 and set(others) <= {0, first / 2}
         is_doubled = first >= 2 * max(units) if all(units) else is_even and (units[-1] or eleventh)
         if not (is_scale or tenth) and (is_doubled or (all(units) and eleventh)):
-            rows = np.flatnonzero(cells.among(frozenset({f"{whole}.1", f"{whole},1"}))[cells.codes])
             what = f"has no label {whole}.10, which a spreadsheet or pandas may have turned into {whole}.1"
-            raise cells.error(what, rows, "Keep the column as text. If the labels are right, list them as `levels`.")
+            fix = "Keep the column as text. If the labels are right, list them as `levels`."
+            cells.refuse(cells.texts.isin([f"{whole}.1", f"{whole},1"]), what, fix)
 
 
 def _refuse_codes(cells: Cells, numbers: np.ndarray, codes: list[float], listed: tuple[str, ...] = ()) -> None:

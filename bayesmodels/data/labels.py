@@ -78,9 +78,3 @@ def positions_among(
             alike[meant(label)].append(position)
     found = ([exact[text]] if text in exact else alike[meant(text)] for text in texts)
     return [matches[0] if len(matches) == 1 else -1 for matches in found]
-
-
-def find_label(text: str, labels: Iterable[str]) -> str | None:
-    labels = list(dict.fromkeys(labels))
-    (position,) = positions_among([text], labels)
-    return labels[position] if position >= 0 else None

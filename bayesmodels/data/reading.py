@@ -121,16 +121,15 @@ class Reading:
         unread = self._present & np.isnan(cells.read(self._formats)[0])
         if unread.any():
             read_otherwise = ~np.isnan(cells.read(DATE_FORMATS if is_dated else NUMBER_FORMATS)).all(axis=0)
-            if len(rows := np.flatnonzero((unread & read_otherwise)[cells.codes])):
-                what = f"mixes ways of writing {'dates' if is_dated else 'numbers'}"
-                raise cells.error(what, rows, "Use one throughout.")
+            what = f"mixes ways of writing {'dates' if is_dated else 'numbers'}"
+            cells.refuse(unread & read_otherwise, what, "Use one throughout.")
         if self._is_ambiguous:
             readings = np.array(cells.read(self._formats))
-            rows = np.flatnonzero((self._present & ~unread & (readings != readings[0]).any(axis=0))[cells.codes])
+            differs = self._present & ~unread & (readings != readings[0]).any(axis=0)
             if is_dated:
-                raise cells.error("has dates that could be day-first or month-first", rows, "Write them as 2024-03-31.")
+                cells.refuse(differs, "has dates that could be day-first or month-first", "Write them as 2024-03-31.")
             fix = "Save the file with commas between cells, decimal points, and no thousands separator."
-            raise cells.error("has a mark that could separate either thousands or decimals", rows, fix)
+            cells.refuse(differs, "has a mark that could separate either thousands or decimals", fix)
 
     def _words_error(self, positions: np.ndarray) -> InputError:
         cells, name = self.cells, self.cells.name

@@ -41,13 +41,18 @@ class Table:
 
     def counts_rows(self, name: str) -> bool:
         """Whether the column has the title of row numbers, and holds just those."""
-        texts = list(map(cell_text, self.cells[name])) if fold(name) in ROW_NUMBERS else []
-        return len(texts) > 1 and any(texts == [str(start + n) for n in range(len(texts))] for start in (0, 1))
+        return fold(name) in ROW_NUMBERS and len(self.cells) > 1 and are_row_numbers(self.cells[name])
 
     def rows(self, positions: np.ndarray) -> str:
         numbers = self.cells.index[positions].unique()
         more = f" and {len(numbers) - 8:,} more" if len(numbers) > 8 else ""
         return f"row{'s' * (len(numbers) > 1)} {listing(numbers[:8])}{more}"
+
+
+def are_row_numbers(cells: Iterable[Any]) -> bool:
+    """R counts from 1, and pandas from 0."""
+    texts = list(map(cell_text, cells))
+    return any(texts == [str(start + n) for n in range(len(texts))] for start in (0, 1))
 
 
 def fold(name: str) -> str:

@@ -11,7 +11,7 @@ import pandas as pd
 from bayesmodels.data.cells import Cells
 from bayesmodels.data.labels import natural_order, number_in
 from bayesmodels.data.summaries import total_column
-from bayesmodels.data.tables import Table, cell_text, fold, matching
+from bayesmodels.data.tables import Table, are_row_numbers, cell_text, fold, matching
 from bayesmodels.errors import InputError, Source, listing, suggest
 from bayesmodels.language.tokens import normal_name
 
@@ -92,8 +92,7 @@ def lengthened(tables: list[Table], wide: Wide) -> list[Table]:
 def _own_names(sheet: Table) -> list[str]:
     """Empty if some are blank, or if they only count the rows, as those of R and pandas do at first."""
     names = list(map(cell_text, sheet.row_names))
-    counts = ([str(start + n) for n in range(len(names))] for start in (0, 1))
-    return [] if "" in names or names in counts else names
+    return [] if "" in names or are_row_numbers(names) else names
 
 
 def _without_namesakes(table: Table, sites: pd.DataFrame, wide: Wide) -> Table:
