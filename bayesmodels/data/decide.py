@@ -30,6 +30,8 @@ def decide(cells: Cells, settings: ColumnSettings) -> ColumnType:
     if settings.levels:
         return ColumnType(Kind.LABEL, tuple(settings.levels), missing)
     kind, formats = _kind(cells, missing)
+    if kind is Kind.LABEL and missing is None and cells.table.has_bare_na and (cells.texts == "NA").any():
+        missing = ("NA",)
     return ColumnType(kind, (), missing, formats)
 
 

@@ -21,6 +21,7 @@ _START = 2_000_000
 """The header lies within so many characters."""
 _LONGEST_ROW = 2**24
 _QUOTED = r' *"(?:[^"]|"")*" *'
+_WRITTEN_BY_R = r'"[^"\n]*"([,;\t]"[^"\n]*")*\n[^"]*"'
 _SEPARATORS = ",;\t|"
 _WITH_DECIMAL_COMMA = r"[-+]?(\d+|\d{1,3}([. ]\d{3})+)(,\d+([eE][-+]?\d+)?)?"
 _BETWEEN_SPACES = re.compile(r'"(?:[^"\\]|\\.|"")*"(?!\S)|\d{4}-\d\d-\d\d \d\d:\d\d:\S+|\S+')
@@ -35,6 +36,8 @@ class Delimited(NamedTuple):
     widths: np.ndarray
     """How many cells each row had."""
     separator: str
+    has_bare_na: bool
+    """Whether it is written as R writes, with every label in quotes and no `NA` among those."""
 
 
 def split_cells(text: str, wanted: Collection[str]) -> Delimited:
@@ -42,7 +45,8 @@ def split_cells(text: str, wanted: Collection[str]) -> Delimited:
     separator = _separator(text, wanted)
     if is_spaced := separator == " ":
         text, separator = _tabbed(text), "\t"
-    text, width = _with_row_names(text, separator, wanted)
+    has_bare_na = bool(re.match(_WRITTEN_BY_R, text)) and not re.search('"[Nn][Aa]"', text)
+    text, width = _with_even_header(text, separator, wanted)
     if '"' in text:
         text = _Quotes(separator, width).standard(text)
     width = max(width, mode(map(len, _first_rows(text, separator))), 1)
@@ -69,7 +73,7 @@ def split_cells(text: str, wanted: Collection[str]) -> Delimited:
         grid = pd.concat([grid, pd.DataFrame(rows, list(uneven), dtype=str)]).sort_index().fillna("")
     if "\n\n" in text:  # Arrow gives an empty line as many cells as any other
         widths[[row for row, line in enumerate(text.split("\n")[: len(widths)]) if not line]] = 1
-    return Delimited(grid, widths, " " if is_spaced else separator)
+    return Delimited(grid, widths, " " if is_spaced else separator, has_bare_na)
 
 
 def _first_rows(text: str, separator: str) -> list[list[str]]:
@@ -79,6 +83,8 @@ def _first_rows(text: str, separator: str) -> list[list[str]]:
 
 def _separator(text: str, wanted: Collection[str]) -> str:
     """The one that parts most of the model's columns, since a logger's preamble may have another than its table."""
+    if re.match(r'"[^"\n]*"\n"[^"\n]*" [^,;\t\n]+\n', text):  # one column and its row names, from `write.table`
+        return " "
     start = [line[:2000] for line in text[:200_000].split("\n")[: 2 * HEADER_WITHIN]]
     rows = {mark: _first_rows(text, mark) for mark in _SEPARATORS}
     headers = {mark: header_row(own, wanted) for mark, own in rows.items()}
@@ -129,18 +135,25 @@ def _tabbed(text: str) -> str:
     return "\n".join("\t".join(_BETWEEN_SPACES.findall(line)) for line in text.split("\n"))
 
 
-def _with_row_names(text: str, separator: str, wanted: Collection[str]) -> tuple[str, int]:
-    """The text, with the cell that R's `write.table` leaves out above its row numbers; and the header's width."""
+def _with_even_header(text: str, separator: str, wanted: Collection[str]) -> tuple[str, int]:
+    """The text, with a header that is as wide as its rows; and that width.
+
+    R's `write.table` leaves out the cell above its row names. Between spaces, NumPy's `#` is a cell too many.
+    """
     rows = _first_rows(_unescaped(text[:_START]), separator)
     width, under = len(rows[header_row(rows, wanted)[0]]), list(filter(None, rows[1:]))
-    if re.match(r'".*"\n"\d+"', text) and len(rows[0]) == width:
-        are_numbered = len({row[0] for row in under if row[0].isdecimal()}) == len(under)
-        if are_numbered and all(len(row) == width + 1 for row in under):
-            if not any(row[-1] for row in under):
-                fix = "Write the file with row.names = FALSE, or without the last separator."
-                raise InputError("each row either starts with a row name, or ends in a spare separator.", fix)
-            return separator + text, width + 1
-    return text, width
+    further = {len(row) - width for row in under} if len(rows[0]) == width else set()
+    if further == {-1} and text.startswith("#\t"):
+        return text.removeprefix("#\t"), width - 1
+    if further != {1} or not re.match('".*"\n"', text) or len({row[0] for row in under}) < len(under):
+        return text, width
+    are_numbered, ends_in_separator = all(row[0].isdecimal() for row in under), not any(row[-1] for row in under)
+    if are_numbered and ends_in_separator:
+        fix = "Write the file with row.names = FALSE, or without the last separator."
+        raise InputError("each row either starts with a row name, or ends in a spare separator.", fix)
+    # Between commas, the further cell of `"A",1,5` could come of a decimal comma.
+    has_row_names = are_numbered or not (ends_in_separator or separator == ",")
+    return (separator + text, width + 1) if has_row_names else (text, width)
 
 
 class _Quotes:

@@ -9,10 +9,10 @@ import pandas as pd
 
 from bayesmodels.data.cells import DASHES, NA_WORDS, Cells
 from bayesmodels.data.formats import COMMA, POINT, may_be_spans, zones
-from bayesmodels.data.labels import LAST_ZEROS, may_be_numbered
+from bayesmodels.data.labels import LAST_ZEROS, may_be_numbered, natural_order
+from bayesmodels.data.tables import cell_text
 from bayesmodels.data.types import DATED, ColumnType, Kind
-from bayesmodels.errors import InputError, listing
-from bayesmodels.language.text import number_text
+from bayesmodels.errors import listing
 
 _NINES = [10**digits - 1 for digits in range(3, 10)]
 _LONG_CODES = [*_NINES, *(n - 1 for n in _NINES), *(n - 2 for n in _NINES), 777, 888, 7777, 8888, 6999, 7999]
@@ -23,6 +23,7 @@ _FILL_VALUES = 9.9e36, 3.5e38
 _NO_DATES = np.array(["0001-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01", "9999-12-31"], "M8[D]")
 """What spreadsheets and databases make of a blank date."""
 _YEARS_APART = 20
+_JOINED_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
 _RANGES = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 SHORT_CODES = np.array([99, -9])
 """These are ordinary values too, so they must repeat, or lie much further out."""
@@ -90,7 +91,7 @@ def check_numbers(cells: Cells, type: ColumnType, numbers: np.ndarray, fitted: n
         # A list that fits no cell is a slip. One that does leaves 999 a number, but hardly a further -888.
         if type.missing and (len(fitted) or (cells.declared(type.missing) & ~cells.declared(())).any()):
             codes = [code for code in codes if code <= -99]
-        _refuse_codes(cells, numbers, codes, type.missing or ())
+        _refuse_codes(cells, np.isin(numbers, codes), type.missing or ())
     if type.kind in (Kind.NUMBER, Kind.CONDITION) and cells.plain is None:
         _refuse_dashes_for_zeros(cells, numbers, fitted, type.missing)
     if type.kind in DATED and type.missing is None:
@@ -111,6 +112,17 @@ def check_zones(cells: Cells, fitted: Cells | None) -> None:
     if fitted_none.any():
         what = "has times with an offset from UTC, where the fitted data have none"
         cells.refuse(has_offset, what, "Write them as the fitted data's clock would.")
+
+
+def check_no_joined_dates(cells: Cells) -> None:
+    """For a column that is calculated with. As numbers, 20240331 and 20240401 lie 70 apart."""
+    if not any(re.fullmatch(_JOINED_DATE, cell_text(cell)) for cell in cells.raw.head(100)):
+        return
+    is_date = cells.texts.str.fullmatch(_JOINED_DATE).to_numpy()
+    dates, others = cells.texts[is_date], cells.texts[cells.present(None) & ~is_date]
+    if len(dates) > 2 and dates.str[:6].nunique() > 1 and len(others) <= 1:  # one may be a code for a missing date
+        what = "seems to hold dates, which as numbers would jump at the end of each month"
+        cells.refuse(is_date, what, "Write them as 2024-03-31. If they are no dates, give them in thousands.")
 
 
 def _refuse_points(cells: Cells, numbers: np.ndarray) -> None:
@@ -151,9 +163,8 @@ def _refuse_dashes_for_zeros(
     are_zeros = are_counts and (is_dash.mean() >= _SHARE_OF_ZEROS or (given == 1).all())
     if (are_zeros and not _has_dashes_beside_zeros(cells)) or (cells.raw == PADDED_DASH).any():
         rows = np.flatnonzero(is_dash)
-        codes = listing([*(missing or ()), f'"{cells.texts[cells.codes[rows[0]]]}"'])
         fix = "If it means none, write 0, or take the Accounting or Comma style off the spreadsheet's column.\n"
-        fix += f"If it is missing, write `{cells.name}: {{missing: [{codes}]}}` under `columns`."
+        fix += f"If it is missing, {_list_as_missing(cells, rows, missing)}"
         raise cells.error("has no 0, but a dash that could stand for it", rows, fix)
 
 
@@ -167,8 +178,7 @@ def _refuse_blank_dates(cells: Cells, days: np.ndarray) -> None:
     is_code = np.isin(days, _NO_DATES.astype(float))
     if is_code.any() and len(others := days[~is_code & ~np.isnan(days)]) >= 3:
         gaps = np.maximum(others.min() - days, days - others.max())
-        if len(rows := np.flatnonzero(is_code & (gaps > max(np.ptp(others), 365 * _YEARS_APART)))):
-            raise _code_error(cells, rows, f'"{cells.texts[cells.codes[rows[0]]]}"')
+        _refuse_codes(cells, is_code & (gaps > max(np.ptp(others), 365 * _YEARS_APART)))
 
 
 def check_labels(cells: Cells, type: ColumnType, is_label: np.ndarray) -> None:
@@ -176,21 +186,20 @@ def check_labels(cells: Cells, type: ColumnType, is_label: np.ndarray) -> None:
     if type.levels:
         return
     if type.missing != () and (unclear := is_label & cells.among(NA_WORDS | _MISSING_ELSEWHERE)).any():
-        word = cells.texts[unclear].iloc[0]
-        fix = f'If it is missing, write `{cells.name}: {{missing: ["{word}"]}}` under `columns`.\n'
+        fix = f"If it is missing, {_list_as_missing(cells, np.flatnonzero(unclear[cells.codes]), type.missing)}\n"
         fix += f"If it is a label, write `{cells.name}: {{missing: []}}`, or list it among the `levels`."
         cells.refuse(unclear, "has a cell that could be missing or a label", fix)
     for pattern, (what, fix) in _NO_LABELS.items():
         cells.refuse(is_label & cells.texts.str.fullmatch(pattern), what, fix)
-    if type.kind is Kind.LABEL and type.missing is None and (nines := cells.among(_CODES_AMONG_WORDS)).any():
-        raise _code_error(cells, np.flatnonzero(nines[cells.codes]), listing(cells.texts[nines]))
+    if type.kind is Kind.LABEL and type.missing is None:
+        _refuse_codes(cells, cells.among(_CODES_AMONG_WORDS)[cells.codes])
     if type.kind is Kind.NUMBER:
         form = type.formats[:1] or (POINT,)
         _refuse_lost_tenth(cells)
         _refuse_one_number_twice(cells, form)
         if type.missing is None and cells.texts.str.startswith("-").any():
             numbers = cells.read(form)[0][cells.codes]
-            _refuse_codes(cells, numbers, [code for code in suspicious_codes(numbers) if code < 0])  # 999 may be an ID
+            _refuse_codes(cells, np.isin(numbers, suspicious_codes(numbers)) & (numbers < 0))  # 999 may be an ID
 
 
 def _refuse_one_number_twice(cells: Cells, form: tuple[str, ...]) -> None:
@@ -222,12 +231,15 @@ def _refuse_lost_tenth(cells: Cells) -> None:
             cells.refuse(cells.texts.isin([f"{whole}.1", f"{whole},1"]), what, fix)
 
 
-def _refuse_codes(cells: Cells, numbers: np.ndarray, codes: list[float], listed: tuple[str, ...] = ()) -> None:
-    if codes and len(rows := np.flatnonzero(np.isin(numbers, codes))):
-        raise _code_error(cells, rows, listing([*listed, *map(number_text, codes)]))
+def _refuse_codes(cells: Cells, is_code: np.ndarray, listed: tuple[str, ...] = ()) -> None:
+    if len(rows := np.flatnonzero(is_code)):
+        fix = f"If so, {_list_as_missing(cells, rows, listed)} "
+        fix += f"If it is a real value, write `{cells.name}: {{missing: []}}`."
+        raise cells.error("has what looks like a code for a missing value, far from all other values", rows, fix)
 
 
-def _code_error(cells: Cells, rows: np.ndarray, codes: str) -> InputError:
-    fix = f"If so, write `{cells.name}: {{missing: [{codes}]}}` under `columns`. "
-    fix += f"If it is a real value, write `{cells.name}: {{missing: []}}`."
-    return cells.error("has what looks like a code for a missing value, far from all other values", rows, fix)
+def _list_as_missing(cells: Cells, rows: np.ndarray, listed: tuple[str, ...] | None) -> str:
+    """The advice to add the cells of these rows to the column's codes."""
+    codes = [*(listed or ()), *sorted(cells.texts[np.unique(cells.codes[rows])], key=natural_order)]
+    quoted = (code if re.fullmatch(r"-?\d[\d.e+]*", code) else f'"{code}"' for code in codes)
+    return f"write `{cells.name}: {{missing: [{listing(quoted)}]}}` under `columns`."

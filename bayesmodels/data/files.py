@@ -131,8 +131,8 @@ def _under_header(
         check_short_rows(body, pd.Series(text.widths[rows], body.index), header, wanted)
     table = named(body[titled], [header[position] for position in titled], name, wanted)
     blank_rows = grid.index[is_blank & (grid.index > header_rows) & (grid.index <= rows.max(initial=0))]
-    table = replace(table, separator=text.separator if text else "", blank_rows=tuple(blank_rows))
-    return replace(table, row_names=pd.Index(body[first - 1])) if first else table
+    table = replace(table, blank_rows=tuple(blank_rows), row_names=pd.Index(body[first - 1]) if first else ())
+    return replace(table, separator=text.separator, has_bare_na=text.has_bare_na) if text else table
 
 
 class _Header(NamedTuple):

@@ -5,13 +5,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from glob import glob
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 
 import pandas as pd
 
 from bayesmodels.config.document import Frame
 from bayesmodels.config.schema import Config
+from bayesmodels.data.cells import Cells
+from bayesmodels.data.doubts import check_no_joined_dates
 from bayesmodels.data.files import ROW_LABELS, read_frame, read_table
 from bayesmodels.data.frequencies import check_no_frequencies
 from bayesmodels.data.tables import Table, fold, from_frame
@@ -50,7 +52,11 @@ def read_tables(config: Config, data: Data | Sequence[Data] | None = None) -> li
     for table in tables:
         check_no_frequencies(table, config.wide, wanted, drawn)
     tables = lengthened(tables, config.wide) if config.wide and tables else tables
-    if _lags_visit(config):
+    clocks = _lagged(config)  # whose steps are checked when they are counted
+    for table, name in product(tables, sorted((_calculated_with(config) & wanted) - clocks)):
+        if name in table.cells:
+            check_no_joined_dates(Cells(table, name))
+    if VISIT in clocks:
         check_even_steps(tables, config.wide)
     if "site" in wanted - given:
         for sheet in (table for table in tables if "site" in table.cells and not table.stacked):
@@ -60,10 +66,22 @@ def read_tables(config: Config, data: Data | Sequence[Data] | None = None) -> li
     return tables
 
 
-def _lags_visit(config: Config) -> bool:
+def _calculated_with(config: Config) -> set[str]:
+    """The names that stand as measurements do. A date such as 20240331 may still be compared."""
+    operands: list[syntax.Node] = []
+    for node in (node for statement in config.model for node in syntax.walk(statement)):
+        if isinstance(node, syntax.Binary) and node.op in ("+", "-", "*", "/"):
+            operands += [node.left, node.right]
+        elif isinstance(node, syntax.Call) and node.name not in ("min", "max"):
+            operands += node.args
+    return {operand.name for operand in operands if isinstance(operand, syntax.Name)}
+
+
+def _lagged(config: Config) -> set[str]:
+    """The `year` of `x[year - 1]`."""
     nodes = (node for statement in [*config.model, *config.priors] for node in syntax.walk(statement))
     keys = (key.expression for node in nodes if isinstance(node, syntax.Index) for key in node.keys)
-    return any(isinstance(key, syntax.Binary) and key.left == syntax.Name(VISIT) for key in keys)
+    return {key.left.name for key in keys if isinstance(key, syntax.Binary) and isinstance(key.left, syntax.Name)}
 
 
 def read_further_tables(config: Config) -> dict[str, Table]:

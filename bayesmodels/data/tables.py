@@ -38,6 +38,8 @@ class Table:
     """By its folded title, where else in the workbook a column stands, as in `survey.xlsx#Sites`."""
     row_names: Collection[Any] = ()
     """Those of R or pandas, which have no title and so are no column."""
+    has_bare_na: bool = False
+    """Whether its `NA` is never a label, since those stand in quotes."""
 
     def counts_rows(self, name: str) -> bool:
         """Whether the column has the title of row numbers, and holds just those."""

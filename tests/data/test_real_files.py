@@ -27,6 +27,10 @@ WRITTEN = {
     "write.table": '"plot" "at" "height"\n"1" "A 1" 2024-05-13 06:30:00 1.5\n"2" "B" NA 2\n',
     "write.table with tabs": '"plot"\t"height"\n"1"\t"A 1"\t1.5\n"7"\t"B"\t2\n',
     "write.table with commas in a note": '"plot" "note" "height"\n"1" "A 1" "a, b" 1.5\n"2" "B" "\\", c" 2\n',
+    "write.table with named rows": '"plot" "height"\n"Mazda RX4" "A 1" 1.5\n"Valiant" "B" 2\n',
+    "quoted, with a spare separator": '"plot";"height"\n"A 1";"1.5";\n"B";"2";\n',
+    "savetxt": '# plot height\n"A 1" 1.5\nB 2\n',
+    "a column titled with a hash": '# plot height\n1 "A 1" 1.5\n2 B 2\n',
     "aligned": 'plot    height\n"A 1"      1.5\nB          2\n',
     "a header behind a hash": "# plot,height\nA 1,1.5\nB,2\n",
     "a preamble with tabs": "serial\t12\n" * 20 + "plot,height\nA 1,1.5\nB,2\n",
@@ -50,6 +54,7 @@ def test_the_true_table_is_read(read, content):
     [
         ("plot width height\nA 1 2\nB  3\n", "row 3 has 2 cells between spaces"),
         ('"plot"\t"height"\t"note"\n"1"\t"7"\t2\t\n"2"\t"8"\t3\t\n', "starts with a row name, or"),
+        ('"plot","height"\n"A",1,5\n"B",2,5\n', "row 2 has more cells"),
         ("plot,height\nA,1\nB,2,,5\n", "row 3 has more cells"),
         ("plot,height\nA,1\nB,2\n\nafter rain,\n", "row 5 holds only `after rain`"),
         ("plot,height\nA,1\nB,2\nC,0\nD,2\n,5\n", "row 6 has no label"),
@@ -62,6 +67,18 @@ def test_the_true_table_is_read(read, content):
 def test_a_doubtful_row_is_named(read, content, message):
     with pytest.raises(bm.InputError, match=message):
         read(content)
+
+
+def test_one_column_from_write_table(read):
+    assert read('"height"\n"1" 1.5\n"2" 2\n')["height"].numbers.tolist() == [1.5, 2]
+
+
+def test_a_bare_na_among_quoted_labels_is_missing(read):
+    labels = read('"plot","height"\n"B",1\nNA,2\n"A",NA\n')["plot"].labels
+    assert (labels.names, labels.codes.tolist()) == (["A", "B"], [1, -1, 0])
+    for rows in ('"B",1\n"NA",2\n', '"Na",1\n"K",1\nNA,2\n', "B,1\nNA,2\n"):
+        with pytest.raises(bm.InputError, match="could be missing or a label"):
+            read(f'"plot","height"\n{rows}')["plot"].labels  # noqa: B018
 
 
 @pytest.mark.parametrize(

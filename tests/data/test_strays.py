@@ -468,3 +468,16 @@ def test_a_tenth_label_that_became_the_first_is_refused(plots):
     with pytest.raises(bm.InputError, match=r"has no label 3\.10"):
         unfitted.load(BY_SITE, frame.astype(float))
     assert unfitted.load(BY_SITE, frame.assign(site=np.arange(1, plots + 1) / 10)).model.plate_of("a").size == plots
+
+
+def test_dates_without_dashes_are_compared_but_not_calculated_with(load):
+    def model(term):
+        return {"model": f"y ~ Normal(b * {term}, 1)\nb ~ Normal(0, 9)"}
+
+    text = "t,y\n20200330,1\n20200331,2\n20200401,3\n"
+    for term in ("t", "standardize(t)", "(t - 20200330)", "(t / 365)"):
+        with pytest.raises(bm.InputError, match="seems to hold dates"):
+            load(model(term), text)
+    for term in ("(t >= 20200331)", "(t == max(t))"):
+        assert load(model(term), text).rows_used == 3
+    assert load(model("t"), text.replace("0401", "0329")).rows_used == 3
