@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from bayesmodels.data.labels import number_in
-from bayesmodels.data.tables import HEADER_WITHIN, header_row
+from bayesmodels.data.tables import HEADER_WITHIN, are_row_numbers, header_row
 from bayesmodels.errors import InputError
 
 MOST_LINES_IN_A_CELL = 1000
@@ -21,7 +21,6 @@ _START = 2_000_000
 """The header lies within so many characters."""
 _LONGEST_ROW = 2**24
 _QUOTED = r' *"(?:[^"]|"")*" *'
-_WRITTEN_BY_R = r'"[^"\n]*"([,;\t]"[^"\n]*")*\n[^"]*"'
 _SEPARATORS = ",;\t|"
 _WITH_DECIMAL_COMMA = r"[-+]?(\d+|\d{1,3}([. ]\d{3})+)(,\d+([eE][-+]?\d+)?)?"
 _BETWEEN_SPACES = re.compile(r'"(?:[^"\\]|\\.|"")*"(?!\S)|\d{4}-\d\d-\d\d \d\d:\d\d:\S+|\S+')
@@ -37,7 +36,6 @@ class Delimited(NamedTuple):
     """How many cells each row had."""
     separator: str
     has_bare_na: bool
-    """Whether it is written as R writes, with every label in quotes and no `NA` among those."""
 
 
 def split_cells(text: str, wanted: Collection[str]) -> Delimited:
@@ -45,8 +43,8 @@ def split_cells(text: str, wanted: Collection[str]) -> Delimited:
     separator = _separator(text, wanted)
     if is_spaced := separator == " ":
         text, separator = _tabbed(text), "\t"
-    has_bare_na = bool(re.match(_WRITTEN_BY_R, text)) and not re.search('"[Nn][Aa]"', text)
-    text, width = _with_even_header(text, separator, wanted)
+    has_bare_na = _has_bare_na(text)
+    text, width = _with_even_header(text, separator, wanted, is_spaced)
     if '"' in text:
         text = _Quotes(separator, width).standard(text)
     width = max(width, mode(map(len, _first_rows(text, separator))), 1)
@@ -76,6 +74,14 @@ def split_cells(text: str, wanted: Collection[str]) -> Delimited:
     return Delimited(grid, widths, " " if is_spaced else separator, has_bare_na)
 
 
+def _has_bare_na(text: str) -> bool:
+    """Whether it is written as R writes, with every label in quotes and no `NA` among those."""
+    if "NA" not in text or not text.startswith('"') or re.search('"[Nn][Aa]"', text):
+        return False
+    bare = re.sub(r'"(?:[^"\\]|\\.)*"|NA|NaN|Inf|TRUE|FALSE|e[-+]', "", text[:_START].rpartition("\n")[0])
+    return not re.search("[A-Za-z]", bare)
+
+
 def _first_rows(text: str, separator: str) -> list[list[str]]:
     lines = text[:_START].split("\n", HEADER_WITHIN)[:HEADER_WITHIN]
     return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
@@ -83,7 +89,7 @@ def _first_rows(text: str, separator: str) -> list[list[str]]:
 
 def _separator(text: str, wanted: Collection[str]) -> str:
     """The one that parts most of the model's columns, since a logger's preamble may have another than its table."""
-    if re.match(r'"[^"\n]*"\n"[^"\n]*" [^,;\t\n]+\n', text):  # one column and its row names, from `write.table`
+    if re.match(r'"[^"\n]*"\n"[^"\n]*" \S', text):  # one column and its row names, from `write.table`
         return " "
     start = [line[:2000] for line in text[:200_000].split("\n")[: 2 * HEADER_WITHIN]]
     rows = {mark: _first_rows(text, mark) for mark in _SEPARATORS}
@@ -135,7 +141,7 @@ def _tabbed(text: str) -> str:
     return "\n".join("\t".join(_BETWEEN_SPACES.findall(line)) for line in text.split("\n"))
 
 
-def _with_even_header(text: str, separator: str, wanted: Collection[str]) -> tuple[str, int]:
+def _with_even_header(text: str, separator: str, wanted: Collection[str], is_spaced: bool) -> tuple[str, int]:
     """The text, with a header that is as wide as its rows; and that width.
 
     R's `write.table` leaves out the cell above its row names. Between spaces, NumPy's `#` is a cell too many.
@@ -143,7 +149,7 @@ def _with_even_header(text: str, separator: str, wanted: Collection[str]) -> tup
     rows = _first_rows(_unescaped(text[:_START]), separator)
     width, under = len(rows[header_row(rows, wanted)[0]]), list(filter(None, rows[1:]))
     further = {len(row) - width for row in under} if len(rows[0]) == width else set()
-    if further == {-1} and text.startswith("#\t"):
+    if is_spaced and further == {-1} and rows[0][0] == "#" and not are_row_numbers(row[0] for row in under):
         return text.removeprefix("#\t"), width - 1
     if further != {1} or not re.match('".*"\n"', text) or len({row[0] for row in under}) < len(under):
         return text, width

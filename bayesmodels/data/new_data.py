@@ -11,7 +11,7 @@ from bayesmodels.data.dataset import Dataset
 from bayesmodels.data.sources import Data, read_data
 from bayesmodels.data.tables import Table, cell_text, from_frame
 from bayesmodels.data.types import Kind
-from bayesmodels.data.wide import SHEET_ROW, VISIT, Wide, entries_in, lengthened, sheet_column
+from bayesmodels.data.wide import SHEET_ROW, VISIT, Wide, entries_in, indexes_of, lengthened, sheet_column
 from bayesmodels.data.wide_checks import check_visits_as_fitted
 from bayesmodels.errors import InputError, Where, listing
 
@@ -61,8 +61,8 @@ def _is_missing(column: Column) -> np.ndarray:
 
 
 def _has_sites(entries: Wide) -> bool:
-    """Whether the headers name them, as in `count_{site}`."""
-    return any("{site}" in source.text.replace(" ", "") for sources in entries.values() for source in sources)
+    """Whether the sheet names them: in an entry of their own, or in headers such as `count_{site}`."""
+    return "site" in (*entries, *indexes_of(entries))
 
 
 def _joined(sheet: Table, *stacked: Table) -> Table:

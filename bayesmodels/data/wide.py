@@ -81,7 +81,7 @@ def lengthened(tables: list[Table], wide: Wide) -> list[Table]:
             raise InputError(what, "Rename it.", first.locate())
     used = [*wide, *(header for entry in entries.values() for header in entry.headers)]
     rest = sheet.cells.drop(columns=used, errors="ignore").assign(**{SHEET_ROW: keys})
-    if numbers_sites := not any("site" in table.cells for table in tables) and "site" not in levels[-1]:
+    if numbers_sites := not any("site" in table.cells for table in tables) and "site" not in (*levels[-1], *wide):
         rest["site"] = keys
     stacked = [_stacked(sheet, {n: e for n, e in entries.items() if e.indexes == level}, keys) for level in levels]
     sites = replace(sheet, cells=rest, row_names=_own_names(sheet) if numbers_sites else ())

@@ -31,6 +31,7 @@ WRITTEN = {
     "quoted, with a spare separator": '"plot";"height"\n"A 1";"1.5";\n"B";"2";\n',
     "savetxt": '# plot height\n"A 1" 1.5\nB 2\n',
     "a column titled with a hash": '# plot height\n1 "A 1" 1.5\n2 B 2\n',
+    "a hash and no notes": "#\tplot\theight\tnote\n7\tA 1\t1.5\n9\tB\t2\n",
     "aligned": 'plot    height\n"A 1"      1.5\nB          2\n',
     "a header behind a hash": "# plot,height\nA 1,1.5\nB,2\n",
     "a preamble with tabs": "serial\t12\n" * 20 + "plot,height\nA 1,1.5\nB,2\n",
@@ -76,7 +77,7 @@ def test_one_column_from_write_table(read):
 def test_a_bare_na_among_quoted_labels_is_missing(read):
     labels = read('"plot","height"\n"B",1\nNA,2\n"A",NA\n')["plot"].labels
     assert (labels.names, labels.codes.tolist()) == (["A", "B"], [1, -1, 0])
-    for rows in ('"B",1\n"NA",2\n', '"Na",1\n"K",1\nNA,2\n', "B,1\nNA,2\n"):
+    for rows in ('"B",1\n"NA",2\n', '"Na",1\n"K",1\nNA,2\n', 'B,1\n"C, D",3\nNA,2\n'):
         with pytest.raises(bm.InputError, match="could be missing or a label"):
             read(f'"plot","height"\n{rows}')["plot"].labels  # noqa: B018
 

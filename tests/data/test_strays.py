@@ -481,3 +481,9 @@ def test_dates_without_dashes_are_compared_but_not_calculated_with(load):
     for term in ("(t >= 20200331)", "(t == max(t))"):
         assert load(model(term), text).rows_used == 3
     assert load(model("t"), text.replace("0401", "0329")).rows_used == 3
+
+
+def test_the_site_may_change_from_visit_to_visit(load):
+    analysis = load(BY_SITE | {"wide": {"y": "y*", "site": "site*"}}, "y1,y2,site1,site2\n1,2,B,A\n3,4,A,A\n")
+    labels = analysis.dataset["site"].labels
+    assert (labels.names, labels.codes.tolist()) == (["A", "B"], [1, 0, 0, 0])
