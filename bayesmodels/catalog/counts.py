@@ -135,7 +135,7 @@ class Poisson(Family):
         return x
 
     def draw(self, rng: Rng, size: Size) -> Array:
-        return rng.poisson(np.minimum(self.mean, LARGEST_MEAN), size)
+        return np.where(np.isinf(self.mean), np.nan, rng.poisson(np.minimum(self.mean, LARGEST_MEAN), size))
 
     def expectation(self) -> Array:
         return self.mean

@@ -14,7 +14,9 @@ from bayesmodels.catalog.family import Measure
 from bayesmodels.catalog.functions import COMPARISONS
 from bayesmodels.catalog.numerics import ROUNDING_OF_ARITHMETIC
 from bayesmodels.errors import Problems
+from bayesmodels.frontend.fitted_groups import has_fixed_prior
 from bayesmodels.frontend.multivariate import rounding_of_shares
+from bayesmodels.frontend.scope import Names
 from bayesmodels.model import expr as e
 from bayesmodels.model.evaluate import Evaluator
 from bayesmodels.model.expr import Expr, Law, Type, unwrap
@@ -195,7 +197,7 @@ def _check_limit_is_recorded(model: Model, factor: Factor, mark: Expr) -> None:
 
 def check_steps_are_informed(model: Model, expr: Expr) -> None:
     """Nothing survives into the first year. So `mean(phi)` would average a draw from the prior with the estimates."""
-    for whole in (node for node in e.walk(expr) if isinstance(node, e.Reduce) and not node.condition):
+    for whole in (node for node in e.walk(expr) if isinstance(node, e.Reduce)):
         for ref in (node for node in e.walk(whole.body, inline_only=True) if isinstance(node, e.Ref)):
             clocks = model.columns.clocks.intersection(ref.at.plate.indices).difference(whole.by.plate.indices)
             if clocks and _is_fixed_effect(model, ref.name):
@@ -203,14 +205,16 @@ def check_steps_are_informed(model: Model, expr: Expr) -> None:
                 if len(unread := np.setdiff1d(members[members >= 0], _members_read(model, ref.name))):
                     level, clock = model.element_names(ref.name)[unread[0]], min(clocks)
                     what = f"`{whole.text}` takes in `{level}`, which no data inform, and which keeps its prior."
-                    raise whole.error(what, f"Leave that step out, as where=({clock} > min({clock})) does the first.")
+                    step = model.plate_of(ref.name).label_columns[clock][unread[0]]
+                    raise whole.error(what, f"Leave that step out with `where=`, as in where=({clock} != {step}).")
 
 
 def _is_fixed_effect(model: Model, name: str) -> bool:
     """Its levels tell nothing of each other."""
     unknown = model.unknowns[name]
-    is_linked = unknown.parents or unknown.starts or model.is_process(name)
-    return name in model.fitted and not (is_linked or model.priors[name].discrete)
+    if name not in model.fitted or unknown.starts or model.is_process(name) or model.priors[name].discrete:
+        return False
+    return has_fixed_prior(unknown, Names.of(model))
 
 
 def _members_read(model: Model, name: str) -> np.ndarray:

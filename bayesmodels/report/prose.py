@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from bayesmodels.catalog.choices import Ordered
 from bayesmodels.catalog.composite import Censored
-from bayesmodels.catalog.counts import NegativeBinomial
+from bayesmodels.catalog.counts import Geometric, NegativeBinomial
 from bayesmodels.catalog.functions import OTHER_NAMES
 from bayesmodels.data.formats import WORDS
 from bayesmodels.data.tables import matching
@@ -35,6 +35,7 @@ _CONVENTIONS = {
     Ordered: "Ordered is the cumulative logit model, P(class ≤ k) = inv_logit(cutpoints[k] - eta), with cutpoints "
     "whose prior is restricted to increasing order.",
     NegativeBinomial: "NegativeBinomial has the variance mean + mean² / shape.",
+    Geometric: "Geometric counts the failures before the first success, from 0.",
 }
 _SCALINGS = {"center": "x less its mean", "standardize": "x less its mean, divided by its standard deviation"}
 

@@ -302,6 +302,30 @@ def test_a_mean_over_steps_takes_in_none_that_keeps_its_prior():
     assert values(shared, "mean(phi)") == pytest.approx([2])
 
 
+def test_a_condition_must_leave_out_the_very_step_that_keeps_its_prior():
+    lagged = analysis(SURVIVAL.replace("* phi[t]", "* phi[t - 1]"), data=HISTORIES)
+    with pytest.raises(InputError, match=r"where=\(t != 3\)"):
+        lagged.question("mean(phi, where=(t > min(t)))")
+    assert values(lagged, "mean(phi, where=(t != 3))") == pytest.approx([1.5])
+    by_group = analysis(SURVIVAL.replace("phi[t]", "phi[g, t]"), data=HISTORIES)
+    with pytest.raises(InputError, match=r"takes in `phi\[a,1\]`"):
+        by_group.question("mean(phi, where=(g == a))")
+
+
+def test_steps_that_share_a_fitted_sd_may_be_averaged_however_it_is_written():
+    effects = "logit(phi[t]) = s * u[t]; u[t] ~ Normal(0, 1); s ~ HalfNormal(1)"
+    non_centred = analysis(SURVIVAL.replace("phi[t] ~ Beta(1, 1)", effects), data=HISTORIES)
+    assert values(non_centred, "mean(logit(phi))") == pytest.approx([2])
+
+
+@pytest.mark.parametrize("law", ["Poisson(lam)", "NegativeBinomial(lam, 2)"])
+def test_a_count_with_an_infinite_mean_has_no_value(law):
+    power = analysis(f"y ~ {law}; log(lam) = -b * log(t); b ~ Normal(0, 1)", data=HISTORIES)
+    with np.errstate(all="ignore"):
+        assert np.isnan(values(power, "y(t=0)")).all()
+    assert np.isfinite(values(power, "y(t=1)")).all()
+
+
 def test_messages_name_a_range_or_a_setting_that_helps():
     with pytest.raises(InputError, match=r"such that log\(y\) is from 5 to inf"):
         analysis("log(y) ~ Normal(b, 1, lower=5); b ~ Normal(0, 1)")

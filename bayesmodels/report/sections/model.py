@@ -104,7 +104,8 @@ def equations(analysis: Analysis) -> list[Block]:
 
 def _shorthands(analysis: Analysis) -> list[Block]:
     if has_usual_range(analysis.statements):
-        return [Paragraph("`between` gives the range that holds the central 95% of a prior.", is_note=True)]
+        note = "`between` gives the range that holds the central 95% of a prior, unless `mass` gives another share."
+        return [Paragraph(note, is_note=True)]
     return []
 
 
