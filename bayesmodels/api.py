@@ -19,6 +19,7 @@ from bayesmodels.results.fit import Fit
 from bayesmodels.results.folder import data_paths, named, report_file
 from bayesmodels.results.levels import Levels, fit_levels, sweep_levels
 from bayesmodels.results.predict import Indices
+from bayesmodels.results.rechecked import rechecked
 from bayesmodels.results.sensitivity import sweep as sweeps
 from bayesmodels.system.progress import logged
 
@@ -89,7 +90,7 @@ def sweep(analysis: Described | Fit | Levels) -> sweeps.Sweep:
     fitted = analysis if isinstance(analysis, Fit | Levels) else fit(analysis)
     if isinstance(fitted, Levels):
         return sweep_levels(fitted)
-    fitted, left_out = fits.rechecked(fitted)
+    fitted, left_out = rechecked(fitted)
     swept = sweeps.sweep(fitted)
     return replace(swept, conclusions=[*swept.conclusions, *left_out])
 
@@ -184,7 +185,7 @@ def write_report(analysis: Described | Fit | Levels, file: Folder, swept: sweeps
     if swept and swept.of_fit["hashes"] != fitted.analysis.hashes:
         raise InputError("this sweep is of another analysis.", "Sweep this fit, or leave `swept` out.")
     if isinstance(fitted, Fit):
-        fitted, _ = fits.rechecked(fitted)
+        fitted, _ = rechecked(fitted)
     output = report_file(path, fitted.record, data_paths(fitted.analysis))
     output.write({path.name: report.compose(fitted, swept or sweep(fitted)).html()})
 

@@ -72,7 +72,7 @@ def run(ctx: click.Context, arguments: tuple[str, ...], out: Path, cores: str | 
     """
     from bayesmodels.workflow import RULES, SLURM_PROFILE
     from bayesmodels.workflow.outcome import exit_status
-    from bayesmodels.workflow.resume import claim
+    from bayesmodels.workflow.resume import SNAKEMAKE_STATE, claim
     from bayesmodels.workflow.study import INDEX, find_jobs, index_file
 
     paths, asked = _parsed(list(arguments))
@@ -82,6 +82,9 @@ def run(ctx: click.Context, arguments: tuple[str, ...], out: Path, cores: str | 
     if cores and cores != "all" and not (cores.isdecimal() and int(cores)):
         raise InputError(f"`{cores}` is not a number of cores.", "Give 1 or more, or `all`.")
     jobs = find_jobs(paths, out)
+    if not os.access(SNAKEMAKE_STATE if SNAKEMAKE_STATE.exists() else ".", os.W_OK):
+        what = "`run` keeps Snakemake's state in the current folder, which is read-only."
+        raise InputError(what, "Run it from another, and give the path of the configs.")
     if not asked.dryrun:
         index_file(out).check([INDEX])
         claim(out.resolve())

@@ -1,7 +1,7 @@
 """The Fit: an analysis with its posterior, and all that can be asked of it."""
 
 import sys
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,7 +27,6 @@ from bayesmodels.results.goodness.context import Context, context_of
 from bayesmodels.results.pointwise import top_level
 from bayesmodels.results.predict import Indices, Prediction
 from bayesmodels.results.questions import Answer, answer, answer_all, answer_faults, answer_table
-from bayesmodels.results.same_fit import answer_differs, decision_differs, is_of_another_release
 from bayesmodels.results.summary import chain_rows, summarise
 from bayesmodels.results.tails import is_heavy_tailed
 from bayesmodels.results.tree import IN_MEMORY_CELLS, SAVED_CELLS, to_groups, to_tree
@@ -285,38 +284,6 @@ def open_fit(folder: Path, analysis: Analysis | None = None) -> Fit:
         rest["notes"] = [_draws_only_note(saved.analysis), *rest["notes"]]
         return DrawsOnly(*fields, **rest, saved=saved)
     return Fit(*fields, **rest, saved_context=saved.context)
-
-
-def rechecked(fit: Fit) -> tuple[Fit, list[str]]:
-    """Another release's fit with results that can stand beside new ones, and a sentence on any that are left out.
-
-    They are worked out again from its draws. A question or a decision that comes out otherwise has changed its meaning.
-    """
-    analysis, config, result, seed = fit.analysis, fit.analysis.config, fit.result, fit.settings.seed
-    analysis.require_model()
-    if not is_of_another_release(config, fit.versions):
-        return fit, []
-    now, decisions = answer_all(analysis, result, seed), decide(fit.model, analysis.decisions, result, seed)
-    questions = {
-        label: question
-        for label, question in analysis.questions.items()
-        if not any(answer_differs(fit.answers.get(name), now[name]) for name in question.names(label))
-    }
-    left_out = [f"“{label}”" for label in config.questions if label not in questions]
-    config = replace(config, questions={label: config.questions[label] for label in questions})
-    if decision_differs(fit.decisions, decisions):
-        left_out.append("the decision")
-        config, analysis, decisions = replace(config, decisions={}), replace(analysis, decisions={}), {}
-    told = [f"Left out, as read otherwise now than when it was fitted: {listing(left_out)}."] if left_out else []
-    fit = replace(
-        fit,
-        analysis=replace(analysis, config=config, questions=questions),
-        summary=summarise(fit.model, result, config.interval),
-        answers={name: now[name] for label, question in questions.items() for name in question.names(label)},
-        decisions=decisions,
-        notes=[*fit.notes, *told],
-    )
-    return fit, told
 
 
 def _recovered_problems(model: Model, result: Posterior, summary: pd.DataFrame) -> list[str]:

@@ -12,10 +12,8 @@ from bayesmodels.errors import InputError
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.inference.posterior import Posterior
 from bayesmodels.model.model import Model
-from bayesmodels.results.decisions import Worths
 from bayesmodels.results.draws import evaluate
 from bayesmodels.results.pointwise import RowUnits, log_priors
-from bayesmodels.results.questions import Answer
 from bayesmodels.system.versions import versions
 
 if TYPE_CHECKING:
@@ -26,29 +24,10 @@ MOST_ZEROS = 200
 DRAWS_COMPARED = 20
 TOLERANCE = 1e-4
 """Log likelihoods are saved in single precision."""
-MOST_ERRORS, MOST_SHIFT, MOST_WIDENING = 5, 0.05, 0.25
-"""How far an answer may move when it is worked out again: in Monte Carlo errors, and in sds for its mean and its sd."""
 
 
 def is_of_another_release(config: Config, fitted_with: dict[str, str]) -> bool:
     return config.is_restated or fitted_with["bayesmodels"] != versions()["bayesmodels"]
-
-
-def answer_differs(then: Answer | None, now: Answer | None) -> bool:
-    if then is None or now is None:
-        return True
-    has_moved = abs(now.mean - then.mean) > MOST_ERRORS * np.hypot(then.mcse, now.mcse) + MOST_SHIFT * then.sd
-    return has_moved or (not now.is_probability and abs(now.sd - then.sd) > MOST_WIDENING * then.sd)
-
-
-def decision_differs(then: Worths, now: Worths) -> bool:
-    if then.keys() != now.keys():
-        return True
-    before, after = (
-        pd.DataFrame(worths, ["expected_utility", "mcse"], dtype=float).to_numpy() for worths in (then, now)
-    )
-    allowed = MOST_ERRORS * np.hypot(before[1], after[1]) + TOLERANCE * np.abs(before[0])
-    return bool(np.any(np.abs(after[0] - before[0]) > allowed))
 
 
 def as_fitted(analysis: Analysis, summary: pd.DataFrame) -> Analysis:

@@ -273,6 +273,12 @@ def test_a_flag_that_run_cannot_take_is_refused_in_a_line(flag, said):
     assert (done.exit_code, said in done.stderr, Path("results").exists()) == (2, True, False)
 
 
+def test_a_read_only_study_is_refused_before_snakemake_starts(monkeypatch, tmp_path):
+    monkeypatch.setattr("os.access", lambda path, mode: path != ".")
+    done = in_process("run", "--out", tmp_path / "elsewhere")
+    assert (done.exit_code, "current folder, which is read-only" in done.stderr) == (2, True)
+
+
 def test_braces_can_name_the_results_and_forceall_refits():
     job = Job(COIN.config, Path("r{1}"))
     do(job)
