@@ -4,6 +4,8 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from bayesmodels.data import formats
 from bayesmodels.data.labels import number_in
@@ -92,9 +94,13 @@ class Cells:
             self._read |= formats.read(self.texts, unread)
         return [self._read[form] for form in forms]
 
+    @cached_property
+    def _lower(self) -> pa.Array:
+        return pc.utf8_lower(pa.array(self.texts, pa.large_string()))
+
     def among(self, words: frozenset[str]) -> np.ndarray:
         """Which of `texts` are one of these lower-case words."""
-        return self.texts.str.lower().isin(words).to_numpy()
+        return np.array(pc.is_in(self._lower, pa.array(words, pa.large_string())))
 
     def declared(self, missing: tuple[str, ...] | None) -> np.ndarray:
         """Which of `texts` are blank, or one of the user's codes. The code -999 is also `-999.0`."""

@@ -58,13 +58,15 @@ def _kind(cells: Cells, missing: tuple[str, ...] | None) -> tuple[Kind, tuple[st
     if cells.plain is not None and not missing:
         return _numeric_kind(cells, cells.plain[~np.isnan(cells.plain)]), _number_formats(cells, missing)
     present = cells.present(missing)
+    words = set(cells.texts[present].head(100).str.lower())
+    if words and _are_yes_no(words):
+        return Kind.CONDITION, (WORDS,)
+    if words and not cells.texts.str.contains(r"[\d#]").any():  # this spares most labels the rest
+        return Kind.LABEL, ()
     formats = _number_formats(cells, missing)
     numbers = cells.read(formats or (POINT,))[0]
     if not np.isnan(numbers[present]).any():
         return _numeric_kind(cells, numbers[present]), formats
-    words = set(cells.texts[present].head(100).str.lower())
-    if _are_yes_no(words):
-        return Kind.CONDITION, (WORDS,)
     looks_numeric = ~np.isnan(numbers) | cells.texts.str.fullmatch(_NEARLY_A_NUMBER).to_numpy()
     if words <= {*YES_NO, "0", "1"} or _prevail(cells, looks_numeric, present):
         return Kind.NUMBER, formats

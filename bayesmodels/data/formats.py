@@ -74,6 +74,8 @@ def _seconds(clock: pd.DataFrame) -> np.ndarray:
 def _hours(texts: pd.Series) -> np.ndarray:
     """Pandas writes a duration as `1 days 02:00:00`, and an hour less than none as `-1 days +23:00:00`."""
     pieces = _pieces(texts, rf"(?:(?P<days>-?\d{{1,5}}) days?,? \+?|(?P<sign>-))?{_CLOCK}")
+    if pieces["hour"].isna().all():
+        return np.full(len(texts), np.nan)
     return 24 * _amount(pieces["days"]) + np.where(pieces["sign"] == "-", -1, 1) * _seconds(pieces) / _HOUR
 
 
