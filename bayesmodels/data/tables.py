@@ -38,16 +38,23 @@ class Table:
     """By its folded title, where else in the workbook a column stands, as in `survey.xlsx#Sites`."""
     row_names: Collection[Any] = ()
     """Those of R or pandas, which have no title and so are no column."""
+    has_bare_na: bool = False
+    """Whether its `NA` is never a label, since those stand in quotes."""
 
     def counts_rows(self, name: str) -> bool:
         """Whether the column has the title of row numbers, and holds just those."""
-        texts = list(map(cell_text, self.cells[name])) if fold(name) in ROW_NUMBERS else []
-        return len(texts) > 1 and any(texts == [str(start + n) for n in range(len(texts))] for start in (0, 1))
+        return fold(name) in ROW_NUMBERS and len(self.cells) > 1 and are_row_numbers(self.cells[name])
 
     def rows(self, positions: np.ndarray) -> str:
         numbers = self.cells.index[positions].unique()
         more = f" and {len(numbers) - 8:,} more" if len(numbers) > 8 else ""
         return f"row{'s' * (len(numbers) > 1)} {listing(numbers[:8])}{more}"
+
+
+def are_row_numbers(cells: Iterable[Any]) -> bool:
+    """R counts from 1, and pandas from 0."""
+    texts = list(map(cell_text, cells))
+    return any(texts == [str(start + n) for n in range(len(texts))] for start in (0, 1))
 
 
 def fold(name: str) -> str:
