@@ -202,7 +202,7 @@ def sweep_levels(levels: Levels) -> Sweep:
     if len(failed := variants.iloc[:, 0][~variants["trustworthy"]].unique()):
         sentences.append(f"Some variant failed its checks for {listing(failed)}, and nothing can be said under it.")
     elif len(variants) and not sentences:
-        sentences = [f"Every estimate holds at every level, under every variant: {HOLDING}."]
+        sentences = [f"Every estimate holds at every fitted level, under every variant: {HOLDING}."]
     if len(led := power.iloc[:, 0][power["diagnosis"] != ""].unique()):
         sentences.append(f"The priors shape some result for {listing(led)}.")
     elif power["prior"].notna().any():

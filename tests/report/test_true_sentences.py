@@ -30,7 +30,7 @@ from bayesmodels.results.description.updating import updating
 from bayesmodels.results.design.design import _figures
 from bayesmodels.results.design.verdict import _comparison
 from bayesmodels.results.sensitivity.conflicts import prior_conflicts
-from bayesmodels.results.sensitivity.power import log_beliefs
+from bayesmodels.results.sensitivity.power import _is_like_prior, log_beliefs
 from bayesmodels.results.sensitivity.sweep import _pinned
 from bayesmodels.results.simulation.predictive import kind_of
 from bayesmodels.results.simulation.replicates import replicates
@@ -64,10 +64,10 @@ def test_with_by_no_one_levels_classes_stand_for_all():
 
 def test_the_prior_of_a_chains_first_step_and_one_that_reads_another_unknown_are_scaled():
     model = "x[first] ~ Normal(3, 1)\nx[t] ~ Normal(x[t - 1] + b, s)\ny ~ Normal(x[t], 1)"
-    model = load(f"{model}\nb ~ Normal(0, s)\ns ~ HalfNormal(1)", {"t": [1, 2], "y": 1.0}).model
+    analysis = load(f"{model}\nb ~ Normal(0, s)\ns ~ HalfNormal(1)", {"t": [1, 2], "y": 1.0})
     values = {"x": np.array([[1.0, 5.0]]), "b": np.array([[0.5]]), "s": np.array([[2.0]])}
     expected = stats.norm.logpdf(1, 3) + stats.norm.logpdf(0.5, 0, 2) + stats.halfnorm.logpdf(2)
-    assert log_beliefs(model, values) == pytest.approx([expected])
+    assert log_beliefs(analysis, values) == pytest.approx([expected])
 
 
 def test_the_methods_give_the_numbers_of_a_scaling_and_the_link_of_a_rating():
@@ -436,3 +436,45 @@ def test_the_latest_of_some_dates_is_a_date():
     data = {"day": ["2020-04-01", "2020-04-05"], "x": [0.0, 1]}
     model = "day ~ Normal(mu, 1)\nmu = a + x\na ~ Normal(18000, 500)"
     assert date_writer(load(model, data, questions={"last": "max(mu)"}), "last")(18353) == "2020-04-01"
+
+
+@pytest.mark.parametrize("weights", [[1, 1, 1, 1], [3, 0.5, 1, 2]])
+def test_a_dirichlet_is_scaled_as_the_density_of_its_shares(weights):
+    analysis = load(f"y ~ Categorical(p)\np ~ Dirichlet({weights})", {"y": list("abcd")})
+    parts = np.random.default_rng(0).random((5, 3))
+    shares = np.c_[parts, np.ones(5)] * np.c_[np.ones(5), np.cumprod(1 - parts, axis=1)]
+    logs = log_beliefs(analysis, dict(zip(analysis.model.unknowns, parts.T[..., None])))
+    assert np.ptp(logs - stats.dirichlet.logpdf(shares.T, weights)) < 1e-9
+
+
+def test_an_lkj_is_scaled_as_a_power_of_its_determinant():
+    model = "y ~ Normal(a + b + c, 1)\n(a, b, c)[g] ~ MvNormal([0, 0, 0], sd=[1, 1, 1], corr=R)\nR ~ LKJ(3)"
+    analysis = load(model, {"y": [1.0, 2], "g": ["u", "v"]})
+    names = [name for name, unknown in analysis.model.unknowns.items() if unknown.hidden]
+    parts = np.random.default_rng(0).random((3, 5, 1))
+    determinants = np.prod(1 - (2 * parts[..., 0] - 1) ** 2, axis=0)
+    values = dict(zip(names, parts)) | {"a": np.zeros((5, 2))}
+    assert np.ptp(log_beliefs(analysis, values) - 2 * np.log(determinants)) < 1e-9
+
+
+def test_the_hidden_parts_of_a_dirichlet_are_never_named():
+    fit = bm.fit(load("y ~ Categorical(p)\np ~ Dirichlet(1)", {"y": list("abc") * 9}))
+    assert bm.sweep(fit).conclusions[0].endswith("That does not test the prior of “p”.")
+    assert bm.maximum_likelihood(fit).note == ""
+
+
+def test_a_prior_that_the_data_overturn_does_not_outweigh_them():
+    fit = bm.fit(load("y ~ Bernoulli(where(ill, 0.9, 0.05))\nill ~ Bernoulli(0.02)", {"y": [1] * 8}))
+    assert list(bm.sweep(fit).power["diagnosis"]) == [""]
+
+
+@pytest.mark.parametrize(("shift", "scale", "is_alike"), [(0, 0.9, True), (0, 0.6, False), (4, 0.9, False)])
+def test_data_that_move_an_unknown_have_a_say_without_narrowing_it(shift, scale, is_alike):
+    before = stats.norm.ppf(np.linspace(0.01, 0.99, 99))
+    assert _is_like_prior(shift + scale * before, before) == is_alike
+
+
+def test_a_broad_prior_that_no_data_touch_outweighs_them():
+    fit = bm.fit(load(f"{MEAN}\nq ~ Beta(1.5, 1.5)", {"y": [1.0, 2]}, questions={"both": "mu * q"}))
+    power = bm.sweep(fit).power.set_index("quantity")
+    assert power.at["q", "prior"] < 0.05 and power.at["q", "diagnosis"] == "the prior outweighs the data"

@@ -43,7 +43,7 @@ def _computation(findings: Findings) -> list[str]:
     sentences += [*result.diagnostics.get("integrated", []), *resolution(fit)]
     if len(checked := fit.sampled):
         sentences.append(
-            f"We kept {result.size // result.chains:,} draws from each of {result.chains} chains. "
+            f"We kept {counted(result.chains, 'chain')} of {result.size // result.chains:,} draws. "
             + mixing(checked, result.diagnostics.get("divergences"))
         )
     if not fit.trustworthy:

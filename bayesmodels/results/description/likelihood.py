@@ -4,6 +4,7 @@ The likelihood is evaluated in NumPy, at many points at once, so nothing more ha
 """
 
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -81,16 +82,12 @@ def _under_fixed_priors(plan: Plan) -> tuple[str, ...]:
 
 
 def _of_plan(fit: Fit, plan: Plan) -> MaximumLikelihood:
-    if not plan.free or any(step.is_parameter for step in plan.steps):
+    if all(unknown.hidden for unknown in plan.free) or any(step.is_parameter for step in plan.steps):
         return MaximumLikelihood()
     if any(function.parts.intersection(fit.model.fitted) for function in fit.model.functions.values()):
         return MaximumLikelihood(note="It is not computed, since a Spline or a GP needs its prior.")
-    if any(unknown.key.kind is Of.GAPS for unknown in plan.free):
-        return MaximumLikelihood(note="It is not computed, since some missing values cannot be integrated out.")
-    if any(unknown.parents and unknown.key.is_single for unknown in plan.free):
-        return MaximumLikelihood(note="It is not computed, since one parameter’s prior rests on another.")
-    if any(unknown.parents for unknown in plan.free):
-        return MaximumLikelihood(note="It is not computed, since some group effects cannot be integrated out.")
+    if left := [f"`{u.part_of or u.name}`" for u in plan.free if u.parents or u.key.kind is Of.GAPS]:
+        return MaximumLikelihood(note=f"It is not computed, since {listing(left)} cannot be integrated out.")
     if fit.result.diagnostics.get("modes", 1) > 1:
         return MaximumLikelihood(note=SEVERAL_PEAKS)
     if plan.size > MOST_PARAMETERS or plan.work * max(plan.size**2, 30) > MOST_WORK:
@@ -102,9 +99,12 @@ def _of_plan(fit: Fit, plan: Plan) -> MaximumLikelihood:
     free = free[np.isfinite(free).all(axis=1)]
     z = special.ndtri(0.5 + fit.analysis.config.interval.mass / 2)
     found = (_of_one if plan.size == 1 else _of_several)(plan, scale, free, z)
-    # The parts of an LKJ or a Dirichlet.
-    hidden = [plan.coordinates[plan.slices[u.name].start] for u in plan.free if u.hidden]
-    return replace(found, table=found.table.drop(hidden, errors="ignore"), given=_under_fixed_priors(plan))
+    return replace(found, table=found.table.drop(_hidden(plan), errors="ignore"), given=_under_fixed_priors(plan))
+
+
+def _hidden(plan: Plan) -> list[str]:
+    """The parts of an LKJ or a Dirichlet."""
+    return [plan.coordinates[plan.slices[unknown.name].start] for unknown in plan.free if unknown.hidden]
 
 
 def _log_likelihood(plan: Plan, points: np.ndarray) -> np.ndarray:
@@ -195,10 +195,10 @@ def _of_several(plan: Plan, scale: Unbounding, free: np.ndarray, z: float) -> Ma
         own = Unbounding(scale.positive[k], scale.share[k])
         return lambda x: np.nan_to_num(-0.5 * ((own.free(x) - peak[k]) / se[k]) ** 2, nan=-np.inf)
 
-    scales, labels = "", np.array(plan.coordinates)
+    scales, hidden = "", _hidden(plan)
     for name, is_on in (("log", scale.positive & ~scale.share), ("logit", scale.share)):
-        if is_on.any():
-            scales += f", on the {name} scale for {listing(f'`{label}`' for label in labels[is_on])}"
+        if labels := [f"`{label}`" for label in compress(plan.coordinates, is_on) if label not in hidden]:
+            scales += f", on the {name} scale for {listing(labels)}"
     return MaximumLikelihood(
         pd.DataFrame(np.transpose(numbers), plan.coordinates, COLUMNS),
         f"The confidence intervals are Wald intervals{scales}." + _integrated(plan),

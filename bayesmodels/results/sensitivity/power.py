@@ -8,7 +8,7 @@ from bayesmodels.catalog.choices import Exactly
 from bayesmodels.catalog.numerics import ROUNDING_OF_ARITHMETIC
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.model.ancestral import draw_from_priors
-from bayesmodels.model.model import Model
+from bayesmodels.results.description.entries import flat_parts
 from bayesmodels.results.draws import Draws, count_of, evaluate_together, gathered, thinned
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.pointwise import log_likelihood, log_priors, top_level
@@ -30,39 +30,51 @@ def power_scaling(fit: Fit) -> pd.DataFrame:
     if not model.fitted:
         return pd.DataFrame(columns=[*columns, "diagnosis"])
     values = thinned(fit.result.values, int(np.clip(MOST_CELLS / _cells(fit), LEAST_DRAWS, MOST_DRAWS)))
-    prior = log_beliefs(model, values)
+    prior = log_beliefs(analysis, values)
     likelihood, quantities = log_likelihood(model, values), _quantities(analysis, values)
     rows = [(label, sensitivity(draws, prior), sensitivity(draws, likelihood)) for label, draws in quantities.items()]
     table = pd.DataFrame(rows, columns=columns).assign(diagnosis="")
     table.loc[table["prior"] >= THRESHOLD, "diagnosis"] = SHARED
-    # No power changes a flat prior, yet it is all that is known of an unknown that the data leave alone.
-    is_flat = table["quantity"].isin([label for name in flat_priors(fit) for label in model.element_names(name)])
-    if (is_led := ((table["diagnosis"] == SHARED) | is_flat) & (table["likelihood"] < THRESHOLD)).any():
-        table.loc[is_led & ~table["quantity"].isin(_narrowed(fit, quantities)), "diagnosis"] = PRIOR_LED
+    # Power hardly changes a broad prior, yet it is all that is known of an unknown that the data leave alone.
+    has_own_prior = np.isin([label.partition("[")[0] for label in quantities], list(_log_top_priors(analysis, values)))
+    if (is_led := ((table["diagnosis"] == SHARED) | has_own_prior) & (table["likelihood"] < THRESHOLD)).any():
+        table.loc[is_led & ~table["quantity"].isin(_learned(fit, quantities)), "diagnosis"] = PRIOR_LED
     if (is_shared := table["diagnosis"] == SHARED).any():
         table.loc[is_shared & table["quantity"].isin(conflicted(fit)), "diagnosis"] = CONFLICT
     return table
 
 
-def _believed(model: Model) -> list[str]:
-    """Also those that only questions use, such as a cost."""
+def _log_top_priors(analysis: Analysis, values: Draws) -> dict[str, np.ndarray]:
+    """By the names that users know. Also of those that only questions use, such as a cost."""
+    model, flat, found = analysis.model, flat_parts(analysis), dict[str, np.ndarray]()
     unfitted = (u for u in model.unknowns.values() if u.name not in model.fitted and not model.is_process(u.name))
-    return top_level(model) + [unknown.name for unknown in unfitted if not unknown.parents]
+    names = top_level(model) + [unknown.name for unknown in unfitted if not unknown.parents]
+    for name, logs in log_priors(model, values, names).items():
+        if name in flat:  # or the power would fall on the change of variables too, which hangs on the classes' order
+            with np.errstate(all="ignore"):
+                logs = logs - flat[name].log_density(values[name][:, 0])
+        whole = model.unknowns[name].part_of or name
+        found[whole] = found.get(whole, 0) + logs
+    return found
+
+
+def _is_flat(logs: np.ndarray) -> bool:
+    return np.allclose(logs, logs[0], rtol=0, atol=ROUNDING_OF_ARITHMETIC)
 
 
 def flat_priors(fit: Fit) -> list[str]:
-    logs = log_priors(fit.model, thinned(fit.result.values, LEAST_DRAWS), _believed(fit.model))
-    return [name for name, own in logs.items() if np.allclose(own, own[0], rtol=0, atol=ROUNDING_OF_ARITHMETIC)]
+    logs = _log_top_priors(fit.analysis, thinned(fit.result.values, LEAST_DRAWS))
+    return [name for name, own in logs.items() if _is_flat(own)]
 
 
 def has_prior_to_scale(fit: Fit) -> bool:
     """No power changes a flat prior."""
-    return bool(np.ptp(log_beliefs(fit.model, thinned(fit.result.values, LEAST_DRAWS))) > ROUNDING_OF_ARITHMETIC)
+    return not _is_flat(log_beliefs(fit.analysis, thinned(fit.result.values, LEAST_DRAWS)))
 
 
-def log_beliefs(model: Model, values: Draws) -> np.ndarray:
+def log_beliefs(analysis: Analysis, values: Draws) -> np.ndarray:
     """Also of a chain's first step, and of a single number whose prior reads another, as `Normal(0, sigma)` does."""
-    total = np.zeros(count_of(values)) + sum(log_priors(model, values, _believed(model)).values())
+    model, total = analysis.model, np.zeros(count_of(values)) + sum(_log_top_priors(analysis, values).values())
     for name in model.fitted:
         unknown = model.unknowns[name]
         if unknown.parents and unknown.key.is_single and not model.is_process(name):
@@ -90,20 +102,19 @@ def _quantities(analysis: Analysis, values: Draws) -> dict[str, np.ndarray]:
     return found
 
 
-def _narrowed(fit: Fit, quantities: dict[str, np.ndarray]) -> list[str]:
-    """Those whose variance the data have at least halved, or whose prior has none to compare.
-
-    Power-scaling misses this above the groups of a hierarchy, where more weight on the rows moves only the groups.
-    """
-    analysis, rng = fit.analysis, np.random.default_rng(fit.settings.seed)
+def _learned(fit: Fit, quantities: dict[str, np.ndarray]) -> list[str]:
+    """Power-scaling misses this above a hierarchy's groups, since more weight on the rows moves only the groups."""
+    rng = np.random.default_rng(fit.settings.seed)
     lacking = {name: np.full((LEAST_DRAWS, fit.result.values[name].shape[1]), np.nan) for name in fit.model.improper}
     with np.errstate(all="ignore"):
-        before = _quantities(analysis, draw_from_priors(fit.model, lacking, LEAST_DRAWS, rng))
-        widths = {
-            label: [np.ptp(np.quantile(x, [0.1, 0.9])) for x in (draws, before[label])]
-            for label, draws in quantities.items()
-        }
-    return [label for label, (now, then) in widths.items() if not now >= then / np.sqrt(2)]
+        before = _quantities(fit.analysis, draw_from_priors(fit.model, lacking, LEAST_DRAWS, rng))
+        return [label for label, draws in quantities.items() if not _is_like_prior(draws, before[label])]
+
+
+def _is_like_prior(after: np.ndarray, before: np.ndarray) -> bool:
+    """Whether the data have not settled it, halved its variance, or moved it out of the prior's bulk."""
+    (low, middle, high), (first, last) = np.quantile(after, [0.1, 0.5, 0.9]), np.quantile(before, [0.1, 0.9])
+    return bool(np.ptp(after) > 0 and high - low >= (last - first) / np.sqrt(2) and first <= middle <= last)
 
 
 def _cells(fit: Fit) -> int:
