@@ -1,11 +1,13 @@
 """A count that is mixed over other states can have a peak far beyond its window, of which the edge shows nothing.
 
-Under `N[site] ~ Poisson(z[site] * lambda)`, a site without counts has one peak at 0 and another at lambda.
+Under `N[site] ~ Poisson(z[site] * lambda)`, a site without counts has one peak at 0 and another at lambda. The states
+may be another count's, or its own at the step before.
 """
 
 import numpy as np
 
 from bayesmodels.catalog.composite import Mixture, ZeroInflated
+from bayesmodels.elimination.chain import Chain
 from bayesmodels.elimination.over_states import OverStates
 from bayesmodels.elimination.states import States
 from bayesmodels.elimination.step import Step, refinements
@@ -32,6 +34,8 @@ def _states(step: Step) -> dict[str, States]:
 
 
 def _is_mixed(step: Step) -> bool:
+    states, *others = _states(step).values()
+    if others or states.reach or isinstance(step, Chain):
+        return True
     laws = laws_in(*(factor.law for own in step.nested() for factor in own.factors))
-    has_mixture = any(issubclass(law.family, Mixture | ZeroInflated) for law in laws)
-    return has_mixture or any(states.reach or not states.is_window for states in _states(step).values())
+    return any(issubclass(law.family, Mixture | ZeroInflated) for law in laws)

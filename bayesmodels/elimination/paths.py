@@ -62,9 +62,6 @@ class Path:
         """Those with a location and a scale, on the scale of the general one. None, unless that is among them."""
         alike = (s for s in self.statements if (s.factor.law.family is LogNormal) == self.is_logged)
         found = [statement for statement in alike if self._location(statement.factor)]
-        others = (statement.bounded for statement in self.statements if statement not in found)
-        if self.is_logged and any(other and np.any(other.law.bounds()[0] < 0) for other in others):
-            return []
         return found if any(s.factor.law is self.model.unknowns[self.name].law for s in found) else []
 
     def _statement(self, factor: Factor) -> Statement:
@@ -161,14 +158,14 @@ class PathTransform:
         return given, log_jacobian
 
     def unconstrain(self, value: np.ndarray) -> np.ndarray:
-        free = self._standardising(value) if self._standardised else np.zeros(value.shape)
+        free = self._standardising(value, value * self.is_given) if self._standardised else np.zeros(value.shape)
         for statement in self._others:
             own = value[..., statement.members]
             free[..., statement.members] = statement.bounded.unconstrain(own) if statement.bounded else 0.0
         return free
 
-    def _standardising(self, value: np.ndarray) -> np.ndarray:
-        moves = self.moves(value * self.is_given)
+    def _standardising(self, value: np.ndarray, given: np.ndarray) -> np.ndarray:
+        moves = self.moves(given)
         expected = moves.slope * take(value, self.path.timeline.neighbours(-1)) + moves.shift
         return (value - expected) / (moves.sd + self.is_given)
 

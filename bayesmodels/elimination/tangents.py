@@ -34,30 +34,33 @@ class TangentTransform(PathTransform):
     def _unscaled(self, scaled: Array) -> Array:
         return np.exp(scaled) if self.path.is_logged else scaled
 
+    def _with_given(self, scaled: Array, given: Array) -> Array:
+        return given + (1 - self.is_given) * self._unscaled(scaled)
+
     def constrain(self, free: Array) -> tuple[Array, Array]:
         given, log_jacobian = self.given(free)
-        if self.path.is_logged:
-            given = np.log(given + (1 - self.is_given))
         moves = self.moves(given)
         scaled = moves.from_coordinates(free, self.path.timeline)
         if self.path.is_logged:
-            log_jacobian = log_jacobian + (1 - self.is_given) * scaled
-        return self._unscaled(scaled), log_jacobian + np.log(moves.sd + self.is_given)
+            log_jacobian = log_jacobian + scaled
+        return self._with_given(scaled, given), log_jacobian + np.log(moves.sd + self.is_given)
 
-    def _standardising(self, value: np.ndarray) -> np.ndarray:
-        return super()._standardising(self._scaled(value))
+    def _standardising(self, value: np.ndarray, given: np.ndarray) -> np.ndarray:
+        return super()._standardising(self._scaled(np.where(self.is_given, 1.0, value)), given)
 
     def _prior(self, given: Array) -> Moves:
+        """It is 0 at the given members, which may have no log. The step after one reads its value, not its anchor."""
         anchor = self._scaled(self._anchor)
         before, nudge = take(anchor, self.path.timeline.neighbours(-1)), np.float64(NUDGE * (np.abs(anchor).max() or 1))
-        slopes, shift, sd = np.zeros(len(anchor)), given, np.zeros(len(anchor))
+        at_anchor, nudged = self._with_given(anchor, given), self._with_given(anchor + nudge, given)
+        slopes = shift = sd = np.zeros(len(anchor))
         for statement in self._standardised:
-            location, scale = self._law_at(statement, anchor)
-            slope = (self._law_at(statement, anchor + nudge)[0] - location) / nudge
+            location, scale = self._law_at(statement, at_anchor)
+            slope = (self._law_at(statement, nudged)[0] - location) / nudge
             slopes, sd = slopes + self._placed(slope, statement), sd + self._placed(scale, statement)
             shift = shift + self._placed(location - slope * before[statement.members], statement)
         return Moves(slopes, shift, sd)
 
-    def _law_at(self, statement: Statement, scaled: np.ndarray) -> tuple[Array, Array]:
-        evaluate = statement.factor.evaluator({**self.values, self.path.name: self._unscaled(scaled)})
+    def _law_at(self, statement: Statement, chain: Array) -> tuple[Array, Array]:
+        evaluate = statement.factor.evaluator({**self.values, self.path.name: chain})
         return evaluate(statement.factor.law).location_scale()

@@ -51,6 +51,7 @@ def _along(anchor: np.ndarray, centring: Centring, path: Path, values: dict[str,
     """With an anchor, and on the scale on which the chain is then standardised."""
     if not path.is_logged:
         return replace(centring, anchor=anchor)
+    anchor = np.where(anchor > 0, anchor, 1.0)  # a first step may be 0, and its anchor is not read
 
     def in_logs(rows: NoisyRows) -> NoisyRows:
         peak, least = np.ravel(rows.peak(values)), LEAST_PEAK * anchor

@@ -119,6 +119,19 @@ def test_a_year_without_counts_may_have_had_an_influx():
     assert fit.ask("N[2]").mean == pytest.approx(0.3 * 80 + 0.7, abs=1.2)
 
 
+@pytest.mark.parametrize("rate", ["where(N[year - 1] > 0, 90, 0)", "90 * N[year - 1]"])
+def test_a_count_may_leap_past_its_window_from_the_step_before(rate):
+    model = ["N[first] ~ Binomial(1, 0.5)", f"N[year] ~ Poisson({rate})", "count ~ Binomial(N[year], 0.5)"]
+    fit = bm.fit({"model": model, "data": {"year": [1, 2], "count": [0, None]}})
+    assert fit.ask("N[2]").mean == pytest.approx(90 / 3, abs=2.5)
+
+
+def test_a_count_may_leap_past_its_window_with_another_count():
+    model = ["flocks[site] ~ Poisson(0.5)", "birds[site] ~ Poisson(80 * flocks)", "seen ~ Binomial(birds, 0.01)"]
+    fit = bm.fit({"model": model, "data": {"site": ["A"], "seen": [0]}})
+    assert fit.ask("flocks[A]").mean == pytest.approx(0.5 * np.exp(-0.8), abs=0.03)
+
+
 def test_the_window_of_an_exported_model_holds_both_peaks():
     (step,) = steps_to_sum(load(with_an_unvisited_site("zero inflation", "rate ~ Gamma(4000, 10)")).model)
     assert step.states["N"].values[-1].min() > 480

@@ -32,6 +32,19 @@ def test_the_coordinates_have_their_jacobian_and_their_inverse(first, step):
     assert transform.unconstrain(value) == pytest.approx(free)
 
 
+@pytest.mark.parametrize("first", ["= 0", "~ Uniform(-1, 0)"])
+def test_a_chain_in_logs_may_begin_where_there_is_no_log(first):
+    """As a reintroduction does."""
+    counts = COUNTS.assign(y=COUNTS.y.where(COUNTS.year > 0))
+    plan = make_plan(load(keys(first, "LogNormal(log(N[year - 1] + 20), s)"), counts).model)
+    plan = with_centrings(plan, {"N": Centring(np.zeros(6), np.zeros(6), anchor=np.full(6, 30.0))})
+    transform = plan.transform(plan.free[1], {"s": np.array([[0.2]])})
+    free = np.array([[0.0, 1.5, -1, 0.3, 0, 2]])
+    (sizes,), _ = transform.constrain(free)
+    assert sizes[1] == pytest.approx((sizes[0] + 20) * np.exp(0.2 * 1.5))
+    assert transform.unconstrain(sizes[None]) == pytest.approx(free)
+
+
 @pytest.mark.slow
 def test_a_ricker_model_that_needs_little_noise_agrees_with_importance_sampling():
     rng, size = np.random.default_rng(0), 300_000
