@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from bayesmodels.catalog.composite import Rescaled
+from bayesmodels.config.schema import Config
 from bayesmodels.errors import InputError
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.inference.posterior import Posterior
 from bayesmodels.model.model import Model
 from bayesmodels.results.draws import evaluate
 from bayesmodels.results.pointwise import RowUnits, log_priors
+from bayesmodels.system.versions import versions
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -22,6 +24,10 @@ MOST_ZEROS = 200
 DRAWS_COMPARED = 20
 TOLERANCE = 1e-4
 """Log likelihoods are saved in single precision."""
+
+
+def is_of_another_release(config: Config, fitted_with: dict[str, str]) -> bool:
+    return config.is_restated or fitted_with["bayesmodels"] != versions()["bayesmodels"]
 
 
 def as_fitted(analysis: Analysis, summary: pd.DataFrame) -> Analysis:
