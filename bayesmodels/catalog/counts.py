@@ -15,7 +15,7 @@ LARGEST_MEAN = 1e18  # NumPy draws no larger Poisson count
 
 
 def _whole(n: Array) -> Array:
-    return np.asarray(n).astype(np.int64)
+    return np.asarray(np.minimum(n, LARGEST_MEAN)).astype(np.int64)
 
 
 class Bernoulli(Family):

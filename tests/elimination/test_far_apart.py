@@ -132,6 +132,12 @@ def test_a_count_may_leap_past_its_window_with_another_count():
     assert fit.ask("flocks[A]").mean == pytest.approx(0.5 * np.exp(-0.8), abs=0.03)
 
 
+def test_a_count_whose_prior_outgrows_every_integer_is_held_by_its_data():
+    model = ["N[first] = 3", "N[year] ~ Binomial(6 * N[year - 1], 0.5)", "count ~ Binomial(N[year], 1)"]
+    fit = bm.fit({"model": model, "data": {"year": list(range(1, 51)), "count": [3] * 50}})
+    assert fit.ask("N[50]").mean == 3
+
+
 def test_the_window_of_an_exported_model_holds_both_peaks():
     (step,) = steps_to_sum(load(with_an_unvisited_site("zero inflation", "rate ~ Gamma(4000, 10)")).model)
     assert step.states["N"].values[-1].min() > 480
