@@ -92,8 +92,8 @@ SHELF_ABOVE_A_SCALE_FROM = 6
 """A few sds up its log scale, a light shelf already decides the mean of a precision or a shape."""
 MIN_SHELF_MASS = 1e-4
 """A lighter shelf would hold no draw of a default fit."""
-LOG_LEVERAGE_FROM = 7
-"""Negligible mass cannot move a mean from under 1,000 sds away. Further off, lighter mass is followed."""
+LOG_LEVERAGE_FROM = 2
+"""Beyond 7 sds, lighter mass is followed. That is early, since a first look can underrate a shelf 1,000-fold."""
 MAX_UNSEEN_SHIFT = 0.05
 """In sds. A mean is withheld if mass beyond all the draws would move it by more, which its stated error would hide."""
 MAX_SHELVES = 160

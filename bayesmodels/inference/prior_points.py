@@ -14,6 +14,7 @@ from bayesmodels.catalog.real import Cauchy, StudentT
 from bayesmodels.elimination.plan import Plan
 from bayesmodels.elimination.transforms import Transform
 from bayesmodels.inference import policy
+from bayesmodels.inference.scales import Scales, scales_of
 from bayesmodels.model.ancestral import draw_from_priors
 from bayesmodels.model.plate_keys import Of
 from bayesmodels.model.variables import Unknown
@@ -41,7 +42,7 @@ class Margin:
     upper_shelf_from: float
     """In sds: how far above a peak a shelf may begin."""
     values_at: Callable[[np.ndarray], np.ndarray]
-    """Takes values of the coordinate to the scale on which a mean is reported."""
+    """Takes values of the coordinate to each scale on which a mean may be reported, a column for each."""
 
     def reach(self, origin: float, sign: int) -> float:
         """How far the prior goes from `origin` on one side."""
@@ -64,6 +65,7 @@ def margins(plan: Plan, point: np.ndarray, rng: np.random.Generator) -> list[Mar
         unconstrain = plan.transform(unknown, at_point).unconstrain
         draws = np.sort(broadcast(unconstrain(own), own.shape), axis=0)
         parts = [unconstrain(part.sample(rng, own.shape)) for part in parts_of(law) if part.proper]
+        values_at = partial(_on_scales, scales_of(plan, unknown.name), Transform(law), own.shape[1])
         quartiles = [np.quantile(part, [0.25, 0.5, 0.75], axis=0) for part in parts]
         found += [
             Margin(
@@ -73,15 +75,16 @@ def margins(plan: Plan, point: np.ndarray, rng: np.random.Generator) -> list[Mar
                 is_mixed=_is_mixed(plan, unknown),
                 is_heavy_tailed=isinstance(law, StudentT | Cauchy),
                 upper_shelf_from=_upper_shelf_from(plan, law),
-                values_at=partial(_within_bounds, Transform(law), own.shape[1], entry),
+                values_at=partial(values_at, entry),
             )
             for entry, column in enumerate(draws.T)
         ]
     return found
 
 
-def _within_bounds(transform: Transform, size: int, entry: int, places: np.ndarray) -> np.ndarray:
-    return transform.constrain(np.repeat(places[:, None], size, axis=1))[0][:, entry]
+def _on_scales(scales: Scales, transform: Transform, size: int, entry: int, places: np.ndarray) -> np.ndarray:
+    values = transform.constrain(np.repeat(places[:, None], size, axis=1))[0][:, entry]
+    return np.transpose([rescale(values) for rescale in scales.values()])
 
 
 def _surveyed(plan: Plan) -> list[Unknown]:

@@ -80,7 +80,7 @@ class Profile:
         places = self.base.normal.point[self.coordinate] + self.sign * np.array([0, self.sd, distance])
         here, near, far = self.margin.values_at(places)
         sds = np.abs((far - here) / (near - here))
-        return float(np.clip(np.nan_to_num(np.log(sds) - policy.LOG_LEVERAGE_FROM), 0, MAX_LOG_LEVERAGE))
+        return float(np.clip(np.nan_to_num(np.log(sds) - policy.LOG_LEVERAGE_FROM).max(), 0, MAX_LOG_LEVERAGE))
 
 
 class Walker:

@@ -20,6 +20,7 @@ from bayesmodels.inference.posterior import Tabulated
 from bayesmodels.inference.prior_points import Margin
 from bayesmodels.inference.profiles import Profile, Walker
 from bayesmodels.inference.refine import accurate_at
+from bayesmodels.inference.scales import scales_of
 from bayesmodels.inference.target import Patch, Target
 
 type Sides = frozenset[tuple[int, int]]
@@ -124,7 +125,7 @@ def with_ridges(target: Target, margins: list[Margin]) -> Target:
 
 
 def unseen_means(target: Target, points: np.ndarray, marginals: dict[str, Family]) -> dict[str, list[int]]:
-    """The members of each unknown whose means are decided by mass beyond all the `points`, or beyond a grid."""
+    """The members whose means are decided by mass beyond all the `points`, or a grid: by unknown, on each scale."""
     if not target.stretches:
         return {}
     log_total = special.logsumexp(log_masses(target, target.regions))
@@ -134,9 +135,11 @@ def unseen_means(target: Target, points: np.ndarray, marginals: dict[str, Family
         far, table = far_values[name], marginals.get(name)
         seen = table.points if isinstance(table, Tabulated) else draws
         is_unseen = (far < seen.min(axis=0)) | (far > seen.max(axis=0))
-        shifts = np.nansum(shares * np.abs(far - draws.mean(axis=0)), axis=0, where=is_unseen)
-        if members := np.flatnonzero(shifts > policy.MAX_UNSEEN_SHIFT * draws.std(axis=0)).tolist():
-            found[name] = members
+        for scale, rescale in scales_of(target.plan, name).items():
+            own = rescale(draws)
+            shifts = np.nansum(shares * np.abs(rescale(far) - own.mean(axis=0)), axis=0, where=is_unseen)
+            if members := np.flatnonzero(shifts > policy.MAX_UNSEEN_SHIFT * own.std(axis=0)).tolist():
+                found[scale.format(name)] = members
     return found
 
 

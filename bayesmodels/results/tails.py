@@ -12,7 +12,8 @@ from bayesmodels.catalog.real import Normal
 from bayesmodels.config.schema import Interval
 from bayesmodels.inference.diagnostics import pareto_k
 from bayesmodels.inference.posterior import Posterior
-from bayesmodels.model.expr import Apply, Expr, Law, Named, Reduce, Ref, Replicate, Unseen, walk
+from bayesmodels.inference.scales import unknown_and_scale
+from bayesmodels.model.expr import Apply, Expr, Law, Named, Reduce, Replicate, Unseen, walk
 from bayesmodels.model.model import Model
 from bayesmodels.model.plates import Plate
 from bayesmodels.results.draws import Draws, evaluate, thinned
@@ -66,11 +67,13 @@ def lacks_mean(model: Model, posterior: Posterior, expr: Expr, plate: Plate) -> 
     @cache
     def tail_index(node: Expr) -> np.ndarray:
         """The order below which its moments exist, as far as its form shows."""
+        if use := unknown_and_scale(node):
+            ref, scale = use
+            if members := without_mean.get(scale.format(ref.name)):
+                return np.where(np.isin(model.evaluator(plate).at_members(ref.at), members), 1.0, np.inf)
         match node:
             case Named(body):
                 return tail_index(body)
-            case Ref(at, name) if name in without_mean:
-                return np.where(np.isin(model.evaluator(plate).at_members(at), without_mean[name]), 1.0, np.inf)
             case Apply("+" | "-" | "*" | "negative" | "abs", args):
                 return np.minimum(tail_index(args[0]), tail_index(args[-1]))
             case Apply("/", (numerator, denominator)) if is_continuous(model, denominator):

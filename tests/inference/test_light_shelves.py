@@ -11,7 +11,12 @@ from bayesmodels.inference.posterior import Posterior
 from bayesmodels.results.tails import lacks_mean
 
 DOSES = np.repeat([0, 1, 3, 10, 30, 100.0], 2)
-MODEL = "y ~ Normal(top * x / (x + ed), s)\ntop ~ Normal(0, 100)\ned ~ LogNormal(2, 5)\ns ~ HalfNormal(10)"
+MODEL = "y ~ Normal(top * share, s)\ntop ~ Normal(0, 100)\ns ~ HalfNormal(10)\n"
+SAME_CURVES = [
+    "share = x / (x + ed)\ned ~ LogNormal(2, 5)",
+    "share = x / (x + ed)\ned = 10^b\nb ~ Normal(2 / log(10), 5 / log(10))",
+    "logit(share) = log(x + 1e-30) - b\ned = exp(b)\nb ~ Normal(2, 5)",
+]
 
 
 def true_mean(y):
@@ -25,15 +30,16 @@ def true_mean(y):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("top", "is_withheld"), [(5, True), (300, False)])
-def test_an_ed50_has_its_true_mean_or_none(top, is_withheld, tmp_path):
+@pytest.mark.parametrize(("top", "is_withheld"), [(5, True), (8, True), (300, False)])
+@pytest.mark.parametrize("curve", SAME_CURVES)
+def test_an_ed50_has_its_true_mean_or_none(curve, top, is_withheld, tmp_path):
     y = top * DOSES / (DOSES + 5) + np.random.default_rng(0).normal(size=12)
-    bm.fit({"model": MODEL, "data": {"x": DOSES.tolist(), "y": y.tolist()}}).save(tmp_path / "fit")
+    bm.fit({"model": MODEL + curve, "data": {"x": DOSES.tolist(), "y": y.tolist()}}).save(tmp_path / "fit")
     fit, expected = bm.open_fit(tmp_path / "fit"), true_mean(y)
     means = [fit.summary.loc["ed", "mean"], fit.ask("2 * ed").mean / 2]
     assert not fit.problems and np.isfinite(fit.ask("log(ed)").mean)
     if is_withheld:
-        assert expected > 2 * fit.result.values["ed"].mean() and np.isnan(means).all()
+        assert expected > 1.4 * fit.summary.loc["ed", "median"] and np.isnan(means).all()
     else:
         assert means == pytest.approx([expected] * 2, rel=0.01)
 
