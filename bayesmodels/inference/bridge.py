@@ -11,16 +11,14 @@ CORRELATED_UP_TO = 60
 """With more dimensions, fitted correlations are noisy, and those at the mode are tried first."""
 
 
-def bridge_evidence(
-    target: Target, points: np.ndarray, chains: int, rng: np.random.Generator
-) -> tuple[float | None, float]:
-    """The log evidence and its error; None if the Normal and the posterior overlap too little to believe them."""
+def bridge_evidence(target: Target, points: np.ndarray, chains: int, rng: np.random.Generator) -> tuple[float, float]:
+    """The log evidence and its error."""
     size = points.shape[1]
     estimate, error = _bridged(target, points, chains, rng, fit_correlations=size <= CORRELATED_UP_TO)
     if not error < policy.GOOD_BRIDGE_ERROR and CORRELATED_UP_TO < size < len(points) // 8:
         other, its_error = _bridged(target, points, chains, rng, fit_correlations=True)
         estimate, error = (estimate, error) if error < its_error else (other, its_error)
-    return (estimate, error) if error < policy.MAX_BRIDGE_ERROR else (None, 0.0)
+    return estimate, error
 
 
 def _bridged(
@@ -35,11 +33,8 @@ def _bridged(
     moves = noise
     if fit_correlations:
         root = np.linalg.cholesky(np.atleast_2d(np.corrcoef(fitting.T)) + 1e-12 * np.eye(size))
-        moves, scores, log_width = (
-            noise @ root.T,
-            np.linalg.solve(root, scores.T).T,
-            log_width + np.log(np.diag(root)).sum(),
-        )
+        moves, scores = noise @ root.T, np.linalg.solve(root, scores.T).T
+        log_width += np.log(np.diag(root)).sum()
 
     def log_ratios(steps: np.ndarray, scores: np.ndarray) -> np.ndarray:
         normal = -0.5 * np.sum(scores**2, axis=1) - size / 2 * np.log(2 * np.pi) - log_width

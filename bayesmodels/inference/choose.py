@@ -58,9 +58,8 @@ def infer(model: Model, settings: Inference) -> Posterior:
                 posterior = fit_resolved(model, lambda own: _numerical(own, settings, rng), rng)
         elif not integrals.are_settled_under_priors(model, settings.seed):
             posterior.problems.append(integrals.UNSETTLED)
-        posterior.values = draw_from_priors(
-            model, posterior.values, posterior.size or posterior.diagnostics["draws"], rng
-        )
+        count = posterior.size or posterior.diagnostics["draws"]
+        posterior.values = draw_from_priors(model, posterior.values, count, rng)
     return posterior
 
 
@@ -87,9 +86,8 @@ def _numerical(model: Model, settings: Inference, rng: np.random.Generator) -> P
     try:
         posterior = _fit(plan, settings, rng)
     except _BetterSampled:
-        posterior = _fit(
-            plan := make_plan(model, tuple(kind for kind in integrators if not kind.is_optional)), settings, rng
-        )
+        plan = make_plan(model, tuple(kind for kind in integrators if not kind.is_optional))
+        posterior = _fit(plan, settings, rng)
     if peaks and not posterior.problems:
         posterior.problems += peaks.problems(posterior.values)
     if settings.method == "laplace":

@@ -43,9 +43,8 @@ class Mode:
 
     @cached_property
     def _alone(self) -> np.ndarray:
-        return np.where(
-            np.isin(np.arange(len(self.point)), self.shared if self.shared is not None else []), 0, self.scales
-        )
+        assert self.shared is not None
+        return np.where(np.isin(np.arange(len(self.point)), self.shared), 0, self.scales)
 
     def move(self, steps: np.ndarray) -> np.ndarray:
         """From steps in sds to a change of the point."""

@@ -27,17 +27,9 @@ def run(target: Target, settings: Inference, rng: np.random.Generator) -> Poster
     level, thinning, spent = 0, 1, 0.0
     for attempt in range(1, policy.MAX_NUTS_RUNS + 1):
         starts = [_start(target, chain, rng) for chain in range(settings.chains)]
-        jobs = [
-            (
-                preconditioner,
-                start,
-                int(rng.integers(2**62)),
-                policy.TARGET_ACCEPTANCES[level],
-                settings.draws,
-                thinning,
-            )
-            for start in starts
-        ]
+        acceptance = policy.TARGET_ACCEPTANCES[level]
+        seeds = [int(rng.integers(2**62)) for _ in starts]
+        jobs = [(preconditioner, *own, acceptance, settings.draws, thinning) for own in zip(starts, seeds)]
         activity = f"Sampling with NUTS{f', run {attempt}' if attempt > 1 else ''}; chains done"
         chains = parallel_map(lambda job: _chain(target, *job), jobs, activity, slow=True)
         points = np.vstack([points for points, _ in chains])
@@ -47,7 +39,7 @@ def run(target: Target, settings: Inference, rng: np.random.Generator) -> Poster
         divergences, cost = int(stats["diverging"].sum()), 1.4 * stats["n_steps"].sum() * (plan.work + policy.CALL_WORK)
         diagnostics = {
             "runs": attempt,
-            "target_acceptance": policy.TARGET_ACCEPTANCES[level],
+            "target_acceptance": acceptance,
             "thinning": thinning,
             "divergences": divergences,
         }
@@ -61,24 +53,17 @@ def run(target: Target, settings: Inference, rng: np.random.Generator) -> Poster
         is_spent = spent + cost * longer / thinning * 1.5 ** (harder - level) > policy.MAX_NUTS_WORK
         if (mixed.shortfall <= 1 and not divergences) or is_hopeless or is_spent:
             break
-        level, thinning, preconditioner = (
-            harder,
-            longer,
-            _adapted(preconditioner, points) if len(target.modes) == 1 else preconditioner,
-        )
+        level, thinning = harder, longer
+        if len(target.modes) == 1:
+            preconditioner = _adapted(preconditioner, points)
     reason = f"Sampled {counted_unknowns(plan.size)} by NUTS."
     posterior = Posterior("nuts", reason, settings.chains, points=points, diagnostics=diagnostics, sample_stats=stats)
     posterior.mixing = mixing
-    posterior.problems = mixed.problems(plan.coordinates) + _advice(
-        target, points, stats["diverging"].ravel(), mixed.shortfall
-    )
+    posterior.problems = mixed.problems(plan.coordinates)
+    posterior.problems += _advice(target, points, stats["diverging"].ravel(), mixed.shortfall)
     posterior.problems += missed_regions(target, points, policy.MAX_MISSED)
     if not posterior.problems:
-        posterior.log_normaliser, posterior.log_normaliser_error = bridge_evidence(target, points, settings.chains, rng)
-        if posterior.log_normaliser is None:
-            posterior.notes.append(
-                "The evidence could not be estimated precisely enough to report; more `draws` may help."
-            )
+        posterior.adopt_evidence(*bridge_evidence(target, points, settings.chains, rng))
     return posterior
 
 
@@ -115,12 +100,8 @@ def _chain(
     import pyarrow
     from nutpie.compiled_pyfunc import from_pyfunc
 
-    size, gradient, centre, whitened_start = (
-        target.plan.size,
-        target.density.gradient,
-        preconditioner.point,
-        preconditioner.steps_to(start),
-    )
+    size, gradient = target.plan.size, target.density.gradient
+    centre, whitened_start = preconditioner.point, preconditioner.steps_to(start)
 
     @np.errstate(all="ignore")  # the caller's does not hold in nutpie's thread
     def log_density(z: np.ndarray) -> tuple[float, np.ndarray]:

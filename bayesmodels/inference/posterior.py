@@ -66,6 +66,13 @@ class Posterior:
             if isinstance(table := self.marginals.get(name), Tabulated):
                 table.mean[own] = table.sd[own] = np.nan
 
+    def adopt_evidence(self, estimate: float, error: float) -> None:
+        """From a bridge, unless its two ends overlap too little to believe it."""
+        if error < policy.MAX_BRIDGE_ERROR:
+            self.log_normaliser, self.log_normaliser_error = estimate, error
+        else:
+            self.notes.append("The evidence could not be estimated precisely enough to report; more `draws` may help.")
+
     @property
     def is_chain(self) -> bool:
         """Whether draws depend on the ones before them."""

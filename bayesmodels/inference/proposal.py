@@ -76,15 +76,19 @@ class _Sample:
         return Weights(self.logs)
 
     def improved(self, rng: np.random.Generator, split: bool) -> "_Sample":
-        """An empty sample from a mixture that is refitted to this one."""
+        """A pilot sample from a mixture that is refitted to this one."""
         shares = self.weights.shares[-20_000:]
         shares = np.minimum(shares, shares.mean() * np.sqrt(len(shares)))  # truncated, as in Ionides (2008)
         points, shares = self.whitened[-20_000:], shares / shares.sum()
         split = split and 2 * len(self.mixture.components) <= policy.MAX_SPLIT_COMPONENTS
         mixture = self.mixture.split(points, shares, rng) if split else self.mixture
-        return _Sample(
-            self.target, mixture.refitted(points, shares, 8 if len(mixture.components) > 1 else 2), self.kept
-        )
+        mixture = mixture.refitted(points, shares, steps=8 if len(mixture.components) > 1 else 2)
+        return _Sample(self.target, mixture, self.kept).as_pilot(rng)
+
+    def as_pilot(self, rng: np.random.Generator) -> "_Sample":
+        """Grown until a mixture can be judged and fitted by it."""
+        count = min(500 + 100 * self.target.plan.size, 2000) + min(300 * (len(self.target.regions) - 1), 15_000)
+        return self.grown_to(count, rng, "Fitting the proposal")
 
 
 def run(target: Target, settings: Inference, rng: np.random.Generator) -> Posterior:
@@ -118,29 +122,22 @@ def run(target: Target, settings: Inference, rng: np.random.Generator) -> Poster
             if (refits := refits + 1) > 3:
                 break
             sample, thinning = sample.improved(rng, split=refits > 1 or plan.size <= policy.MAX_SPLIT_AT_ONCE), 0
-            sample.grown_to(_pilot_size(target), rng, "Fitting the proposal")
         elif not posterior.problems and not (mixed.ess_tail < policy.WANTED_TAIL_ESS).any():
             posterior.recovery = sample.recovered_at(states, rng)
             break
         elif thinning == 1 and not refits and plan.size <= policy.MAX_SPLIT_AT_ONCE:
             # A few heavy weights in one tail hold the chain up, and cost less to mend than to outlast.
             refitted, refits = sample.improved(rng, split=True), 1
-            refitted.grown_to(_pilot_size(target), rng, "Fitting the proposal")
             if refitted.weights.efficiency > weights.efficiency:
                 sample, thinning = refitted, 0
     return posterior
-
-
-def _pilot_size(target: Target) -> int:
-    return min(500 + 100 * target.plan.size, 2000) + min(300 * (len(target.regions) - 1), 15_000)
 
 
 def _pilot(target: Target, kept: int, rng: np.random.Generator) -> _Sample:
     regions = target.regions
     if target.plan.size > policy.RECENTRED_FROM and len(regions) == 1:
         regions = [_recentred(target, rng)]
-    sample = _Sample(target, _mixture_at(regions, target.mode), kept)
-    return sample.grown_to(_pilot_size(target), rng, "Fitting the proposal")
+    return _Sample(target, _mixture_at(regions, target.mode), kept).as_pilot(rng)
 
 
 def _fitted_sample(target: Target, kept: int, rng: np.random.Generator) -> _Sample:
@@ -153,14 +150,10 @@ def _fitted_sample(target: Target, kept: int, rng: np.random.Generator) -> _Samp
         sample = chosen = _pilot(target := with_ridges(target, margins), kept, rng)
     for attempt in range(5):
         efficiency = sample.weights.efficiency
-        if (
-            efficiency > policy.GOOD_EFFICIENCY
-            or efficiency == 0
-            or (size > policy.RECENTRED_FROM and efficiency < 0.02)
-        ):
+        is_hopeless = efficiency == 0 or (size > policy.RECENTRED_FROM and efficiency < 0.02)
+        if efficiency > policy.GOOD_EFFICIENCY or is_hopeless:
             break
         sample = sample.improved(rng, split=attempt in (1, 3) and size <= 20)
-        sample.grown_to(_pilot_size(target), rng, "Fitting the proposal")
         if size > policy.RECENTRED_FROM and sample.weights.efficiency < efficiency:  # too few draws to refit so much
             break
         chosen = max(chosen, sample, key=lambda sample: sample.weights.efficiency)

@@ -121,8 +121,7 @@ def approximate(field: Field, starts: np.ndarray, rng: np.random.Generator) -> t
 def settled(field: Field, starts: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, float]:
     """The centre of the peak that `approximate` finds, and its log mass: minus infinity if it finds none."""
     try:
-        with np.errstate(all="ignore"):
-            evidence, normal = approximate(field, starts, rng)
+        evidence, normal = approximate(field, starts, rng)
     except NoGaussian:
         return starts[0], -np.inf
     return evidence.centre(normal), normal.log_mass

@@ -44,9 +44,8 @@ class Sampler:
         adapt: bool = False,
     ) -> list[Run]:
         def task(job: tuple[State, np.random.Generator]) -> Run:
-            with np.errstate(all="ignore"):
-                chain = Chain(self.field, self.quadratic, self.proposal, *job)
-                return chain.run(draws, thinning, adapt, self.share_moved)
+            chain = Chain(self.field, self.quadratic, self.proposal, *job)
+            return chain.run(draws, thinning, adapt, self.share_moved)
 
         return parallel_map(task, list(zip(states, rng.spawn(len(states)))), f"{activity}; chains done", slow=True)
 
@@ -109,7 +108,9 @@ def sample(
     notable = sum(peak.log_mass > peaks[0].log_mass - policy.NOTABLE_LOG_MASS for peak in peaks)
     posterior.notes += filter(None, [describe_peaks(notable)])
     if not posterior.problems:
-        _add_evidence(posterior, runs)
+        at_posterior = np.concatenate([run.log_weights for run in runs])
+        at_fresh = np.concatenate([run.fresh_log_weights for run in runs])
+        posterior.adopt_evidence(*bridged(at_posterior, at_fresh, len(runs)))
     return posterior
 
 
@@ -175,12 +176,3 @@ def _continued(old: Run, new: Run) -> Run:
         np.r_[old.log_weights[::2], new.log_weights],
         **{name: own + vars(new)[name] for name, own in vars(old).items() if isinstance(own, list)},
     )
-
-
-def _add_evidence(posterior: Posterior, runs: list[Run]) -> None:
-    at_posterior = np.concatenate([run.log_weights for run in runs])
-    estimate, error = bridged(at_posterior, np.concatenate([run.fresh_log_weights for run in runs]), len(runs))
-    if error < policy.MAX_BRIDGE_ERROR:
-        posterior.log_normaliser, posterior.log_normaliser_error = estimate, error
-    else:
-        posterior.notes.append("The evidence could not be estimated precisely enough to report; more `draws` may help.")
