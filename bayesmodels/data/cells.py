@@ -4,6 +4,8 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from bayesmodels.data import formats
 from bayesmodels.data.labels import number_in
@@ -43,6 +45,11 @@ class Cells:
         shown = first[:60] if self.is_text else number_text(first).replace("nan", "")
         text = f"column {column} {what}, in {self.table.rows(positions)}" + (f" (`{shown}`)." if shown else ".")
         return InputError(text, fix, Where(self.table.name))
+
+    def refuse(self, is_bad: np.ndarray | pd.Series, what: str, fix: str) -> None:
+        """Raises an error that names the rows, if any of `texts` is bad."""
+        if is_bad.any():
+            raise self.error(what, np.flatnonzero(np.asarray(is_bad)[self.codes]), fix)
 
     @cached_property
     def _distinct(self) -> tuple[np.ndarray, pd.Series]:
@@ -87,9 +94,13 @@ class Cells:
             self._read |= formats.read(self.texts, unread)
         return [self._read[form] for form in forms]
 
+    @cached_property
+    def _lower(self) -> pa.Array:
+        return pc.utf8_lower(pa.array(self.texts, pa.large_string()))
+
     def among(self, words: frozenset[str]) -> np.ndarray:
         """Which of `texts` are one of these lower-case words."""
-        return self.texts.str.lower().isin(words).to_numpy()
+        return np.array(pc.is_in(self._lower, pa.array(words, pa.large_string())))
 
     def declared(self, missing: tuple[str, ...] | None) -> np.ndarray:
         """Which of `texts` are blank, or one of the user's codes. The code -999 is also `-999.0`."""
