@@ -192,9 +192,8 @@ def _marginals(target: Target, grid: _Grid, weights: np.ndarray) -> dict[str, Fa
         edges = np.append(nodes, nodes[-1] + grid.step / parts) - grid.step / parts / 2
         lines = values([*across[:axis], edges, *across[axis:]])[..., axis].reshape(len(masses), -1)
         points = _table_points(lines, masses)
-        cdf = sum(
-            np.interp(points, line, np.append(0, np.cumsum(mass))) for line, mass in zip(lines, masses) if mass.any()
-        )
+        below = np.pad(np.cumsum(masses, axis=1), ((0, 0), (1, 0)))
+        cdf = sum(np.interp(points, line, own) for line, own in zip(lines, below) if own[-1])
         columns.append((points, cdf, *_moments(at_nodes[..., axis][weights > 0], weights[weights > 0])))
     points, cdf, mean, sd = (np.stack(parts, axis=-1) for parts in zip(*columns))
     return {

@@ -31,9 +31,8 @@ def own_scale_peak(plan: Plan, start: np.ndarray) -> tuple[np.ndarray, np.ndarra
     )
     if not mode.converged or not np.all((drops > 0.002) & (drops < 0.012)):  # a parabola falls by 0.005
         worst = np.abs(mode.root[:, np.abs(np.nan_to_num(drops) - 0.005).max(axis=1).argmax()]).argmax()
-        what = (
-            f"the quadratic approximation does not exist: `{plan.coordinates[worst]}` peaks on a boundary, or nowhere."
-        )
+        name = plan.coordinates[worst]
+        what = f"the quadratic approximation does not exist: `{name}` peaks on a boundary, or nowhere."
         raise InputError(what, "Use `method: auto`.")
     # Where the gradient is 0, the curvature changes scale by the slope of the map alone.
     return peak, (up - down).T / 2e-4, mode.log_density
@@ -58,9 +57,8 @@ def run(target: Target, settings: Inference, rng: np.random.Generator) -> Poster
 
 def check_against(approximation: Posterior, checked: Posterior, plan: Plan) -> None:
     """Says how far the approximation is from a posterior whose error is known, and distrusts it if that is far."""
-    mean, sd = (
-        np.hstack([getattr(approximation.marginals[name], part) for name in plan.slices]) for part in ("mean", "sd")
-    )
+    normals = [approximation.marginals[name] for name in plan.slices]
+    mean, sd = np.hstack([own.expectation() for own in normals]), np.hstack([own.deviation() for own in normals])
     draws = np.hstack([checked.values[name] for name in plan.slices])
     shifts, ratios = np.abs(mean - draws.mean(axis=0)) / draws.std(axis=0), sd / draws.std(axis=0)
     excess = np.maximum(shifts / policy.MAX_LAPLACE_SHIFT, np.abs(np.log(ratios)) / np.log(policy.MAX_LAPLACE_SD_RATIO))

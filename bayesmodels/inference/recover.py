@@ -87,6 +87,4 @@ def recover_packed(
 
 def _binary_states(plan: Plan) -> list[str]:
     steps = [step for outer in plan.steps for step in outer.nested() if isinstance(step, OverStates)]
-    return [
-        name for step in steps for name, own in step.states.items() if np.all((own.values == 0) | (own.values == 1))
-    ]
+    return [name for step in steps for name, own in step.states.items() if np.isin(own.values, (0, 1)).all()]

@@ -72,11 +72,8 @@ def with_other_modes(target: Target, rng: np.random.Generator) -> Target:
         margins = [margin for margin in margins if margin.is_mixed or margin.is_heavy_tailed]
     problems = _climb_from_slices(modes, margins)
     if len(modes.found) > policy.MANY_PEAKS and modes.hits[id(modes.heavy[0])] < 2:
-        count = len(modes.found)
-        problems.append(
-            f"The posterior has many separate peaks ({count} were found), and the highest may have been missed. "
-            + NARROW_THE_PRIORS
-        )
+        what = f"The posterior has many separate peaks ({len(modes.found)} were found)"
+        problems.append(f"{what}, and the highest may have been missed. {NARROW_THE_PRIORS}")
     return replace(target, modes=modes.heavy, problems=problems)
 
 
@@ -122,10 +119,8 @@ def _climb_from_slices(modes: _Modes, margins: list[Margin]) -> list[str]:
         if len(sliced) == policy.MAX_SLICED_PEAKS:
             if waiting[0].log_mass < modes.heavy[0].log_mass + np.log(policy.MAX_MISSED / len(waiting)):
                 break
-            return [
-                f"The posterior has more separate peaks than can be covered: {len(modes.heavy)} or more. "
-                + NARROW_THE_PRIORS
-            ]
+            what = f"The posterior has more separate peaks than can be covered: {len(modes.heavy)} or more."
+            return [f"{what} {NARROW_THE_PRIORS}"]
         sliced.add(id(waiting[0]))
         for start, scales in relabelled_starts(waiting[0], modes.heavy[: policy.MAX_SLICED_PEAKS], modes.found):
             modes.climb_from(start, scales)

@@ -94,9 +94,8 @@ class Chain:
         is_gaussian = not self.proposal or there.move_to(hyper)
         if is_weighed:
             z = self.rng.standard_normal(len(self.z))
-            run.fresh_log_weights.append(
-                _log_weight(there.log_density(z)[0], log_proposal, z) if is_gaussian else -np.inf
-            )
+            log_weight = _log_weight(there.log_density(z)[0], log_proposal, z) if is_gaussian else -np.inf
+            run.fresh_log_weights.append(log_weight)
         if not self.proposal:
             return
         log_density, point = there.log_density(self.z) if is_gaussian else (-np.inf, self.point)
