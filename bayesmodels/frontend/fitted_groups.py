@@ -13,6 +13,10 @@ ROUNDING = 1e-3
 """A value that is out by this share of its column's range is the fitted one, written with fewer digits."""
 
 
+def statements(names: Names) -> list[e.Expr]:
+    return [own if isinstance(own, e.Named) else own.law for own in names.declared.values()]
+
+
 def has_fixed_prior(unknown: Unknown, names: Names) -> bool:
     """One that is neither learnt from the other levels, nor given by a level's own columns."""
     is_fixed = not unknown.parents and all(use.column in unknown.key.indices for use in unknown.law.uses)
@@ -24,8 +28,7 @@ def _is_non_centred(unknown: Unknown, names: Names) -> bool:
     law, indices = unknown.law, unknown.key.indices
     if not indices or law.family is not Normal or {own.constant for own in law.arguments.values()} != {0, 1}:
         return False
-    statements = (own if isinstance(own, e.Named) else own.law for own in names.declared.values())
-    for node in e.walk(*statements):
+    for node in e.walk(*statements(names)):
         if isinstance(node, e.Apply) and node.function in ("*", "/") and unknown.name in node.unknowns:
             factors = _factors(node)
             if any(isinstance(own, e.Ref) and own.name == unknown.name for own in factors):

@@ -9,6 +9,7 @@ import numpy as np
 from bayesmodels.data.doubts import SAME_BUT_FOR_ROUNDING
 from bayesmodels.data.labels import spelling
 from bayesmodels.errors import InputError, suggest
+from bayesmodels.frontend.arithmetic import common_type
 from bayesmodels.frontend.comparisons import recoded_label
 from bayesmodels.frontend.declarations import FIRST
 from bayesmodels.frontend.literals import EACH, NEW, label_text, moment
@@ -16,9 +17,10 @@ from bayesmodels.frontend.scope import Resolved, Scope, origin_of
 from bayesmodels.frontend.steps import first_step
 from bayesmodels.frontend.substitute import from_level
 from bayesmodels.language import syntax
-from bayesmodels.language.syntax import Key, Name, Node
+from bayesmodels.language.syntax import Call, Key, Name, Node
 from bayesmodels.language.text import number_text, to_text
 from bayesmodels.model import expr as e
+from bayesmodels.model.columns import Columns
 from bayesmodels.model.expr import Column, Const, Expr, Type
 
 TYPED_DIGITS = 10
@@ -47,6 +49,13 @@ class Given:
         return Const(position, type=Type.LABEL, like=self.name, origin=origin)
 
     @property
+    def _columns(self) -> Columns:
+        """Those whose labels it can take. A table may add groups, but another label would pass for the reference."""
+        names = self.scope.names
+        is_closed = self.name in names.columns.dataset and not names.is_index(self.name)
+        return names.columns if is_closed else self.scope.columns_for(self.name)
+
+    @property
     def _is_group(self) -> bool:
         names = self.scope.names
         return names.is_index(self.name) and self.name not in names.columns.clocks
@@ -60,6 +69,9 @@ def given_to(scope: Scope, name: str, node: Node) -> Given:
         return _New(scope, name, node)
     if node == Name(FIRST) and name in scope.names.columns.clocks:
         return _Typed(scope, name, node, scope.names.columns.labels(name)[first_step(scope, name, node)])
+    if isinstance(node, Call) and _chooses_labels(scope, name, node):
+        then, otherwise = (given_to(scope, name, option) for option in node.args[1:])
+        return _Chosen(scope, name, node, scope.condition(node.args[0], "`where`"), then, otherwise)
     if (text := label_text(node)) is not None and not isinstance(node, Resolved):
         if not (isinstance(node, Name) and scope.is_known(text)):
             return _Typed(scope, name, node, text)
@@ -81,6 +93,16 @@ def _as_typed(number: float) -> float:
 
 def _is_keyword(scope: Scope, name: str, node: Node, word: str) -> bool:
     return node in (Name(word), Key(word)) and not _has_label(scope, name, word)
+
+
+def _chooses_labels(scope: Scope, name: str, call: Call) -> bool:
+    """Any other `where` chooses between numbers."""
+    if call.name != "where" or len(call.args) != 3 or call.keywords:
+        return False
+    if scope.column(name).type is Type.LABEL and scope.columns_for(name).label_numbers(name) is None:
+        return True
+    words = (label_text(option) or "" for option in call.args[1:] if isinstance(option, Name | syntax.Text))
+    return any(_has_label(scope, name, word) for word in words)
 
 
 def _has_label(scope: Scope, name: str, text: str) -> bool:
@@ -108,7 +130,7 @@ class _Typed(Given):
     text: str
 
     def level(self, is_also_a_number: bool = False) -> Expr:
-        name, text, columns = self.name, self.text, self.scope.columns_for(self.name)
+        name, text, columns = self.name, self.text, self._columns
         labels = columns.labels(name)
         if (position := columns.find_label(name, text)) is not None:
             return self._at(position, labels[position])
@@ -149,6 +171,30 @@ class _Typed(Given):
 
 
 @dataclass(frozen=True)
+class _Chosen(Given):
+    """As in `cover=where(slope > 20, forest, cover)`."""
+
+    condition: Expr
+    then: Given
+    otherwise: Given
+
+    @property
+    def is_one_value(self) -> bool:
+        return not self.condition.uses and self.then.is_one_value and self.otherwise.is_one_value
+
+    def level(self, is_also_a_number: bool = False) -> Expr:
+        options, count = [self.then.level(), self.otherwise.level()], len(self.scope.names.columns.labels(self.name))
+        if not self.condition.is_data or any((option.constant or 0) >= count for option in options):
+            what = f"`where` can choose only among the fitted labels of `{self.name}`, and only by the data."
+            raise InputError(what, "Choose between two answers, as in where(x > 0, mu(a=b), mu).", self.node.where)
+        return e.apply("where", self.condition, *options, type=Type.LABEL, like=self.name, origin=origin_of(self.node))
+
+    def number(self, column: Column) -> Expr:
+        options = [self.then.number(column), self.otherwise.number(column)]
+        return e.apply("where", self.condition, *options, type=common_type(options), origin=origin_of(self.node))
+
+
+@dataclass(frozen=True)
 class _Computed(Given):
     value: Expr
 
@@ -172,10 +218,10 @@ class _Computed(Given):
 
     def _among_own_labels(self) -> Expr:
         """A label that the column does not have would pass for its reference level."""
-        recoded = recoded_label(self.scope, self.value, self.name)
-        if len(strange := np.flatnonzero(recoded.values < 0)):
+        recoded, labels = recoded_label(self.scope, self.value, self.name), self._columns.labels(self.name)
+        if len(strange := np.flatnonzero((recoded.values < 0) | (recoded.values >= len(labels)))):
             label = self.scope.columns_for(self.value.like).labels(self.value.like)[strange[0]]
-            fix = suggest(label, self.scope.columns_for(self.name).labels(self.name), "levels")
+            fix = suggest(label, labels, "levels")
             raise InputError(f"`{self.name}` has no level `{label}`, as `{self.value.like}` has.", fix, self.node.where)
         return recoded
 

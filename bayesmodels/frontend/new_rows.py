@@ -10,10 +10,12 @@ from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.data.dataset import ROW
 from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError, Where, listing, suggest
-from bayesmodels.frontend.fitted_groups import has_fixed_prior, read_by_priors, rows_unlike_the_fit
+from bayesmodels.frontend.fitted_groups import has_fixed_prior, read_by_priors, rows_unlike_the_fit, statements
 from bayesmodels.frontend.new_groups import check_new_in_each_row, check_new_labels
 from bayesmodels.frontend.other_rows import (
     AtOtherLevel,
+    StepByStep,
+    changes_by_step,
     from_first_step,
     own_indices,
     own_or_fitted,
@@ -65,6 +67,8 @@ class OnTable(Substitution):
             raise LackingColumns(sorted(self.lacking), self.table, self.names.columns.dataset.names)
         if not self.names.strict:
             return result
+        if any(isinstance(node, e.Forecast) for node in e.walk(result, inline_only=True)):
+            result = StepByStep(self.names, self.table)(result)
         check_new_labels(result, self.table)
         if self.absent_is_new:
             check_new_in_each_row(result, self.table, self.names.columns, _groups(self.names))
@@ -139,7 +143,6 @@ class OnTable(Substitution):
             return super().rewrite(expr)
         unknown, changed = self.names.unknown(expr), self._at_rows(expr)
         if unknown.starts and self.is_past_the_end(changed.at):
-            self._check_steady(unknown)
             return self._drawn(expr, changed)
         if self._is_new_in_each_row(expr) and not unknown.starts:
             return self._drawn(expr, changed)
@@ -189,36 +192,18 @@ class OnTable(Substitution):
         return self.table.error(subscript.name, "has a label that the fit knows nothing of", rows, f"{what} {fix}")
 
     def last_step(self, step: Expr) -> int:
-        if isinstance(step, Column):
+        if isinstance(step, Column) and self._has(step.name):
             return int(np.max(np.nan_to_num(self.table.values(Use(step.name, step.way)))))
         if isinstance(step, e.Apply) and step.function == "-":
             return self.last_step(step.args[0]) - self.last_step(step.args[1])
         return super().last_step(step)
-
-    def _check_steady(self, chain: Unknown) -> None:
-        """A row gives its own step's columns, and says nothing of the steps on the way to it."""
-        fitted = self.names.columns
-        group = tuple(index for index in chain.key.indices if index not in fitted.clocks)
-        for use in sorted(use for use in self._read_at_each_step(chain) if use.column not in chain.key.indices):
-            if not all(own.is_constant_within(use, group) for own in (fitted, self.table) if own.has(use)):
-                what = f"`{chain.name}` cannot be carried on through new rows, since `{use.column}` changes on the way."
-                fix = f"Ask a question that sets the step and `{use.column}`, which then holds at every later step."
-                raise InputError(what, fix, Where(self.table.dataset.tables[0].name))
-
-    def _read_at_each_step(self, unknown: Unknown) -> set[Use]:
-        """By its statement, and by those of the unknowns that are drawn afresh with it, such as a year's effect."""
-        uses = set(unknown.law.uses)
-        for ref in e.walk(unknown.law, inline_only=True):
-            if isinstance(ref, Ref) and self.names.columns.clocks.intersection(ref.at.plate.indices):
-                if not (parent := self.names.unknown(ref)).starts:
-                    uses |= self._read_at_each_step(parent)
-        return uses
 
     def _of_another_row(self, lookup: e.Lookup, column: Column) -> Expr:
         """A column that is lagged or picked has the table's own value, or else the fitted one."""
         fitted, use, own = self.names.columns, Use(column.name, column.way), own_indices(lookup.at)
         if not lookup.at.is_lag:
             picked, is_own = without_own(lookup.at), fitted.is_constant_within(use, own)
+            is_own &= not changes_by_step(self.table, use, lookup.at.plate.indices)
             if not is_own and fitted.is_constant_within(use, picked.plate.indices):  # as the year's rain is
                 lookup = replace(lookup, at=picked)
             elif self._has(column.name) and (is_own or not (picked.uses or any(map(self._has, picked.plate.indices)))):
@@ -291,10 +276,11 @@ class OnTable(Substitution):
         return column
 
     def _check_labels(self, column: Column) -> None:
-        """An unseen label would pass for the reference level."""
-        name, fitted = column.name, self.names.columns
+        """Where the model reads it, an unseen label would pass for the reference level."""
+        name, fitted, use = column.name, self.names.columns, Use(column.name, As.LEVEL)
         if column.way is As.LEVEL and name in fitted.dataset and not self.names.is_index(name):
-            if len(unseen := np.flatnonzero(self.table.values(Use(name, As.LEVEL)) >= len(fitted.labels(name)))):
+            unseen = np.flatnonzero(self.table.values(use) >= len(fitted.labels(name)))
+            if len(unseen) and any(use in statement.uses for statement in statements(self.names)):
                 raise unseen_label(self.table, name, unseen, fitted.labels(name))
 
 

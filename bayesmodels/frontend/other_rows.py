@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from bayesmodels.errors import listing
-from bayesmodels.frontend.substitute import Pick
+from bayesmodels.frontend.scope import Names
+from bayesmodels.frontend.substitute import Pick, Substitution
 from bayesmodels.model import expr as e
 from bayesmodels.model.columns import As, Columns, Use
 from bayesmodels.model.expr import Column, Const, Expr, IndexMap, Lookup
@@ -23,6 +24,13 @@ def reads_another_row(at: IndexMap) -> bool:
     return at.is_lag or 0 < len(own_indices(at)) < len(at.args)
 
 
+def changes_by_step(table: Columns, use: Use, indices: tuple[str, ...]) -> bool:
+    """Whether the table follows its groups through time, and gives the column other values on the way."""
+    group = tuple(index for index in indices if index not in table.clocks)
+    is_listed = all(name in table.dataset for name in (use.column, *indices))
+    return is_listed and group != indices and not table.is_constant_within(use, group)
+
+
 def without_own(at: IndexMap) -> IndexMap:
     others = {index: subscript for index, subscript in zip(at.plate.indices, at.args) if index not in own_indices(at)}
     return replace(at, args=tuple(others.values()), plate=levels_of(*others))
@@ -34,6 +42,46 @@ class AtOtherLevel(Pick):
     def column(self, column: Column) -> Expr:
         is_own = self.names.columns.is_constant_within(Use(column.name, column.way), own_indices(self.at))
         return column if is_own and column.name not in self.subscripts else super().column(column)
+
+
+class StepByStep(Substitution):
+    """In a table that has the clock, each step of a forecast reads the columns of its own row."""
+
+    def __init__(self, names: Names, table: Columns, step: IndexMap | None = None) -> None:
+        super().__init__(names)
+        self.table, self.step = table, step
+
+    def _at(self, drawn: e.Unseen) -> e.Unseen:
+        if not all(index in self.table.dataset for index in self.table.clocks.intersection(drawn.ref.at.plate.indices)):
+            return drawn
+        return drawn.map(StepByStep(self.names, self.table, drawn.ref.at))
+
+    def _has_clock(self, at: IndexMap) -> bool:
+        return not self.table.clocks.isdisjoint(at.plate.indices)
+
+    def rewrite(self, expr: Expr) -> Expr:
+        if isinstance(expr, e.Forecast):
+            return replace(expr, steps={ahead: self._at(step) for ahead, step in expr.steps.items()})
+        if self.step and isinstance(expr, e.Unseen) and self._has_clock(expr.ref.at):  # as a year's effect has
+            return self._at(expr)
+        if self.step and isinstance(expr, Lookup) and isinstance(expr.body, Column) and self._has_clock(expr.at):
+            is_listed = all(name in self.table.dataset for name in (expr.body.name, *expr.at.plate.indices))
+            return own_or_fitted(self.table, expr, expr.body) if is_listed else expr
+        return super().rewrite(expr)
+
+    def column(self, column: Column) -> Expr:
+        if not self.step or column.way not in (As.NUMBER, As.LEVEL):
+            return column
+        use, levels = Use(column.name, column.way), dict(zip(self.step.plate.indices, self.step.args))
+        sources = [own for own in (self.names.columns, self.table) if own.has(use)]
+        group = tuple(index for index in levels if index not in self.table.clocks)
+        if all(own.is_constant_within(use, group) for own in sources):
+            return column
+        # A table of years alone will do, if a setting names the group.
+        levels = {index: level for index, level in levels.items() if index in self.table.dataset}
+        at = IndexMap(tuple(levels.values()), levels_of(*levels))
+        unknown = Lookup(at, Const(0), type=column.type, like=column.like, origin=column.origin)
+        return own_or_fitted(self.table, unknown, column)
 
 
 def from_first_step(guard: Lookup, clocks: frozenset[str]) -> Expr:

@@ -150,7 +150,10 @@ def _off_the_clock(node: Ref | Lookup | Smooth, evaluate: Evaluator, member: int
         step, labels = evaluate.at_members(subscript)[member], columns.labels(index)
         if step >= len(labels):
             what = f"`{text}` lies past the last step, {labels[-1]}{place}."
-            return NoSuchLevel(what, f"Set `{index}` to one step, and set what the data do not give there.", node.where)
+            fix = f"Set `{index}` to one step, and set what the data do not give there."
+            if plate.key.kind is Of.TABLE:
+                fix = f"Give the table a row with its value at every `{index}` on the way, for each group."
+            return NoSuchLevel(what, fix, node.where)
         if step < 0 or (at.is_lag and at.plate.begins_late):
             fix = f"Choose a later `{index}`, or leave out such rows with `if`."
             if plate.key.indices and isinstance(node, Ref):

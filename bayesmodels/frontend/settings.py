@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable, Mapping, Set
 from dataclasses import replace
+from typing import cast
 
 from bayesmodels.catalog import FUNCTIONS
 from bayesmodels.errors import InputError, listing, suggest
 from bayesmodels.frontend.given import Given, given_to
 from bayesmodels.frontend.literals import label_text
 from bayesmodels.frontend.new_rows import OnTable
+from bayesmodels.frontend.other_rows import changes_by_step
 from bayesmodels.frontend.placement import placement
 from bayesmodels.frontend.scope import Names, Scope, origin_of
 from bayesmodels.frontend.shares import denominators
@@ -148,6 +150,11 @@ def _is_unseen(level: Expr, names: Names) -> bool:
     return level.constant is not None and level.constant >= len(names.columns.labels(level.like))
 
 
+def _is_ahead(at: IndexMap, names: Names) -> bool:
+    """Whether it names one step past the last, whatever steps a table's rows have."""
+    return Substitution(names).is_past_the_end(at)
+
+
 class _Setter(Substitution):
     def __init__(
         self,
@@ -199,6 +206,9 @@ class _Setter(Substitution):
             return Pick(self.names, self.group).column(column)
         return self.pick.column(column) if self.pick else column
 
+    def last_step(self, step: Expr) -> int:
+        return self.on_table.last_step(step) if self.on_table else super().last_step(step)
+
     def is_unseen(self, ref: Ref | e.Smooth) -> bool:
         columns, indices = self.names.columns, ref.at.plate.indices
         return any((arg.constant or 0) >= len(columns.labels(index)) for arg, index in zip(ref.at.args, indices))
@@ -215,7 +225,10 @@ class _Setter(Substitution):
         changed = super().rewrite(_rewritten_elsewhere(expr, self._in_reduction) if self._in_reductions else expr)
         if self.on_table and isinstance(changed, Ref | e.Smooth) and self.on_table.draws_from_prior(changed):
             return self._with_prior_set(expr, changed, self.on_table)
-        if isinstance(changed, e.Lookup) and isinstance(changed.body, Column) and self.is_past_the_end(changed.at):
+        if self.on_table and isinstance(changed, Ref) and self.names.unknown(changed).starts:
+            if self.is_past_the_end(changed.at):  # at the table's own steps
+                return self._carried_on(cast(Ref, expr), changed)
+        if isinstance(changed, e.Lookup) and isinstance(changed.body, Column) and _is_ahead(changed.at, self.names):
             return self._ahead(changed, changed.body)
         if changed is expr:
             return expr
@@ -263,11 +276,15 @@ class _Setter(Substitution):
         columns, indices = self.names.columns, lookup.at.plate.indices
         if column.name in (*indices, *self.names.outcomes) or column.way not in (As.NUMBER, As.LEVEL):
             return lookup
-        if column.name in self.columns:
-            return self.column(column) if self.columns[column.name].is_one_value else lookup
-        group = tuple(index for index in indices if index not in columns.clocks)
-        is_of_group = columns.is_constant_within(Use(column.name, column.way), group)
-        return self._within_the_clock(lookup) if is_of_group else lookup
+        if given := self.columns.get(column.name):
+            if self.on_table and not given.is_one_value:
+                what = f"`{column.name}` is lagged in a forecast, so it can be set only to one value."
+                self.names.doubt(what, "Give each scenario a table of its own.", given.node.where)
+            return self.column(column) if given.is_one_value else lookup
+        use, group = Use(column.name, column.way), tuple(index for index in indices if index not in columns.clocks)
+        if self.on_table and changes_by_step(self.on_table.table, use, indices):
+            return lookup
+        return self._within_the_clock(lookup) if columns.is_constant_within(use, group) else lookup
 
     def _check_types(self, changed: e.Apply, original: Expr) -> None:
         for new, old in zip(changed.args[: CONDITIONS_TAKEN.get(changed.function, 0)], original.inline):

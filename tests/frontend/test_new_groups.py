@@ -131,3 +131,18 @@ def test_rows_are_new_sites_beside_a_treatment_or_an_effect_of_each_row(tmp_path
     total = answers(analysis, "sum(mu(c=0), over=grid)", 4000, s=[1])["Q"]
     assert total.var() == pytest.approx(2, rel=0.1)
     assert answers(analysis, "sum(mu, over=grid)")
+
+
+@pytest.mark.parametrize("mean", ["(bird == owl)", "dot(c, bird)\nc ~ Normal(0, 1)"])
+def test_a_label_is_set_in_some_rows(tmp_path, mean):
+    analysis = with_grid(tmp_path, mean, {"bird": ["jay"] * 3, "later": ["jay", "owl", "owl"], "forest": [1, 2, 3]})
+    assert answers(analysis, "sum(mu(bird=where(forest > 3, owl, bird)), over=row)")["Q"] == 6 + 3
+    assert answers(analysis, "sum(mu(bird=where(forest > 2, later, bird)), over=grid)")["Q"] == 1
+
+
+def test_a_column_that_the_model_does_not_read_may_have_other_labels(tmp_path):
+    grid = {"bird": ["owl", "tit"], "later": "tit", "forest": [1, 2]}
+    assert answers(with_grid(tmp_path, "forest", grid), "sum(mu, over=grid, where=(bird == tit))")["Q"] == 2
+    for term in ("mu", "mu(bird=tit)", "mu(bird=later)"):
+        with pytest.raises(InputError, match="tit"):
+            with_grid(tmp_path, "forest * (bird == owl)", grid).question(f"sum({term}, over=grid)")

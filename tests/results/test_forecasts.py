@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import unfitted
 from models import load
 from unfitted import answers, values_of
 
@@ -71,10 +72,37 @@ def test_an_outcome_is_forecast_with_its_groups_own_columns():
     assert drawn(model, "mean(y(lake=B, year=4), over=row)").mean() == pytest.approx(4 + 2 * 3, abs=0.1)
 
 
-def test_a_new_rows_column_does_not_stand_for_earlier_steps_through_their_effects():
-    model = "b ~ Normal(0, 1)\ne[lake, year] ~ Normal(b * rain, 1)\n" + WALK + "Normal(x[lake, year - 1] + e, 1)"
-    with pytest.raises(bm.InputError, match="`rain` changes on the way"):
-        predicted(model, {"lake": ["A", "A"], "year": [3, 4], "rain": [10, 100]})
+AHEAD = {"lake": list("BAAB"), "year": [4, 3, 4, 3], "rain": [400, 10, 100, 40], "area": [8, 2, 5, 6]}
+
+
+@pytest.mark.parametrize(
+    ("gain", "totals"),
+    [
+        ("rain", [440, 10, 110, 40]),
+        ("area", [14, 2, 7, 6]),
+        ("rain[lake, year - 1]", [44, 7, 17, 4]),
+        ("area[lake, year - 1]", [9, 1, 3, 3]),
+        ("e + e[lake, year - 1]", [4 + 80 + 400, 2 + 10, 2 + 20 + 100, 4 + 40]),
+    ],
+)
+def test_each_step_of_a_forecast_reads_its_own_row(tmp_path, gain, totals):
+    effect = "b ~ Normal(0, 1)\ne[lake, year] ~ Normal(b * rain, 1e-9)\n" if gain.startswith("e") else ""
+    model, expected = f"{effect}{WALK}Normal(x[lake, year - 1] + {gain}, 1e-9)", np.add([4, 2, 2, 4], totals)
+    assert predicted(model, AHEAD)["y_expected_mean"].tolist() == pytest.approx(expected)
+    with pytest.raises(bm.InputError, match="every `year` on the way"):
+        predicted(model, pd.DataFrame(AHEAD).drop(index=1))
+    pd.DataFrame(AHEAD).to_csv(tmp_path / "ahead.csv", index=False)
+    analysis = unfitted.load({"model": model, "data": LAKES, "tables": {"ahead": str(tmp_path / "ahead.csv")}})
+    found = answers(analysis, "sum(x(year=4), over=ahead, by=[lake, year])")
+    assert np.ravel(list(found.values())) == pytest.approx(expected[[2, 2, 0, 0]])
+
+
+def test_a_setting_reaches_the_steps_that_a_table_lists(tmp_path):
+    pd.DataFrame(AHEAD).to_csv(tmp_path / "ahead.csv", index=False)
+    model = WALK + "Normal(x[lake, year - 1] + rain, 1)"
+    analysis = unfitted.load({"model": model, "data": LAKES, "tables": {"ahead": str(tmp_path / "ahead.csv")}})
+    found = answers(analysis, "sum(x(rain=2 * rain) - x, over=ahead, by=year)")
+    assert np.ravel(list(found.values())) == pytest.approx([50, 550])
 
 
 def test_a_lag_on_new_rows_reads_them_before_the_fitted_ones():
@@ -86,7 +114,7 @@ def test_a_lag_on_new_rows_reads_them_before_the_fitted_ones():
 @pytest.mark.parametrize(
     ("step", "rows", "reason"),
     [
-        ("x[lake, year - 1] + rain", {"lake": ["A"], "year": [5], "rain": [1]}, "changes on the way"),
+        ("x[lake, year - 1] + rain", {"lake": ["A"], "year": [5], "rain": [1]}, "every `year` on the way"),
         ("x[lake, year - 1]", {"lake": ["C"], "year": [5]}, "label that the fitted data do not have"),
         ("x[lake, year - 1]", {"lake": ["A", "A"], "year": [5, 0]}, "does not have"),
         ("x[lake, year - 1]", {"lake": ["A"], "year": [1000]}, "steps ahead"),
