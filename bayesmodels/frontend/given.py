@@ -52,7 +52,7 @@ class Given:
     def _columns(self) -> Columns:
         """Those whose labels it can take. A table may add groups, but another label would pass for the reference."""
         names = self.scope.names
-        is_closed = self.name in names.columns.dataset and not names.is_index(self.name)
+        is_closed = names.strict and self.name in names.columns.dataset and not names.is_index(self.name)
         return names.columns if is_closed else self.scope.columns_for(self.name)
 
     @property

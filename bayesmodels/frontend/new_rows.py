@@ -65,10 +65,10 @@ class OnTable(Substitution):
         result = self(expr)
         if self.lacking:
             raise LackingColumns(sorted(self.lacking), self.table, self.names.columns.dataset.names)
-        if not self.names.strict:
-            return result
         if any(isinstance(node, e.Forecast) for node in e.walk(result, inline_only=True)):
             result = StepByStep(self.names, self.table)(result)
+        if not self.names.strict:
+            return result
         check_new_labels(result, self.table)
         if self.absent_is_new:
             check_new_in_each_row(result, self.table, self.names.columns, _groups(self.names))
@@ -211,7 +211,8 @@ class OnTable(Substitution):
         if not all(map(self._has, (column.name, *lookup.at.plate.indices))):
             return lookup.map(self)
         self._check_labels(column)
-        return own_or_fitted(self.table, lookup.map(self), column)
+        lookup = lookup.map(self)
+        return own_or_fitted(self.table, lookup.at, column, lookup)
 
     def prior_at(self, ref: Ref) -> Expr:
         if self._forecast is None and reads_another_row(ref.at):

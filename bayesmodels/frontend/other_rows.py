@@ -66,7 +66,7 @@ class StepByStep(Substitution):
             return self._at(expr)
         if self.step and isinstance(expr, Lookup) and isinstance(expr.body, Column) and self._has_clock(expr.at):
             is_listed = all(name in self.table.dataset for name in (expr.body.name, *expr.at.plate.indices))
-            return own_or_fitted(self.table, expr, expr.body) if is_listed else expr
+            return own_or_fitted(self.table, expr.at, expr.body, expr) if is_listed else expr
         return super().rewrite(expr)
 
     def column(self, column: Column) -> Expr:
@@ -80,8 +80,13 @@ class StepByStep(Substitution):
         # A table of years alone will do, if a setting names the group.
         levels = {index: level for index, level in levels.items() if index in self.table.dataset}
         at = IndexMap(tuple(levels.values()), levels_of(*levels))
-        unknown = Lookup(at, Const(0), type=column.type, like=column.like, origin=column.origin)
-        return own_or_fitted(self.table, unknown, column)
+        if self.names.strict:
+            unlisted = Lookup(at, Const(0), type=column.type, like=column.like, origin=column.origin)
+            return own_or_fitted(self.table, at, column, unlisted)
+        # An older saved fit may rest on a row's own value, at a step for which the table has none or several.
+        if len(self.table.varying_rows(use, at.plate.indices)):
+            return column
+        return own_or_fitted(self.table, at, column, column)
 
 
 def from_first_step(guard: Lookup, clocks: frozenset[str]) -> Expr:
@@ -95,11 +100,11 @@ def from_first_step(guard: Lookup, clocks: frozenset[str]) -> Expr:
     return replace(guard, at=replace(guard.at, args=(step,), plate=levels_of(clock)))
 
 
-def own_or_fitted(table: Columns, fitted: Lookup, column: Column) -> Expr:
-    """The table's own value of a column at the level that `fitted` leads to, if it has one there."""
-    indices, use = fitted.at.plate.indices, Use(column.name, column.way)
+def own_or_fitted(table: Columns, at: IndexMap, column: Column, fitted: Expr) -> Expr:
+    """The table's own value of a column at the level that `at` leads to, if it has one there."""
+    indices, use = at.plate.indices, Use(column.name, column.way)
     if len(rows := table.varying_rows(use, indices)):
-        what = f"is lagged or picked, so it must have one value for each {listing(indices)}"
+        what = f"is read at other steps or levels, so it must have one value for each {listing(indices)}"
         raise table.error(column.name, what, rows, "Give each scenario a table of its own.")
     values = table.values(use)
     if not np.any(is_given := ~np.isnan(values) & (table.groups(indices) >= 0)):
@@ -107,7 +112,7 @@ def own_or_fitted(table: Columns, fitted: Lookup, column: Column) -> Expr:
     # Each subscript becomes a digit of one key. The last digit is for a level that the table does not have.
     key: Expr = Const(0)
     keys = np.zeros(is_given.sum())
-    for index, subscript in zip(indices, fitted.at.args):
+    for index, subscript in zip(indices, at.args):
         levels, digits = np.unique(table.values(Use(index, As.LEVEL))[is_given], return_inverse=True)
         digit = e.Recode(subscript, levels, np.arange(len(levels), dtype=float), len(levels))
         key = e.apply("+", e.apply("*", key, Const(len(levels) + 1)), digit)

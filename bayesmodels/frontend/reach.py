@@ -151,7 +151,8 @@ def _off_the_clock(node: Ref | Lookup | Smooth, evaluate: Evaluator, member: int
         if step >= len(labels):
             what = f"`{text}` lies past the last step, {labels[-1]}{place}."
             fix = f"Set `{index}` to one step, and set what the data do not give there."
-            if plate.key.kind is Of.TABLE:
+            is_column = isinstance(node, Lookup) and isinstance(node.body, Column | e.Const)
+            if is_column and plate.key.kind is Of.TABLE:
                 fix = f"Give the table a row with its value at every `{index}` on the way, for each group."
             return NoSuchLevel(what, fix, node.where)
         if step < 0 or (at.is_lag and at.plate.begins_late):

@@ -8,7 +8,10 @@ from models import load
 from unfitted import answers, values_of
 
 import bayesmodels as bm
+from bayesmodels.errors import Source
+from bayesmodels.frontend.questions import Questions
 from bayesmodels.inference.posterior import Posterior
+from bayesmodels.language.parser import parse_expression
 from bayesmodels.results.predict import Prediction
 
 DRAWS = 4000
@@ -103,6 +106,16 @@ def test_a_setting_reaches_the_steps_that_a_table_lists(tmp_path):
     analysis = unfitted.load({"model": model, "data": LAKES, "tables": {"ahead": str(tmp_path / "ahead.csv")}})
     found = answers(analysis, "sum(x(rain=2 * rain) - x, over=ahead, by=year)")
     assert np.ravel(list(found.values())) == pytest.approx([50, 550])
+
+
+@pytest.mark.parametrize(("rows", "expected"), [([1, 2], 2 * (2 + 110)), ([2], 2 + 200)])
+def test_a_saved_fit_reads_the_steps_too_and_else_each_rows_own(tmp_path, rows, expected):
+    pd.DataFrame(AHEAD).iloc[rows].to_csv(tmp_path / "ahead.csv", index=False)
+    model = WALK + "Normal(x[lake, year - 1] + rain, 1e-9)"
+    keys = {"model": model, "data": LAKES, "tables": {"ahead": str(tmp_path / "ahead.csv")}}
+    model, question = unfitted.load(keys).model, parse_expression(Source.typed("sum(x(year=4), over=ahead)", ""))
+    (total,) = Questions(model, strict=False).question(question).parts
+    assert model.evaluator(total.plate, values_of(model, {}))(total.expr) == pytest.approx(expected)
 
 
 def test_a_lag_on_new_rows_reads_them_before_the_fitted_ones():
