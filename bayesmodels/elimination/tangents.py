@@ -1,7 +1,6 @@
 """The coordinates of a chain whose steps are curved, as in a Ricker model."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -23,19 +22,11 @@ class TangentTransform(PathTransform):
     def _standardised(self) -> list[Statement]:
         return self.path.with_tangents
 
-    @cached_property
-    def _anchor(self) -> np.ndarray:
-        assert self.centring and self.centring.anchor is not None
-        return self.centring.anchor
-
     def _scaled(self, value: Array) -> Array:
         return np.log(value) if self.path.is_logged else value
 
-    def _unscaled(self, scaled: Array) -> Array:
-        return np.exp(scaled) if self.path.is_logged else scaled
-
     def _with_given(self, scaled: Array, given: Array) -> Array:
-        return given + (1 - self.is_given) * self._unscaled(scaled)
+        return given + (1 - self.is_given) * (np.exp(scaled) if self.path.is_logged else scaled)
 
     def constrain(self, free: Array) -> tuple[Array, Array]:
         given, log_jacobian = self.given(free)
@@ -50,7 +41,8 @@ class TangentTransform(PathTransform):
 
     def _prior(self, given: Array) -> Moves:
         """It is 0 at the given members, which may have no log. The step after one reads its value, not its anchor."""
-        anchor = self._scaled(self._anchor)
+        assert self.centring and self.centring.anchor is not None
+        anchor = self._scaled(self.centring.anchor)
         before, nudge = take(anchor, self.path.timeline.neighbours(-1)), np.float64(NUDGE * (np.abs(anchor).max() or 1))
         at_anchor, nudged = self._with_given(anchor, given), self._with_given(anchor + nudge, given)
         slopes = shift = sd = np.zeros(len(anchor))
