@@ -26,7 +26,7 @@ def hypothesis_models(analysis: Analysis, variant: list[Statement] | None = None
                 raise InputError(f"the hypothesis `{label}` cannot be tested without data.", "Add data, or remove it.")
             models[label] = other = unasked.varied([*(variant or []), *overrides]).model
             # An improper prior has an arbitrary constant, which cancels only if both models have the very same prior.
-            ours, theirs = model.improper, other.improper
+            ours, theirs = _improper(model), _improper(other)
             if tested := [name for name in ours | theirs if ours.get(name) != theirs.get(name)]:
                 shown = listing(f"`{name}`" for name in tested)
                 what = f"`{label}` has no Bayes factor, because the prior of {shown} is improper."
@@ -39,6 +39,14 @@ def hypothesis_models(analysis: Analysis, variant: list[Statement] | None = None
             check_same_measure({"the model": model, f"the hypothesis `{label}`": other})
     problems.raise_any()
     return models
+
+
+def _improper(model: Model) -> dict[str, tuple[list[str], list[str]]]:
+    """Each such prior, with the numbers that have it: a hypothesis may fix only some of a list."""
+    return {
+        model.unknowns[name].part_of or name: (texts, list(model.element_names(name)))
+        for name, texts in model.improper.items()
+    }
 
 
 def _rows(model: Model) -> dict[str, bytes]:

@@ -478,3 +478,11 @@ def test_a_broad_prior_that_no_data_touch_outweighs_them():
     fit = bm.fit(load(f"{MEAN}\nq ~ Beta(1.5, 1.5)", {"y": [1.0, 2]}, questions={"both": "mu * q"}))
     power = bm.sweep(fit).power.set_index("quantity")
     assert power.at["q", "prior"] < 0.05 and power.at["q", "diagnosis"] == "the prior outweighs the data"
+
+
+@pytest.mark.parametrize("override", [{"b[x]": 0}, {"y": "Normal(a[g] + dot(b, x, w), 1)"}, {"a[v]": "a[u]"}])
+def test_no_number_with_a_flat_prior_is_in_only_one_side_of_a_bayes_factor(override):
+    data = {"y": [1.0, 2, 4, 3], "x": [0.0, 1, 3, 2], "z": [1.0, 0, 5, 2], "w": [2.0, 7, 1, 1], "g": list("uuvv")}
+    model = "y ~ Normal(a[g] + dot(b, x, z), 1)\na[g] ~ Flat()\nb ~ Flat()"
+    with pytest.raises(bm.InputError, match=r"the prior of `[ab]` is improper"):
+        bm.fit(load(model, data, hypotheses={"other": override}))

@@ -80,7 +80,7 @@ def _figure(analysis: Analysis, check: Check) -> Figure:
         draw = partial(plots.prior_predictive, table=check.prior, seen=check.observed_range, x_name=x, y_name=y)
         alt = f"What the priors imply for {x}, beside the data."
         panels.append(Panel(f"prior-predictive-{check.outcome}", alt, draw, (dated, False)))
-        caption = "Prior predictive: what the priors alone imply. "
+        caption = "Prior predictive: data simulated from the priors. "
         if check.invalid:
             caption += f"It leaves out {brief(100 * check.invalid, 2)}% of the values, which could not be simulated. "
     for kind, table in check.tables.items():

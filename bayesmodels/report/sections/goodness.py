@@ -35,7 +35,7 @@ def verdict(goodness: Goodness, is_trusted: bool) -> Status:
     if goodness.fits is None:
         return Status("warn", NOT_JUDGED, "These data allow no check.")
     checks = counted(len(goodness.table), "check")
-    return Status("good", FITS, f"Simulated data matched the real data in {checks}, listed under Predictive checks.")
+    return Status("good", FITS, f"It passed {checks} against simulated data, listed under Predictive checks.")
 
 
 def _advice(misfits: pd.DataFrame) -> list[str]:
@@ -148,7 +148,7 @@ def verdict_on_levels(goodness: Goodness, column: str) -> Status:
         return Status("warn", NOT_JUDGED, "That takes a trusted fit, of data that allow a check.")
     failed, count = level_counts(goodness)
     if not failed:
-        return Status("good", FITS, f"Simulated data matched the real data at {counted(count, 'level')}.")
+        return Status("good", FITS, f"It passed its checks against simulated data at {counted(count, 'level')}.")
     where = f"see the predictive checks of `{column}` {joined([f'“{label}”' for label in failed])}."
     share = f"{len(failed):,} of {counted(count, 'level')} failed a check"
     if goodness.fits:
