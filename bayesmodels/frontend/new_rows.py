@@ -125,6 +125,9 @@ class OnTable(Substitution):
         return True
 
     def rewrite(self, expr: Expr) -> Expr:
+        if isinstance(expr, e.IndexMap) and expr.plate.kind is Of.TABLE and all(map(self._has, expr.plate.indices)):
+            if expr.is_own:
+                return expr  # a table's totals go by its own labels, which the fit need not have
         if isinstance(expr, e.Lookup) and isinstance(expr.body, Const) and expr.at.uses:
             return from_first_step(expr, self.table.clocks).map(self)
         if isinstance(expr, e.Lookup) and isinstance(expr.body, Column) and reads_another_row(expr.at):
@@ -142,13 +145,11 @@ class OnTable(Substitution):
         if not isinstance(expr, Ref) or not expr.at.plate.indices:
             return super().rewrite(expr)
         unknown, changed = self.names.unknown(expr), self._at_rows(expr)
-        if unknown.starts and self.is_past_the_end(changed.at):
-            return self._drawn(expr, changed)
-        if self._is_new_in_each_row(expr) and not unknown.starts:
-            return self._drawn(expr, changed)
-        if can_be_drawn(unknown, self.names) and (self._has_unseen(expr) or self.is_past_the_end(changed.at)):
-            return self._drawn(expr, changed)
-        return changed
+        is_drawn = self.is_past_the_end(changed.at)
+        if not unknown.starts:
+            is_unseen = can_be_drawn(unknown, self.names) and (is_drawn or self._has_unseen(expr))
+            is_drawn = is_unseen or self._is_new_in_each_row(expr)
+        return self._drawn(expr, changed) if is_drawn else changed
 
     def _at_rows(self, ref: Ref) -> Ref:
         unknown = self.names.unknown(ref)
@@ -251,7 +252,8 @@ class OnTable(Substitution):
         return e.apply("+", e.apply("*", level, Const(len(columns))), Const(first))
 
     def _fitted_columns_in(self, expr: Expr) -> list[str]:
-        return [use.column for use in expr.uses if self._has(use.column) and use.column in self.names.columns.dataset]
+        indices = (use.column for use in expr.uses if self.names.is_index(use.column))
+        return [name for name in indices if self._has(name) and name in self.names.columns.dataset]
 
     def _has_unseen(self, ref: Ref | e.IndexMap) -> bool:
         fitted, read = self.names.columns, self._fitted_columns_in(ref)

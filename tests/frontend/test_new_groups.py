@@ -146,3 +146,12 @@ def test_a_column_that_the_model_does_not_read_may_have_other_labels(tmp_path):
     for term in ("mu", "mu(bird=tit)", "mu(bird=later)"):
         with pytest.raises(InputError, match="tit"):
             with_grid(tmp_path, "forest * (bird == owl)", grid).question(f"sum({term}, over=grid)")
+
+
+def test_a_condition_that_chooses_an_area_makes_no_new_one(tmp_path):
+    pd.DataFrame({"site": SITES[:-1], "neighbour": SITES[1:]}).to_csv(tmp_path / "pairs.csv", index=False)
+    tables = {name: str(tmp_path / f"{name}.csv") for name in ("grid", "pairs")}
+    grid = {"site": ["1.1", "Zürich"], "rain": [1, 2]}
+    analysis = with_grid(tmp_path, "area\narea[site] ~ ICAR(pairs, sd=s)", grid, tables=tables)
+    found = answers(analysis, "sum(mu(site=where(rain > 1, S01, site)), over=grid) - area[S01] - area['1.1']")
+    assert found["Q"] == pytest.approx(0)

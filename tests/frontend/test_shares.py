@@ -44,6 +44,8 @@ def test_other_rows_do_not_take_the_fitted_sum(tmp_path, rows):
         analysis.question("sum(p, over=sets)")
     found = answers(analysis, "sum(w, over=sets, by=[trip, mode]) / sum(w, over=sets, by=trip)")
     assert np.ravel(list(found.values())) == pytest.approx(softmax(-rows["cost"].to_numpy()))
+    found = answers(analysis, "mean(w / sum(w, over=sets, by=trip), over=sets, by=mode)")
+    assert np.ravel(list(found.values())) == pytest.approx(softmax(-rows["cost"].to_numpy()))
 
 
 @pytest.mark.parametrize("effect", ["s * u * cost", "cost * u / s"])
