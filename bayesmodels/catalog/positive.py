@@ -110,7 +110,7 @@ class Exponential(Family):
 
     rate: Positive
     support = NON_NEGATIVE
-    aliases = {"lambda": "rate", "lam": "rate", "scale": "mean"}
+    aliases = {"lambda": "rate", "lam": "rate", "scale": "mean", "mu": "mean"}
     forms = {("mean",): lambda mean: {"rate": 1.0 / mean}}
     log_concave = True
     pymc = ["Exponential(lam=rate)", "Exponential(scale=mean)"]
@@ -271,6 +271,7 @@ class Weibull(Family):
     shape: Positive
     scale: Positive
     support = POSITIVE
+    aliases = {"mu": "mean"}
     forms = {
         ("mean", "shape"): lambda mean, shape: {
             "shape": shape,

@@ -27,9 +27,11 @@ def squeezed(name: str) -> str:
     return name.replace("_", "").replace(".", "").lower()
 
 
+_BY_NAME = {squeezed(name): family for family in FAMILIES.values() for name in (family.name, *family.other_names)}
+
+
 def find_family(name: str) -> type[Family] | None:
-    name = squeezed(habits.SAME_EVERYWHERE.get(name, name))
-    return next((f for f in FAMILIES.values() if name in map(squeezed, (f.name, *f.other_names))), None)
+    return _BY_NAME.get(squeezed(habits.SAME_EVERYWHERE.get(name, name)))
 
 
 def process_in(node: Node) -> type[ProcessFamily] | None:

@@ -5,21 +5,35 @@ from collections.abc import Iterator, Set
 from contextlib import suppress
 
 from bayesmodels.catalog import Family
+from bayesmodels.catalog.bounded import Beta
 from bayesmodels.catalog.composite import Censored
+from bayesmodels.catalog.counts import BetaBinomial, NegativeBinomial
 from bayesmodels.catalog.domains import REAL
-from bayesmodels.catalog.positive import HalfNormal, LogNormal
+from bayesmodels.catalog.functions import OTHER_NAMES
+from bayesmodels.catalog.positive import Gamma, HalfNormal, InverseGamma, LogNormal, Weibull
 from bayesmodels.catalog.real import Normal, StudentT
 from bayesmodels.errors import InputError
 from bayesmodels.frontend.declarations import Declarations
-from bayesmodels.frontend.laws import bind, usage
+from bayesmodels.frontend.laws import bind, find_family, usage
 from bayesmodels.language import syntax
-from bayesmodels.language.syntax import Binary, Call, Index, Name, Node, Number, Unary
+from bayesmodels.language.syntax import Binary, Call, Index, Name, Node, Number, Statement, Unary
 from bayesmodels.language.text import to_text
 
-TELLING_NAMES = ("mean", "shape", "scale", "rate", "df", "var", "variance", "precision")
+TELLING_NAMES = ("mean", "shape", "scale", "rate", "df", "mu", "sigma", "nu")
 """Others, such as `tau` and `b`, mean different things to different people."""
 SQUARES = {2.0: "variance", -2.0: "precision"}
+NAMES_OF_SQUARES = dict.fromkeys(("var", "variance", "vi"), "variance") | dict.fromkeys(
+    ("prec", "precision"), "precision"
+)
+VAGUE = 0.1
+"""At or below this, `tau ~ Gamma(e, e)` is the prior that BUGS gives a precision."""
 END_WITH_AN_SD = (Normal, LogNormal, HalfNormal, StudentT)
+WITH_A_CHANCE = {
+    Beta: "For a mean of p, write Beta(mean=p, n=phi).",
+    BetaBinomial: "For a mean share of p, write BetaBinomial(n, p * phi, (1 - p) * phi).",
+    NegativeBinomial: "For the failures before r successes, write NegativeBinomial(r * (1 - p) / p, r).",
+}
+"""Other books give these a probability as an argument."""
 
 
 def check_positions(declarations: Declarations) -> None:
@@ -27,14 +41,15 @@ def check_positions(declarations: Declarations) -> None:
     for statement in (own for own in declarations.written if own.relation == "~"):
         for call, family, given in _laws_in(statement.right):
             with declarations.problems.gathering(call.where):
-                if call.name == "neg_binomial" and call.args:
+                if call.name == "neg_binomial":
                     what = "Stan's `neg_binomial` takes a shape and a rate, and the one here a mean and a shape."
                     raise InputError(what, usage(family))
                 if family is Censored and len(call.args) == 2 and "right" not in given:
                     _check_side(call.args[1])
                 for role, argument in given.items():
                     is_repeated = list(given.values()).count(argument) > 1  # Gamma(shape, shape) has the mean 1
-                    if any(argument is own for own in call.args) and not is_repeated:
+                    if argument in call.args and isinstance(argument, Name | Index) and not is_repeated:
+                        _check_chance(family, role, argument, call, declarations)
                         _check_name(family, role, argument)
                 if family in END_WITH_AN_SD and len(call.args) >= len(family.parameters):
                     _check_sd(family, call, squares, declarations)
@@ -54,35 +69,59 @@ def _check_side(mark: Node) -> None:
         raise InputError(what, fix)
 
 
-def _check_name(family: type[Family], role: str, argument: Node) -> None:
-    if not isinstance(argument, Name | Index) or argument.name not in TELLING_NAMES:
-        return
+def _check_name(family: type[Family], role: str, argument: Name | Index) -> None:
     meant = family.aliases.get(argument.name, argument.name)
-    is_other = meant != role and any(meant in form for form in (family.parameters, *family.forms))
-    if is_other and family.parameters[role] is not REAL:  # a location may be that of any quantity
+    if argument.name not in TELLING_NAMES or meant == role:
+        return
+    if family.parameters[role] is REAL and family is not StudentT:  # a leading location may be that of any quantity
+        return
+    is_rate_of_jags = family is Weibull and meant == "rate"
+    if is_rate_of_jags or any(meant in form for form in (family.parameters, *family.forms)):
         text = to_text(argument)
         what = f"`{text}` stands where {family.name} takes its `{role}`."
-        raise InputError(what, f"Name the arguments, with {meant}={text} or {role}={text}. {usage(family)}")
+        raise InputError(what, f"{usage(family)} If it is the `{role}`, write {role}={text}.")
+
+
+def _check_chance(family: type[Family], role: str, given: Name | Index, call: Call, declarations: Declarations) -> None:
+    if family in WITH_A_CHANCE and _is_chance(declarations.statements.get(given.name), call):
+        text = to_text(given)
+        what = f"`{text}` is a probability, but stands where {family.name} takes its `{role}`."
+        raise InputError(what, f"{WITH_A_CHANCE[family]} If it is the `{role}`, write {role}={text}.")
+
+
+def _is_chance(statement: Statement | None, user: Call) -> bool:
+    match statement:
+        case Statement(link="logit" | "probit" | "cloglog"):
+            return True
+        case Statement(right=Call("Uniform" | "dunif", (Number(0), Number(1)))):
+            return True
+        case Statement(right=Call(name)):
+            return find_family(name) is Beta or OTHER_NAMES.get(name, name) == "inv_logit"
+        case Statement(right=Binary("/", Name() as part, Binary("+", one, other))):  # p = r / (r + mu)
+            return part in (one, other) and part in user.args
+    return False
 
 
 def _check_sd(family: type[Family], call: Call, squares: dict[str, str], declarations: Declarations) -> None:
     *others, sd = call.args
     name, power = _as_power(sd, declarations.statements.keys() - declarations.dataset.names)
     kind = squares.get(name) if power == 1 else SQUARES.get(power)
+    if isinstance(sd, Name | Index):  # a column too
+        kind = NAMES_OF_SQUARES.get(sd.name, kind)
     text, start = to_text(sd), f"{family.name}({''.join(f'{to_text(other)}, ' for other in others)}"
     if isinstance(sd, Binary) and sd.op == "^" and sd.right == Number(2):
         kind, fix = "variance", f"Write {start}{to_text(sd.left)})"
         fix += f" or {start}var={text})." if family is Normal else "."
     else:
         fix = f"Write {start}{kind}={text})." if family is Normal else "Give the standard deviation."
-        fix += f" If it is a standard deviation, write {list(family.parameters)[-1]}={text}."
     if kind:
+        fix += f" If it is a standard deviation, write {list(family.parameters)[-1]}={text}."
         what = f"{family.name} takes a standard deviation here, but `{text}` looks like a {kind}."
         raise InputError(what, fix, sd.where)
 
 
 def _named_squares(declarations: Declarations) -> Iterator[tuple[str, str]]:
-    """`tau` is a precision by `tau = pow(sigma, -2)`, and also by `sigma = 1 / sqrt(tau)`."""
+    """`tau` is a precision by `tau = pow(sigma, -2)`, by `sigma = 1 / sqrt(tau)`, or by its prior."""
     names = declarations.statements.keys() - declarations.dataset.names
     for statement in (own for own in declarations.written if own.relation == "=" and not own.link):
         name, power = _as_power(statement.right, names)
@@ -90,6 +129,13 @@ def _named_squares(declarations: Declarations) -> Iterator[tuple[str, str]]:
             yield statement.name, SQUARES[power]
         elif power and 1 / power in SQUARES:
             yield name, SQUARES[1 / power]
+    for statement in declarations.written:
+        match statement.right:
+            case Call(law, (Number(shape), Number(rate))) if find_family(law) is Gamma and shape == rate <= VAGUE:
+                if statement.name.startswith(("tau", "prec")):
+                    yield statement.name, "precision"
+            case Call(law) if find_family(law) is InverseGamma and statement.name.endswith(("2", "sq")):
+                yield statement.name, "variance"
 
 
 def _as_power(node: Node, names: Set[str]) -> tuple[str, float]:

@@ -10,7 +10,6 @@ from bayesmodels.catalog.bounded import VonMises
 from bayesmodels.catalog.choices import Categorical, Choice, Ordered
 from bayesmodels.catalog.composite import Rescaled
 from bayesmodels.catalog.counts import Bernoulli, Binomial, DiscreteUniform
-from bayesmodels.catalog.real import Normal
 from bayesmodels.data.dataset import ROW
 from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError, Problems, listing, suggest
@@ -34,6 +33,7 @@ from bayesmodels.model.variables import Outcome, Unknown
 
 LARGEST_ANGLE_BELOW_A_HALF_TURN = 3.15
 DEPTH_OF_A_STATEMENT = 3
+CENTRES_AND_SPREADS = (("mean", "sd"), ("mean", "var"), ("loc", "scale"), ("meanlog", "sdlog"))
 
 
 class Resolver(Names):
@@ -216,10 +216,9 @@ class Resolver(Names):
         if is_chain(name, self.declarations):
             starts = resolve_starts(name, self.declarations, scope)
             return replace(unknown, key=chain_key(name, self.declarations), starts=starts)
-        sd = law.arguments.get("sd") if law.family is Normal and key != SINGLE else None
-        if sd and not isinstance(sd, Const) and is_zero(sd):
+        if key != SINGLE and (centre := _centre_without_spread(law)):
             self.collapsed.add(name)
-            return Named(Named(law.arguments["mean"], plate=key), name, origin=Origin(name, statement.where))
+            return Named(Named(centre, plate=key), name, origin=Origin(name, statement.where))
         return unknown
 
     def _entries(self, name: str) -> tuple[list[str] | None, bool]:
@@ -295,6 +294,15 @@ class Resolver(Names):
         if law.family is Ordered and not column.type.levels:
             raise InputError(f"the order of the classes of `{name}` is not known.", order_advice(name, labels))
         return law, tuple(labels)
+
+
+def _centre_without_spread(law: Law) -> Expr | None:
+    """What is left of group effects when `tau: 0` pins their spread."""
+    for centre, spread in CENTRES_AND_SPREADS:
+        if {centre, spread} <= law.arguments.keys():
+            if not isinstance(law.arguments[spread], Const) and is_zero(law.arguments[spread]):
+                return e.apply("exp", law.arguments[centre]) if centre == "meanlog" else law.arguments[centre]
+    return None
 
 
 def _check_limits(outcome: str, law: Law) -> None:

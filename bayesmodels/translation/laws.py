@@ -22,7 +22,7 @@ from bayesmodels.catalog.counts import BetaBinomial, Hypergeometric
 from bayesmodels.catalog.domains import LAW, LAWS, NON_NEGATIVE, NUMBERS, REAL, Domain
 from bayesmodels.catalog.positive import Gamma, HalfFlat, HalfStudentT
 from bayesmodels.catalog.real import Flat, SkewNormal
-from bayesmodels.model.expr import Column, Const, Expr, Items, Law, laws_in, unwrap
+from bayesmodels.model.expr import Column, Const, Expr, Items, Law, apply, laws_in, unwrap
 from bayesmodels.model.plates import Plate
 from bayesmodels.translation.code import Code, as_code, call, listed, literal, quoted
 from bayesmodels.translation.expressions import CALLS, Writer
@@ -260,6 +260,10 @@ class Laws:
 
     def _truncated(self, law: Law) -> Dist:
         inner, lower, upper = _inner(law), self._argument(law, "lower"), self._argument(law, "upper")
+        if inner.family is Truncated:  # PyMC cannot cut off twice
+            tighter = {"lower": "max", "upper": "min"}
+            limits = {end: apply(pick, law.arguments[end], inner.arguments[end]) for end, pick in tighter.items()}
+            return self._truncated(replace(inner, arguments={**inner.arguments, **limits}))
         if inner.family in (HalfStudentT, HalfFlat):
             lower = call("pt.maximum", lower, 0) if lower.value is None else literal(max(lower.value, 0))
         if issubclass(inner.family, Flat):

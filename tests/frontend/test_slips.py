@@ -46,6 +46,17 @@ def values(found, question):
         ("y ~ Censored(Exponential(b), c); b ~ Gamma(1, 1)", "on which side"),
         ("y ~ Gamma(shape, scale); shape, scale ~ Gamma(1, 1)", "stands where Gamma takes its `rate`"),
         ("y ~ Exponential(mean); mean ~ Gamma(1, 1)", "stands where Exponential takes its `rate`"),
+        ("y ~ Exponential(mu); mu ~ Gamma(1, 1)", "`mu` stands where Exponential takes its `rate`"),
+        ("y ~ Gamma(mu, s); mu, s ~ Gamma(1, 1)", "`mu` stands where Gamma takes its `shape`"),
+        ("y ~ Weibull(s, rate); s, rate ~ Gamma(1, 1)", "`rate` stands where Weibull takes its `scale`"),
+        ("y ~ StudentT(b * x, sigma, 4); b, sigma ~ Gamma(1, 1)", "`sigma` stands where StudentT takes its `loc`"),
+        ("x ~ Beta(m, s); logit(m) = b * k; b, s ~ Gamma(1, 1)", "`m` is a probability"),
+        ("y ~ BetaBinomial(9, p, s); p ~ Beta(1, 1); s ~ Gamma(1, 1)", "`p` is a probability"),
+        ("y ~ NegativeBinomial(p, r); p = r / (r + m); r, m ~ Gamma(1, 1)", "`p` is a probability"),
+        ("y ~ Normal(0, tau); tau ~ Gamma(0.001, 0.001)", "looks like a precision"),
+        ("y ~ LogNormal(0, precision); precision ~ Gamma(1, 1)", "looks like a precision"),
+        ("y ~ Normal(0, sigma2); sigma2 ~ InverseGamma(2, 2)", "looks like a variance"),
+        ("y ~ Normal(b, vi); vi = x; b ~ Normal(0, 1)", "looks like a variance"),
         ("y ~ neg_binomial(a, b); a, b ~ Gamma(1, 1)", "Stan's"),
         ("y ~ Gamma(mean=1, sd=b); b ~ Normal(0, 1)", "its prior allows other values"),
         ("y ~ Hurdle(p, DiscreteUniform(-9, 9)); p ~ Beta(1, 1)", "no negative values"),
@@ -81,6 +92,11 @@ def test_a_model_is_refused(model, message):
         "y ~ Normal(0, a + b * x^2); a, b ~ Gamma(1, 1)",
         "y ~ Censored(Normal(b, 1), y <= 1); b ~ Gamma(1, 1)",
         "y ~ LogNormal(mean, scale); mean, scale ~ Gamma(1, 1)",
+        "y ~ StudentT(nu, mu, sigma); nu, mu, sigma ~ Gamma(0.01, 0.01)",
+        "y ~ Normal(0, where(c, sigma1, sigma2)); sigma1, sigma2 ~ InverseGamma(2, 2)",
+        "y ~ Normal(u[g], 1); u[g] ~ Normal(0, tau); tau ~ Gamma(2, 0.1)",
+        "y ~ Exponential(rate=mu); mu ~ Gamma(1, 1)",
+        "y ~ BetaBinomial(9, p * s, (1 - p) * s); p ~ Beta(1, 1); s ~ Gamma(1, 1)",
         "y ~ Gamma(shape, scale=scale); shape, scale ~ Gamma(1, 1)",
         "c ~ Mixture([0.5, 0.5], [Choice([0]), Gamma(2, b)]); b ~ Gamma(1, 1)",
         "y ~ Censored(Normal(b, 1), left=(y <= 1), right=(y >= 5)); b ~ Gamma(1, 1)",
@@ -104,6 +120,22 @@ def test_a_model_is_refused(model, message):
 )
 def test_its_ordinary_neighbour_is_not(model):
     assert analysis(model).rows_used == 6
+
+
+def test_a_column_of_variances_is_no_sd():
+    with pytest.raises(InputError, match="looks like a variance"):
+        analysis("y ~ Normal(b, variance); b ~ Normal(0, 1)", data=DATA | {"variance": DATA["x"]})
+
+
+@pytest.mark.parametrize(
+    ("law", "centre"),
+    [("Normal(a, var=tau)", 0.3), ("StudentT(4, a, tau)", 0.3), ("LogNormal(a, tau)", np.exp(0.3))],
+)
+def test_groups_with_no_spread_are_all_at_their_centre(law, centre):
+    model = f"y ~ Normal(u[g], 1); u[g] ~ {law}; a ~ Normal(0, 1); tau ~ HalfNormal(1)"
+    found = analysis(model, hypotheses={"Alike": {"tau": 0}})
+    alike = found.varied(found.config.hypotheses["Alike"])
+    assert log_likelihood(alike, a=[0.3]) == pytest.approx(stats.norm.logpdf(DATA["y"], centre))
 
 
 def test_a_bound_of_0_keeps_the_zeros():

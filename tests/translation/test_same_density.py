@@ -78,7 +78,8 @@ LAWS = {
     "count": [
         "Binomial(grade + 4, p)", "BetaBinomial(6, k, s)", "Poisson(k)", "NegativeBinomial(k, s)", "Geometric(p)",
         "Poisson(k, upper=6.5)", "ZeroInflated(p, Poisson(k))", "ZeroInflated(p, Binomial(6, q))",
-        "ZeroInflated(p, Geometric(q))", "Hurdle(p, NegativeBinomial(k, s))", "Hurdle(p, Binomial(6, q))",
+        "Hurdle(p, Poisson(k, upper=9))", "ZeroInflated(p, Geometric(q))",
+        "Hurdle(p, NegativeBinomial(k, s))", "Hurdle(p, Binomial(6, q))",
         "Mixture([p, q, 1], [Poisson(k), Hypergeometric(20, 8, 5), DiscreteUniform(0, 5)])",
         "ZeroInflated(p, Censored(Poisson(k), right=(count >= 3)))", "Hurdle(p, Choice([0, 1, 2, 3, 4]))",
         "Censored(Poisson(k), right=seen)", "ZeroInflated(p, Choice([1, 2, 3, 4], [1, 1, k, s]))",
