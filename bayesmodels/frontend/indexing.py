@@ -13,7 +13,7 @@ from bayesmodels.frontend.settings import with_settings
 from bayesmodels.frontend.steps import lagged, step_of
 from bayesmodels.frontend.substitute import picked
 from bayesmodels.language.syntax import Index, Key, Name
-from bayesmodels.language.text import to_text
+from bayesmodels.language.text import columns_text, to_text
 from bayesmodels.model import expr as e
 from bayesmodels.model.expr import Column, Const, Expr, IndexMap, Named, Ref, Type
 from bayesmodels.model.plate_keys import Of, PlateKey, levels_of
@@ -120,7 +120,7 @@ def _check_settled(scope: Scope, expr: Expr, indices: tuple[str, ...], node: Ind
     columns = scope.names.columns
     if varying := sorted(use.column for use in expr.uses if not columns.is_constant_within(use, indices)):
         what = f"`{to_text(node)}` is not one value: `{varying[0]}` varies within a {listing(indices)}."
-        by = indices[0] if len(indices) == 1 else f"[{listing(indices)}]"
+        by = columns_text(indices)
         fix = f"Name every index that it varies with, or define m = mean({node.name}, by={by}) and index that."
         scope.names.doubt(what, fix, node.where)
 

@@ -55,7 +55,7 @@ def _between(scope: Expressions, call: Call, names: tuple[str, ...]) -> tuple[La
     limits = {"at": checked_limit(scope.argument(cuts, NUMBERS, "at"))} if cuts else {}
     if dist.is_censored:
         raise InputError("Between needs no Censored inside it.", "For an open end, leave the cell blank.", dist.where)
-    _refuse_own_columns(dist, names)
+    refuse_own_columns(dist, names)
     lower, upper = Column(names[0], As.LOWER_END), Column(names[1], As.UPPER_END)
     value = e.apply("where", e.apply(">", lower, Const(-np.inf)), lower, upper)
     return Law(Between, {"dist": dist, "lower": lower, "upper": upper}, limits=limits, origin=origin_of(call)), value
@@ -68,7 +68,7 @@ def _multinomial(scope: Expressions, call: Call, names: tuple[str, ...], counts:
         fix = "Write Multinomial(p) or Multinomial(logits=[0, b1, b2]). A column of totals is given as `total=`."
         raise InputError("Multinomial takes one list of shares.", fix, call.where)
     trial = resolve_law(Call("Categorical", (), tuple(shares), where=call.where), scope.argument)
-    _refuse_own_columns(trial, names)
+    refuse_own_columns(trial, names)
     if (size := len(e.unwrap(trial.inline[0]).inline)) != len(names):
         what = f"there are {len(names)} columns on the left, but {size} shares."
         raise InputError(what, "Give one share for each column.", shares[0][1].where)
@@ -80,7 +80,7 @@ def _multinomial(scope: Expressions, call: Call, names: tuple[str, ...], counts:
     return Law(Multinomial, arguments, fixed={"position": position, "first": names[0]}, origin=origin_of(call))
 
 
-def _refuse_own_columns(law: Law, names: tuple[str, ...]) -> None:
+def refuse_own_columns(law: Law, names: tuple[str, ...]) -> None:
     if own := sorted(use.column for use in law.uses if use.column in names):
         raise InputError(f"the outcome `{own[0]}` is used in its own distribution.", "Use another column there.")
 

@@ -17,7 +17,7 @@ from bayesmodels.frontend.scope import Names, Scope, origin_of
 from bayesmodels.frontend.substitute import Substitution, entry_of
 from bayesmodels.language import syntax
 from bayesmodels.language.syntax import Call, Name, Node
-from bayesmodels.language.text import to_text
+from bayesmodels.language.text import columns_text, to_text
 from bayesmodels.model import expr as e
 from bayesmodels.model.columns import As, Use
 from bayesmodels.model.expr import Const, Expr, IndexMap, Items, Type
@@ -189,9 +189,8 @@ def _either_plate(scope: Scope, function: str, found: Placement, call: Call) -> 
         return found.plate if _needs_rows(scope, levels, call) else levels
     indices = ["site" if index == SHEET_ROW else index for index in levels.indices]
     each, start = " and ".join(indices), f"{call.name}({to_text(call.args[0])}"
-    over = indices[0] if len(indices) == 1 else f"[{', '.join(indices)}]"
     what = f"this has one value for each {each}, but would count it once for each of its rows."
-    fix = f"For once a {each}, write {start}, over={over}). For once a row, write {start}, over=row)."
+    fix = f"For once a {each}, write {start}, over={columns_text(indices)}). For once a row, write {start}, over=row)."
     scope.names.doubt(what, fix, call.where)
     return found.plate
 
@@ -252,13 +251,9 @@ def scaled(scope: Scope, call: Call, by_sd: bool) -> Expr:
     if absent := [use.column for use in body.uses if use.column not in scope.names.columns.dataset]:
         raise InputError(f"the fitted data have no `{listing(absent)}` to take a mean and sd from.", "", call.where)
     # A column counts once for each row of its file, even if only a group's prior uses it.
-    found = placement(_unplaced(body), scope.names)
+    found = placement(e.unwrap(body), scope.names)
     plate = found.plate if found.plate.kind is Of.LEVELS and not _is_lagged(body) else ROWS_USED
     return e.Scaled(body, body, plate, by_sd, origin=origin_of(call))
-
-
-def _unplaced(expr: Expr) -> Expr:
-    return _unplaced(expr.body) if isinstance(expr, e.Named) else expr
 
 
 def _is_lagged(expr: Expr) -> bool:

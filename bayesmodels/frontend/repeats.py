@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesmodels.frontend.scope import Names, Scope
 from bayesmodels.language.syntax import Call
-from bayesmodels.language.text import to_text
+from bayesmodels.language.text import columns_text, to_text
 from bayesmodels.model.columns import As, Use
 from bayesmodels.model.expr import Expr, Lookup, Named, Replicate, Type, walk
 
@@ -28,8 +28,7 @@ def check_not_repeated(scope: Scope, function: str, body: Expr, choosing: Set[st
         what = f"this would count `{argument}` once for each row, whatever its own `{name}`."
         fix = f"For one value, write {argument} alone."
         if others:
-            over = others[0] if len(others) == 1 else f"[{', '.join(others)}]"
-            fix = f"For once a {' and '.join(others)}, write {call.name}({argument}, over={over})."
+            fix = f"For once a {' and '.join(others)}, write {call.name}({argument}, over={columns_text(others)})."
         names.doubt(what, f"{fix} For once a row, add over=row.", call.where)
 
 

@@ -20,11 +20,12 @@ from bayesmodels.frontend.comparisons import order_advice
 from bayesmodels.frontend.declarations import FIRST, Declarations
 from bayesmodels.frontend.dot import dot_terms
 from bayesmodels.frontend.expressions import Expressions
-from bayesmodels.frontend.joint import joint_law
+from bayesmodels.frontend.joint import joint_law, refuse_own_columns
 from bayesmodels.frontend.placement import joined, placement
 from bayesmodels.frontend.processes import is_zero, resolve_effects, resolve_function
 from bayesmodels.frontend.scope import Declared, Names, origin_of
 from bayesmodels.language.syntax import Call, Name, Statement
+from bayesmodels.language.text import columns_text
 from bayesmodels.model import expr as e
 from bayesmodels.model.columns import Columns
 from bayesmodels.model.expr import Const, Expr, Items, Law, Named, Origin, Ref, Type
@@ -167,7 +168,7 @@ class Resolver(Names):
             if isinstance(node, e.Lookup) and isinstance(whole := node.body, e.Reduce) and not body.uses:
                 if whole.by.plate.is_single and whole.plate.indices != index:
                     what = f"`{whole.text}` runs over all the data, so `{target}` would be the same everywhere."
-                    by = index[0] if len(index) == 1 else f"[{listing(index)}]"
+                    by = columns_text(index)
                     self.doubt(what, f"For each one's own, write {name} = {whole.text[:-1]}, by={by}).", whole.where)
         return True
 
@@ -274,8 +275,7 @@ class Resolver(Names):
             law = replace(law, fixed={"start": start})
         if statement.link:
             law = Law(Rescaled, {"dist": law}, fixed={"scale": statement.link}, origin=origin_of(statement.right))
-        if any(use.column == name for use in law.inner.uses):
-            raise InputError(f"the outcome `{name}` is used in its own distribution.", "Use another column there.")
+        refuse_own_columns(law.inner, (name,))
         _check_limits(name, law)
         return law, value, classes
 

@@ -1,6 +1,7 @@
 """Prints a syntax tree as text that parses back to the same tree."""
 
 import re
+from collections.abc import Sequence
 
 from bayesmodels.language import syntax
 from bayesmodels.language.syntax import COMPARISON, PRECEDENCE, Node
@@ -62,6 +63,12 @@ def _operand(parent: syntax.Unary | syntax.Binary, child: Node, on_left: bool = 
 
 def name_text(name: str) -> str:
     return name if re.fullmatch(PLAIN_NAME, name) and name not in KEYWORDS else f"`{name}`"
+
+
+def columns_text(names: Sequence[str]) -> str:
+    """As `by=` and `over=` take them."""
+    listed = ", ".join(map(name_text, names))
+    return listed if len(names) == 1 else f"[{listed}]"
 
 
 def number_text(value: float) -> str:
