@@ -31,7 +31,8 @@ TIMED = {"model": "y ~ Normal(a[site] + b * t, 1)\na[site], b ~ Normal(0, 9)"}
         (SINGLE, "id,y\na,1\nb,1\nc,1\nd,1\ne,1\nf,-\n", "no 0, but a dash"),
         (SINGLE, 'id,y\na,1\nb,"1,3"\nc,3\nd,2\n', "could be two answers, .* in row 3"),
         (SINGLE, "y,frequency\n2.5,4\n7.5,9\n12.5,3\n32.5,1\n", "`frequency` seems to say how often"),
-        (BY_SITE, "site,y\n0.5,1\n0.50,2\n1,4\n", "differ only by a last zero, in row 3"),
+        (BY_SITE, "site,y\n0.5,1\n0.50,2\n1,4\n", "differ only by a last zero .* in row 3"),
+        (BY_SITE, "site,y\n0.50,1\n0.500,2\n1,4\n", "differ only by a last zero .* in rows 2, 3"),
         (SINGLE, "X,y,Freq\n1,0,109\n2,1,65\n3,2,22\n", "`Freq` seems to say how often"),
         (SINGLE | {"wide": {"y": "{kind}"}}, "oak,ash,Total count\n1,2,3\n", "looks like a total"),
         (SINGLE | {"wide": {"y": "{kind}"}}, "oak,ash,All\n1,2,3\n", "looks like a total"),
@@ -61,7 +62,7 @@ TIMED = {"model": "y ~ Normal(a[site] + b * t, 1)\na[site], b ~ Normal(0, 9)"}
         (BY_SITE, "n,site,y\n,North,\n1,A1,1\n2,A2,2\n", "row 2 holds only `North`"),
         (BY_SITE, "site,y\nAsh,1\nBog,2\n(2 rows)\n", "row 4 holds only"),
         (BY_SITE, "site,y\nAsh,1\n# Ash,200\nBog,2\n", "row 3 starts with `#`"),
-        (BY_SITE, "site,y\n0.3,1\n0.30000000000000004,2\n", "differ only by a rounding error, in row 3"),
+        (BY_SITE, "site,y\n0.3,1\n0.30000000000000004,2\n", "or a rounding error, in row 3"),
         (BY_SITE, "site,y\n9.002260001234568e+17,1\n7,2\n", "long IDs"),
         (CLASSES, "site,y\nA,oak\nsite,y\nB,elm\n", "row 3 repeats the header"),
         (CLASSES, "mass,y\n(g),(kind)\n1,oak\n2,elm\n", "row 2 holds units"),
@@ -467,3 +468,22 @@ def test_a_tenth_label_that_became_the_first_is_refused(plots):
     with pytest.raises(bm.InputError, match=r"has no label 3\.10"):
         unfitted.load(BY_SITE, frame.astype(float))
     assert unfitted.load(BY_SITE, frame.assign(site=np.arange(1, plots + 1) / 10)).model.plate_of("a").size == plots
+
+
+def test_dates_without_dashes_are_compared_but_not_calculated_with(load):
+    def model(term):
+        return {"model": f"y ~ Normal(b * {term}, 1)\nb ~ Normal(0, 9)"}
+
+    text = "t,y\n20200330,1\n20200331,2\n20200401,3\n"
+    for term in ("t", "standardize(t)", "(t - 20200330)", "(t / 365)"):
+        with pytest.raises(bm.InputError, match="seems to hold dates"):
+            load(model(term), text)
+    for term in ("(t >= 20200331)", "(t == max(t))"):
+        assert load(model(term), text).rows_used == 3
+    assert load(model("t"), text.replace("0401", "0329")).rows_used == 3
+
+
+def test_the_site_may_change_from_visit_to_visit(load):
+    analysis = load(BY_SITE | {"wide": {"y": "y*", "site": "site*"}}, "y1,y2,site1,site2\n1,2,B,A\n3,4,A,A\n")
+    labels = analysis.dataset["site"].labels
+    assert (labels.names, labels.codes.tolist()) == (["A", "B"], [1, 0, 0, 0])
