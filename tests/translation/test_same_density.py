@@ -207,7 +207,7 @@ def test_every_function():
     lines = [
         f"f{number} = {own}" for number, own in enumerate([*calls, "-p^2", "(-p)^2 / (q / 2)", "2^-(p - (q - 1))"])
     ]
-    pymc_model = assert_same_density(analysis_of("\n".join(["share ~ Beta(p, q)", *lines])))
+    pymc_model = assert_same_density(analysis_of("\n".join(["share ~ Beta(mean=p, n=q)", *lines])))
     assert len(pymc_model.deterministics) == len(lines)
 
 
