@@ -10,7 +10,6 @@ from bayesmodels.catalog.bounded import VonMises
 from bayesmodels.catalog.choices import Categorical, Choice, Ordered
 from bayesmodels.catalog.composite import Rescaled
 from bayesmodels.catalog.counts import Bernoulli, Binomial, DiscreteUniform
-from bayesmodels.catalog.real import Normal
 from bayesmodels.data.dataset import ROW
 from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError, Problems, listing, suggest
@@ -21,11 +20,12 @@ from bayesmodels.frontend.comparisons import order_advice
 from bayesmodels.frontend.declarations import FIRST, Declarations
 from bayesmodels.frontend.dot import dot_terms
 from bayesmodels.frontend.expressions import Expressions
-from bayesmodels.frontend.joint import joint_law
+from bayesmodels.frontend.joint import joint_law, refuse_own_columns
 from bayesmodels.frontend.placement import joined, placement
 from bayesmodels.frontend.processes import is_zero, resolve_effects, resolve_function
 from bayesmodels.frontend.scope import Declared, Names, origin_of
 from bayesmodels.language.syntax import Call, Name, Statement
+from bayesmodels.language.text import columns_text
 from bayesmodels.model import expr as e
 from bayesmodels.model.columns import Columns
 from bayesmodels.model.expr import Const, Expr, Items, Law, Named, Origin, Ref, Type
@@ -34,6 +34,7 @@ from bayesmodels.model.variables import Outcome, Unknown
 
 LARGEST_ANGLE_BELOW_A_HALF_TURN = 3.15
 DEPTH_OF_A_STATEMENT = 3
+CENTRES_AND_SPREADS = (("mean", "sd"), ("mean", "var"), ("loc", "scale"), ("meanlog", "sdlog"))
 
 
 class Resolver(Names):
@@ -167,7 +168,7 @@ class Resolver(Names):
             if isinstance(node, e.Lookup) and isinstance(whole := node.body, e.Reduce) and not body.uses:
                 if whole.by.plate.is_single and whole.plate.indices != index:
                     what = f"`{whole.text}` runs over all the data, so `{target}` would be the same everywhere."
-                    by = index[0] if len(index) == 1 else f"[{listing(index)}]"
+                    by = columns_text(index)
                     self.doubt(what, f"For each one's own, write {name} = {whole.text[:-1]}, by={by}).", whole.where)
         return True
 
@@ -216,10 +217,9 @@ class Resolver(Names):
         if is_chain(name, self.declarations):
             starts = resolve_starts(name, self.declarations, scope)
             return replace(unknown, key=chain_key(name, self.declarations), starts=starts)
-        sd = law.arguments.get("sd") if law.family is Normal and key != SINGLE else None
-        if sd and not isinstance(sd, Const) and is_zero(sd):
+        if key != SINGLE and (centre := _centre_without_spread(law)):
             self.collapsed.add(name)
-            return Named(Named(law.arguments["mean"], plate=key), name, origin=Origin(name, statement.where))
+            return Named(Named(centre, plate=key), name, origin=Origin(name, statement.where))
         return unknown
 
     def _entries(self, name: str) -> tuple[list[str] | None, bool]:
@@ -275,8 +275,7 @@ class Resolver(Names):
             law = replace(law, fixed={"start": start})
         if statement.link:
             law = Law(Rescaled, {"dist": law}, fixed={"scale": statement.link}, origin=origin_of(statement.right))
-        if any(use.column == name for use in law.inner.uses):
-            raise InputError(f"the outcome `{name}` is used in its own distribution.", "Use another column there.")
+        refuse_own_columns(law.inner, (name,))
         _check_limits(name, law)
         return law, value, classes
 
@@ -295,6 +294,15 @@ class Resolver(Names):
         if law.family is Ordered and not column.type.levels:
             raise InputError(f"the order of the classes of `{name}` is not known.", order_advice(name, labels))
         return law, tuple(labels)
+
+
+def _centre_without_spread(law: Law) -> Expr | None:
+    """What is left of group effects when `tau: 0` pins their spread."""
+    for centre, spread in CENTRES_AND_SPREADS:
+        if {centre, spread} <= law.arguments.keys():
+            if not isinstance(law.arguments[spread], Const) and is_zero(law.arguments[spread]):
+                return e.apply("exp", law.arguments[centre]) if centre == "meanlog" else law.arguments[centre]
+    return None
 
 
 def _check_limits(outcome: str, law: Law) -> None:
