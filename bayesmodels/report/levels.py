@@ -14,7 +14,7 @@ from bayesmodels.report.blocks import Block, Bullets, Copyable, Figure, Folded, 
 from bayesmodels.report.naming import answer_axis, level_name, plain_name
 from bayesmodels.report.page import Page
 from bayesmodels.report.sections import goodness, methods, model, sensitivity
-from bayesmodels.report.wording import HOW, centres, counted, first_few, in_a_cell, joined, with_size
+from bayesmodels.report.wording import HOW, centres, centres_caption, counted, first_few, in_a_cell, joined, with_size
 from bayesmodels.results.decisions import best_actions
 from bayesmodels.results.description.levels import order_of_fits
 from bayesmodels.results.goodness.verdict import Goodness, goodness_of_fit
@@ -137,11 +137,7 @@ def _compared(levels: Levels, quantities: dict[str, pd.DataFrame]) -> list[Block
         for level in order
     ]
     table, is_short = Table([unit, "Rows", *columns], lines), len(levels.records) <= MOST_NAMED
-    caption = f"Each level’s mean with its {analysis.config.interval}, or its probability."
-    if is_short:
-        caption += " n is its number of rows."
-    if any(rows["mean"].isna().any() for rows in quantities.values()):
-        caption += " Where there is no mean, the median is shown."
+    caption = f"{centres_caption(analysis)} A probability has no interval. Any n is a number of rows."
     if not all(record["trustworthy"] for record in levels.records.values()):
         caption += " A cross marks a fit that failed its checks." if is_short else " Failed fits are left out."
     return [

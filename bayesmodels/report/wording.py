@@ -56,6 +56,10 @@ def centres(table: pd.DataFrame) -> pd.Series:
     return table["mean"].where(np.isfinite(table["mean"]), table.get("median", np.nan))
 
 
+def centres_caption(analysis: Analysis) -> str:
+    return f"Means, or medians where there is no mean, with their {analysis.config.interval}."
+
+
 def summarised(row: Row) -> list[str]:
     """The mean or else the median, the sd, and the interval: each rounded by its own Monte Carlo error."""
     sd, lower, upper = row["sd"], row["lower"], row["upper"]

@@ -10,7 +10,7 @@ from bayesmodels.model.plate_keys import Of, PlateKey
 from bayesmodels.plots import posterior as plots
 from bayesmodels.report.blocks import Block, Figure, Folded, Panel, Paragraph, Table
 from bayesmodels.report.naming import axis_name, chance_of, level_name, plain_name
-from bayesmodels.report.wording import centres, in_a_cell, is_yes_no, joined, with_size
+from bayesmodels.report.wording import centres, centres_caption, in_a_cell, is_yes_no, joined, with_size
 from bayesmodels.results.description.levels import member_order, sample_sizes
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.rounding import brief
@@ -25,7 +25,7 @@ def figure(fit: Fit) -> Figure:
     analysis, model, panels = fit.analysis, fit.model, []
     drawn = {*model.functions, *(name for name, unknown in model.unknowns.items() if unknown.starts)}  # elsewhere
     names = [name for name, quantity in model.reported.items() if quantity.plate.size > 1 and name not in drawn]
-    is_ranked = has_zero_line = has_sizes = False
+    is_ranked = False
     for name in names[:MOST_FORESTS]:
         key = model.shown[name]
         if (table := _estimates(fit, name)).empty:
@@ -37,7 +37,6 @@ def figure(fit: Fit) -> Figure:
         # Coefficients are read against 0, as is anything that can have either sign.
         is_signed = key.kind is Of.ENTRIES and name in model.unknowns and model.priors[name].support is REAL
         zero = 0.0 if is_signed or table["lower"].min() < 0 < table["upper"].max() else None
-        has_zero_line |= zero is not None
         if len(table) > MOST_NAMED:
             members = _members(fit, key)
             draw = partial(
@@ -46,17 +45,11 @@ def figure(fit: Fit) -> Figure:
             is_ranked = True
         else:
             if "rows" in table:
-                table, has_sizes = table.set_axis(list(map(with_size, table.index, table["rows"]))), True
+                table = table.set_axis(list(map(with_size, table.index, table["rows"])))
             title = _members(fit, key) if key.indices else ""
             draw = partial(plots.forest, table=table, name=axis, reference=zero, title=title)
         panels.append(Panel(f"levels-{name}", alt, draw))
-    caption = f"Each level’s mean and {analysis.config.interval}."
-    if any(fit.summary.loc[model.element_names(name), "mean"].isna().any() for name in names[:MOST_FORESTS]):
-        caption += " Where there is no mean, the median is shown."
-    if has_sizes:
-        caption += " n is its number of rows."
-    if has_zero_line:
-        caption += " The dotted line is 0."
+    caption = f"{centres_caption(analysis)} Any n is a number of rows, and any dotted line is 0."
     if is_ranked:
         caption += " A ranked axis names its first, middle and last levels; find the others in the tables below."
     return Figure(panels, caption)

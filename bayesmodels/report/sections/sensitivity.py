@@ -10,7 +10,7 @@ from bayesmodels.plots import posterior as plots
 from bayesmodels.report.blocks import Block, Figure, Folded, Heading, Panel, Paragraph, Status, Table
 from bayesmodels.report.findings import Findings
 from bayesmodels.report.naming import answer_axis
-from bayesmodels.report.wording import centres, changes, counted, first_few, in_a_cell
+from bayesmodels.report.wording import centres, centres_caption, changes, counted, first_few, in_a_cell
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.rounding import brief
 from bayesmodels.results.sensitivity.conclusions import asked_by_name
@@ -63,9 +63,7 @@ def _variants(fit: Fit, table: pd.DataFrame) -> list[Block]:
         lowest, highest = map(as_date or brief, (rows["mean"].min(), rows["mean"].max()))
         alt = f"{quantity} under each variant: from {lowest} to {highest}."
         panels.append(Panel(f"sensitivity-{quantity}", alt, draw, (bool(as_date), False)))
-    caption = f"Means with their {analysis.config.interval}, and probabilities, under each variant."
-    if table["mean"][table["quantity"].isin(quantities) & table["median"].notna()].isna().any():
-        caption += " A quantity that has no mean is shown by its median."
+    caption = f"{centres_caption(analysis)} A probability has no interval."
     caption += " The dotted line is the baseline: the model as written."
     if not table["trustworthy"].all():
         caption += " A cross marks a fit that failed its checks."

@@ -11,7 +11,7 @@ from bayesmodels.model.variables import Question
 from bayesmodels.plots import posterior as plots
 from bayesmodels.report.blocks import Block, Figure, Folded, Heading, Panel, Paragraph, Table
 from bayesmodels.report.naming import level_name, plain_name
-from bayesmodels.report.wording import answer_parts, centres, column_name, with_unit
+from bayesmodels.report.wording import answer_parts, centres, centres_caption, column_name, with_unit
 from bayesmodels.results.description.levels import level_order
 from bayesmodels.results.fit import Fit, table_files
 from bayesmodels.results.units import date_writer, is_date, unit_of, writer
@@ -55,14 +55,8 @@ def _order(fit: Fit, label: str, question: Question) -> np.ndarray:
 def _figure(fit: Fit, label: str, question: Question, order: np.ndarray) -> Figure:
     axes, expr = pd.DataFrame(question.columns).iloc[order], question.parts[0].expr
     table = fit.tables[label].iloc[order, len(axes.columns) :].set_axis([", ".join(row) for row in axes.to_numpy()])
-    lacks_means = table["mean"].isna().any()
     table = table.assign(mean=centres(table))
-    name, caption = (
-        with_unit(label, unit_of(fit.analysis, expr)),
-        f"Means with their {fit.analysis.config.interval}.",
-    )
-    if lacks_means:
-        caption += " Where there is no mean, the median is shown."
+    name, caption = with_unit(label, unit_of(fit.analysis, expr)), centres_caption(fit.analysis)
     if question.is_probability:
         table, name, caption = table.assign(lower=table["mean"], upper=table["mean"]), f"P: {label}", "Probabilities."
     if table["mean"].isna().any():

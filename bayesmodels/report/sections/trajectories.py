@@ -4,7 +4,7 @@ from functools import partial
 
 from bayesmodels.plots import posterior as plots
 from bayesmodels.report.blocks import Figure, Panel
-from bayesmodels.report.wording import centres, column_name
+from bayesmodels.report.wording import centres, centres_caption, column_name
 from bayesmodels.results.description.trajectories import trajectories
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.rounding import brief
@@ -20,7 +20,5 @@ def figure(fit: Fit) -> Figure:
         panels.append(Panel(f"trajectory-{own.name}", alt, draw))
     caption = "Each chain through time, given all the data." if fit.model.outcomes else "Each chain through time."
     if not all(own.is_probability for own in found):
-        caption += f" A line is the mean, and its band the {fit.analysis.config.interval} at each step."
-    if any(own.table["mean"].isna().any() for own in found):
-        caption += " Where there is no mean, the median is shown."
+        caption += f" {centres_caption(fit.analysis)}"
     return Figure(panels, caption)

@@ -82,10 +82,10 @@ def _under_fixed_priors(plan: Plan) -> tuple[str, ...]:
 
 
 def _of_plan(fit: Fit, plan: Plan) -> MaximumLikelihood:
-    if all(unknown.hidden for unknown in plan.free) or any(step.is_parameter for step in plan.steps):
-        return MaximumLikelihood()
     if any(function.parts.intersection(fit.model.fitted) for function in fit.model.functions.values()):
         return MaximumLikelihood(note="It is not computed, since a Spline or a GP needs its prior.")
+    if all(unknown.hidden for unknown in plan.free) or any(step.is_parameter for step in plan.steps):
+        return MaximumLikelihood()
     if left := [f"`{u.part_of or u.name}`" for u in plan.free if u.parents or u.key.kind is Of.GAPS]:
         return MaximumLikelihood(note=f"It is not computed, since {listing(left)} cannot be integrated out.")
     if fit.result.diagnostics.get("modes", 1) > 1:

@@ -192,8 +192,7 @@ def _power(fit: Fit, power: pd.DataFrame) -> list[str]:
     if led:
         sentences.append(f"The prior outweighs the data for {_quoted(led)}: say so when you report it.")
     if not sentences and power["prior"].notna().any():
-        checked = "" if fit.summary.index.isin(power["quantity"]).all() else " that was checked"
-        sentences.append(f"Giving the priors slightly more or less weight moves no posterior{checked}.")
+        sentences.append("Giving the priors slightly more or less weight moves no posterior that was checked.")
         if untested := [*fit.model.processes, *flat_priors(fit)]:
             sentences[-1] += f" That does not test the prior of {_quoted(untested)}."
     return sentences or ([] if fit.model.fitted else ["No data bear on any unknown, so every estimate is the prior's."])
