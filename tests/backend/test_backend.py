@@ -136,6 +136,7 @@ def test_fits_run_as_c_without_numba_and_leave_pytensor_as_it_was(tmp_path):
     assert list(tmp_path.rglob("*.so"))
 
 
+@pytest.mark.slow
 def test_nuts_spares_the_import_of_arviz_and_leaves_nutpie_able_to_use_it():
     done = python("""
         import sys

@@ -63,6 +63,7 @@ def test_occupancy_against_a_grid_over_the_hand_summed_likelihood():
 
 
 @pytest.mark.parametrize("size", [4, 300])
+@pytest.mark.slow
 def test_abundance_picks_a_bound_that_leaves_nothing_out(size):
     rng = np.random.default_rng(0)
     counts = rng.binomial(rng.poisson(size, (5, 1)), 0.5, (5, 3))

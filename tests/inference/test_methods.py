@@ -76,6 +76,7 @@ def test_a_regression_agrees_with_its_closed_form():
 
 
 @pytest.mark.parametrize(("model", "how"), [(GROUPS, "integrated out exactly"), (GROUPS_LOGIT, "by quadrature")])
+@pytest.mark.slow
 def test_integrating_out_group_effects_agrees_with_sampling_them(model, how):
     analysis = load(model, groups())
     fit, nuts = bm.fit(analysis), bm.fit(analysis, "nuts")

@@ -125,6 +125,7 @@ def test_a_short_cycle_beside_a_weaker_long_one(seed):
 
 
 @pytest.mark.parametrize("rates", ["early, late ~ Gamma(1, 0.1)", "early = 10\nlate = 2"])
+@pytest.mark.slow
 def test_a_change_point_beyond_an_early_local_peak(rates):
     y = np.random.default_rng(0).poisson(np.repeat([25, 2, 10, 2], [3, 20, 35, 12]))
     fit = bm.fit(

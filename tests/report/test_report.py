@@ -232,6 +232,7 @@ def test_notebooks_show_the_model_and_the_answers():
     assert "<script>" not in shown + analysis._repr_html_()
 
 
+@pytest.mark.slow
 def test_the_command_saves_figures_for_a_paper_and_repeats_itself(tmp_path):
     config, out = saved(tmp_path, AWKWARD), tmp_path / "out"
     assert run("report", config, "--out", out, "--figures", "pdf").exit_code == 0
@@ -266,6 +267,7 @@ def test_elicit_refuses(tmp_path, text, file, cause):
     assert cause in result.stderr
 
 
+@pytest.mark.slow
 def test_drawing_needs_no_slow_import(tmp_path, baby_height):
     script = f"""
 import sys

@@ -60,6 +60,7 @@ def wait_for(condition):
 
 @pytest.mark.parametrize(("sent", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
 @pytest.mark.skipif(sys.platform != "linux", reason="it looks for forked workers")
+@pytest.mark.slow
 def test_a_stopped_fit_leaves_the_earlier_results_and_no_process(start, tmp_path, sent, status):
     assert finished(start("fit small.yaml --out out"))[0] == 0
     before = contents(tmp_path / "out")
@@ -84,6 +85,7 @@ def test_a_stopped_fit_leaves_the_earlier_results_and_no_process(start, tmp_path
     assert contents(tmp_path / "out") == before
 
 
+@pytest.mark.slow
 def test_a_kill_while_compiling_or_writing_does_not_trouble_the_next_run(start, tmp_path):
     own = {"BAYESMODELS_CACHE": str(tmp_path / "cache")}
     process = start("fit small.yaml --out out", os.setsid, **own)
@@ -106,6 +108,7 @@ def _little_room():
     resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
 
+@pytest.mark.slow
 def test_a_full_disk_or_an_unwritable_folder_is_a_clear_error(start, tmp_path):
     finished(start("fit small.yaml --out out"))
     before = contents(tmp_path / "out")

@@ -90,6 +90,7 @@ def over_effects(likelihood, spread):
     return logs, a, s
 
 
+@pytest.mark.slow
 def test_sparse_counts_whose_effects_are_far_from_normal():
     rng = np.random.default_rng(1)
     k = rng.poisson(np.exp(rng.normal(-0.7, 1, 200)))
@@ -105,6 +106,7 @@ def community(occupancy, sites=6, groups=60):
     return pd.DataFrame({"g": g, "site": site, "k": rng.binomial(2 * present, 0.4)})
 
 
+@pytest.mark.slow
 def test_effects_on_states_that_are_summed_out():
     data = community(-0.3)
     seen, counts = np.unique((data.k > 0).groupby(data.g).sum(), return_counts=True)

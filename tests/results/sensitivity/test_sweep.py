@@ -37,6 +37,7 @@ def test_reweighting_and_refitting_agree():
     assert quick.loc[("slope: spread=0.1", "b"), "shift"] < -5
 
 
+@pytest.mark.slow
 def test_a_variant_with_wider_support_or_a_new_peak_is_refitted():
     model = "y ~ Normal(t^2 + a, s)\na ~ Normal(0, 0.1)\ns ~ Gamma(50, 100)\nt ~ "
     for prior, other in (("Uniform(0, 9)", "Uniform(-9, 9)"), ("Normal(3, 0.7)", "Normal(0, 5)")):

@@ -18,6 +18,7 @@ def test_a_right_engine_is_calibrated(method, replicates):
     assert calibration.table.loc[0, "coverage_95"] == pytest.approx(0.95, abs=0.1)
 
 
+@pytest.mark.slow
 def test_hidden_states_and_their_sum_are_calibrated():
     calibration = bm.calibrate(load(OCCUPANCY, survey(), questions={"occupied": "sum(z)"}), 30)
     assert calibration.trustworthy, calibration.problems
