@@ -7,6 +7,9 @@ from scipy import special, stats
 
 import bayesmodels as bm
 from bayesmodels.catalog import numerics
+from bayesmodels.catalog.composite import Truncated
+from bayesmodels.catalog.counts import Poisson
+from bayesmodels.catalog.real import Normal
 
 
 @pytest.mark.parametrize("shape", [4999.0, 5001.0, 1e6, 1e9])
@@ -41,3 +44,23 @@ def test_a_count_that_is_truncated_far_in_its_tail():
     chances = special.softmax(stats.poisson.logpmf(x, 10))
     found = bm.elicit("Poisson(10, lower=60)")
     assert [found.mean, found.upper] == pytest.approx([chances @ x, x[np.searchsorted(chances.cumsum(), 0.975)]])
+
+
+@pytest.mark.parametrize("lower, upper", [(50, np.inf), (-np.inf, -900), (40, 40.01), (-2, 1)])
+def test_a_normal_that_is_truncated_where_its_density_underflows(lower, upper):
+    shares, means = np.array([[0.001], [0.3], [0.999]]), np.array([0.0, 3.0, 45.0])
+    law = Truncated(dist=Normal(mean=means, sd=1.0), lower=float(lower), upper=float(upper))
+    expected = stats.truncnorm.ppf(shares, lower - means, upper - means, means)
+    with np.errstate(all="ignore"):
+        assert law.quantile(shares) == pytest.approx(expected, abs=1e-8)
+        assert law.upper_quantile(1 - shares) == pytest.approx(expected, abs=1e-8)
+
+
+def test_a_count_that_is_truncated_far_below_its_mean():
+    shares, cumulative = (
+        np.linspace(1e-4, 0.99, 50),
+        special.softmax(stats.poisson.logpmf(np.arange(301), 1500)).cumsum(),
+    )
+    with np.errstate(all="ignore"):
+        found = Truncated(dist=Poisson(mean=1500.0), lower=-np.inf, upper=300.0).quantile(shares)
+    assert found.tolist() == np.searchsorted(cumulative, shares).tolist()

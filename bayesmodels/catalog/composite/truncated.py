@@ -8,6 +8,11 @@ from bayesmodels.catalog.composite.wrapper import Law, Wrapper
 from bayesmodels.catalog.domains import Real, is_infinite, within
 from bayesmodels.catalog.numerics import log1m_exp
 
+FAR_LOG_TAIL = -10
+UNDERFLOWING_LOG_TAIL = -600
+"""As for a Normal that is cut off 35 sds from its mean, which a draw from a vague prior often is."""
+FINEST_STEP = 2.0**-50
+
 
 class Truncated(Wrapper, listed=False):
     """What `lower=` and `upper=` make of a law. Both bounds are included."""
@@ -69,27 +74,45 @@ class Truncated(Wrapper, listed=False):
     def quantile(self, q: Array) -> Array:
         if not self.dist.proper:
             return self.bounds()[0] + q * np.exp(self.log_mass())
-        (low, high), mass = self._edge_tails(), np.exp(self.log_mass())
+        (low, high), log_mass = self._edge_tails(), self.log_mass()
+        mass = np.exp(log_mass)
         value = self.dist.quantile(np.minimum(np.exp(low[0]) + q * mass, 1))
-        if np.any(far_right := low[1] < -10):
-            value = np.where(far_right, self._inner_upper_quantile(np.exp(high[1]) + (1 - q) * mass), value)
+        is_right = low[1] < FAR_LOG_TAIL
+        if np.any(is_right) and not self.support.whole:
+            value = np.where(is_right, self.dist.upper_quantile(np.exp(high[1]) + (1 - q) * mass), value)
+        # For counts SciPy works from 1 - tail, which rounds to 1 this far out.
+        is_lost = (log_mass < UNDERFLOWING_LOG_TAIL) | (is_right & self.support.whole)
+        if np.any(is_lost := is_lost & np.isfinite(log_mass)):
+            value = np.array(np.broadcast_to(value, np.broadcast_shapes(np.shape(value), np.shape(is_lost))), float)
+            is_lost = np.broadcast_to(is_lost, value.shape)
+
+            def lost(array: Array) -> Array:
+                return np.broadcast_to(array, value.shape)[is_lost] if np.ndim(array) else array
+
+            value[is_lost] = self.map(lost)._bisected_quantile(np.broadcast_to(q, value.shape)[is_lost], lost(is_right))
         return np.clip(value, *self.bounds())
 
-    def _inner_upper_quantile(self, tail: Array) -> Array:
-        if not self.support.whole:
-            return self.dist.upper_quantile(tail)
-        # By bisection: SciPy works from 1 - tail, which rounds to 1 this far out.
-        log_tail = np.log(np.maximum(tail, np.finfo(float).tiny))
-        low, reach = self.bounds()[0] - 1.0 + np.zeros_like(log_tail), 1.0
-        while reach < 2**53 and np.any(self.dist.log_tails(low + reach)[1] > log_tail):
+    def _bisected_quantile(self, q: np.ndarray, is_right: Array) -> Array:
+        """Searches outward from the bound at which the mass lies, on the log scale."""
+        lower, upper = self.bounds()
+        start, outward = np.where(is_right, lower, upper), np.where(is_right, 1.0, -1.0)
+        log_share = np.log(np.maximum(np.where(is_right, 1 - q, q), np.finfo(float).eps))
+
+        def is_short(distance: Array) -> Array:
+            below, above = self.log_tails(start + outward * distance)
+            return np.where(is_right, above > log_share, below >= log_share)
+
+        reach, least = 1.0, 1.0 if self.support.whole else FINEST_STEP
+        while reach < 2**53 and np.any(is_short(reach)):
             reach *= 2
-        while reach > 1:
+        distance = np.full(q.shape, -least)
+        while reach >= least:
+            distance = np.where(is_short(distance + reach), distance + reach, distance)
             reach /= 2
-            low = np.where(self.dist.log_tails(low + reach)[1] > log_tail, low + reach, low)
-        return low + 1
+        return start + outward * distance + np.where(is_right, least, 0.0)
 
     def upper_quantile(self, q: Array) -> Array:
-        if self.support.whole or not is_infinite(self.upper):
+        if self.support.whole or not is_infinite(self.upper) or np.any(self.log_mass() < UNDERFLOWING_LOG_TAIL):
             return self.quantile(1 - q)
         return np.maximum(self.dist.upper_quantile(q * np.exp(self.log_mass())), self.lower)
 
