@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -84,7 +84,9 @@ class Analysis:
     def varied(self, overrides: list[Statement]) -> "Analysis":
         """The same analysis with some priors or constants replaced."""
         model = self.model
-        return _analysis(self.config, model.columns, model.plates.tables, overrides, self.strict, original=model)
+        varied = _analysis(self.config, model.columns, model.plates.tables, overrides, self.strict, original=model)
+        _check_if_passed(check_values, varied.model, model)
+        return varied
 
     def with_data(self, dataset: Dataset) -> "Analysis":
         return _analysis(
@@ -273,11 +275,7 @@ def _checked(model: Model, strict: bool, original: Model | None) -> Model:
         _check_model(model)
         check_priors(model)
     elif original:
-        try:
-            _check_model(model)
-        except InputError:
-            if _passes(original):
-                raise
+        _check_if_passed(_check_model, model, original)
     return model
 
 
@@ -287,12 +285,16 @@ def _check_model(model: Model) -> None:
     check_detections(model)
 
 
-def _passes(model: Model) -> bool:
+def _check_if_passed(check: Callable[[Model], None], model: Model, original: Model) -> None:
+    """Holds a variant to a check only if its original passes it."""
     try:
-        _check_model(model)
+        check(model)
     except InputError:
-        return False
-    return True
+        try:
+            check(original)
+        except InputError:
+            return
+        raise
 
 
 def _check_names(question: Question, label: str, taken: set[str]) -> None:

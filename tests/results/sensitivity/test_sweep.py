@@ -74,6 +74,12 @@ def test_a_variant_without_a_posterior_is_reported_and_the_rest_stand():
     assert "improper" in swept.problems[0]
 
 
+def test_a_variant_whose_probabilities_do_not_add_up_is_refused():
+    model = "k ~ Categorical([q * c, q * d, 1 - q])\nq ~ Beta(2, 2)\nc = 0.5\nd = 0.5"
+    with pytest.raises(bm.InputError, match=r"under `more`.*must add up to 1"):
+        bm.sweep(load(model, {"k": [1, 2, 3, 3]}, sensitivity={"more": {"c": 0.9}}))
+
+
 def test_power_scaling_matches_arviz():
     from arviz_stats.base import array_stats
     from scipy.special import softmax
