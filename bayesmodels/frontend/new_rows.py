@@ -8,7 +8,6 @@ import numpy as np
 from bayesmodels.catalog.counts import Bernoulli
 from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.data.dataset import ROW
-from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError, Where, listing, suggest
 from bayesmodels.frontend.fitted_groups import has_fixed_prior, read_by_priors, rows_unlike_the_fit, statements
 from bayesmodels.frontend.new_groups import check_new_in_each_row, check_new_labels
@@ -25,6 +24,7 @@ from bayesmodels.frontend.other_rows import (
 from bayesmodels.frontend.scope import Names
 from bayesmodels.frontend.shares import denominators, has_fitted_terms
 from bayesmodels.frontend.substitute import Substitution
+from bayesmodels.frontend.table_checks import check_no_hidden_column
 from bayesmodels.model import expr as e
 from bayesmodels.model.columns import As, Columns, Use
 from bayesmodels.model.expr import Column, Const, Expr, Ref
@@ -78,9 +78,7 @@ class OnTable(Substitution):
             refs = (node for node in e.walk(total.body) if isinstance(node, Ref))
             uses = total.body.uses.union(*(read_by_priors(self.names.unknown(ref), self.names) for ref in refs))
             self._check_as_fitted(total.text, total.by.plate, uses, expr)
-        for node in e.walk(result, inline_only=True):
-            if isinstance(node, e.Named) and node.name in self.table.dataset.names:
-                self._check_not_hidden(node)
+        check_no_hidden_column(result, self.table, self.names)
         return result
 
     def _check_shares(self, expr: Expr) -> None:
@@ -92,16 +90,6 @@ class OnTable(Substitution):
                 what = f"`{total.text}` runs over the fitted rows, so a share of it holds only for those."
                 fix = "Ask for it over a table, as in sum(w, over=sets, by=[set, mode]) / sum(w, over=sets, by=set)."
                 raise OutOfReach(what, fix, total.where)
-
-    def _check_not_hidden(self, named: e.Named) -> None:
-        """As the `area` of a grid's cells would be, by the model's constant for that of its plots."""
-        value, column = self.names.fixed_value(named), self.table.dataset.peek(named.name)
-        if value is None or column.kind is not Kind.NUMBER or named.name in self.names.columns.dataset.names:
-            return
-        if len(rows := np.flatnonzero(~np.isclose(column.numbers, value))):
-            what = f"would not be read, since the model fixes `{named.name}` at {value:g}, and it has another value"
-            fix = f"Rename the column. For the model to read it, make `{named.name}` a column of the data too."
-            raise column.error(what, rows, fix)
 
     def _check_as_fitted(self, name: str, key: PlateKey, uses: Set[Use], whole: Expr) -> None:
         """A fitted group keeps its fitted value, so a column that only its prior reads can change nothing."""

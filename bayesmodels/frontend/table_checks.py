@@ -2,13 +2,18 @@
 
 import numpy as np
 
+from bayesmodels.data.types import Kind
 from bayesmodels.errors import listing
+from bayesmodels.frontend.scope import Names
 from bayesmodels.model import expr as e
 from bayesmodels.model.branches import needed_at
-from bayesmodels.model.columns import As, Use
+from bayesmodels.model.columns import As, Columns, Use
 from bayesmodels.model.evaluate import Evaluator
 from bayesmodels.model.expr import Expr, Lookup, Reduce
-from bayesmodels.model.plate_keys import Of
+from bayesmodels.model.plate_keys import Of, table_of
+
+TYPED_ROUNDING = 0.005
+"""Of its range: how far a column that was worked out by hand may be from its definition."""
 
 
 def check_table_reductions(expr: Expr, evaluate: Evaluator) -> None:
@@ -26,6 +31,31 @@ def check_table_reductions(expr: Expr, evaluate: Evaluator) -> None:
         elif node.plate.kind is Of.TABLE and len((selection := evaluate.selection(node)).members):
             for part in parts:
                 check_predictors_finite(part, evaluate.on(selection.plate))
+
+
+def check_no_hidden_column(expr: Expr, table: Columns, names: Names) -> None:
+    """The model's `area = 2`, or `area = length * width`, would hide the `area` of a grid's cells."""
+    own = set(table.dataset.names) - set(names.columns.dataset.names)
+    for node in e.walk(expr, inline_only=True):
+        if not (isinstance(node, e.Named) and node.name in own):
+            continue
+        column, values = table.dataset.peek(node.name), _known_values(node, table, names)
+        if column.kind is not Kind.NUMBER or not np.isfinite(values).any():
+            continue
+        slack = TYPED_ROUNDING * np.ptp(values[np.isfinite(values)])
+        if len(rows := np.flatnonzero(np.isfinite(values) & ~np.isclose(column.numbers, values, atol=slack + 1e-8))):
+            what = f"would not be read, since the model defines `{node.name}`, here as {values[rows[0]]:g}"
+            fix = f"Rename the column. For the model to read it, make `{node.name}` a column of the data too."
+            raise column.error(f"{what}, and it has another value", rows, fix)
+
+
+def _known_values(expr: Expr, table: Columns, names: Names) -> np.ndarray:
+    """At each row of the table; NaN if it rests on unknowns, or on rows that are not yet chosen."""
+    if not (names.model and expr.is_data and expr.type is e.Type.NUMBER):
+        return np.full(table.size, np.nan if expr.constant is None else expr.constant)
+    name = next(name for name, columns in names.tables.items() if columns is table)
+    with np.errstate(all="ignore"):
+        return names.model.evaluator(names.model.plates[table_of(name)]).at_members(expr)
 
 
 def check_predictors_finite(expr: Expr, evaluate: Evaluator) -> None:

@@ -280,11 +280,23 @@ def test_a_column_that_a_constant_would_hide_is_refused(area, tmp_path):
     rows = {"wind": 0, "area": [2, 5]}
     analysis = with_tables(tmp_path, model, VISITS | {"width": [1] * 4}, grid=rows)
     assert "area" in analysis.further_tables["grid"].cells
-    with pytest.raises(bm.InputError, match="the model fixes `area` at 2"):
+    with pytest.raises(bm.InputError, match="the model defines `area`, here as 2,"):
         analysis.question("sum(rate * area, over=grid)")
-    with pytest.raises(bm.InputError, match="the model fixes `area` at 2"):
+    with pytest.raises(bm.InputError, match="the model defines `area`, here as 2,"):
         predicted(analysis, rows)
     assert predicted(analysis, rows | {"area": [2, 2]}).table["seen_expected_mean"].tolist() == [2, 2]
+
+
+def test_a_column_that_a_definition_would_hide_is_refused(tmp_path):
+    model = "seen ~ Poisson(exp(b) * area)\narea = (wind + 1) / 3\nb ~ Normal(0, 1)"
+    rows = {"wind": [0, 5], "area": [0.33, 4]}
+    analysis = with_tables(tmp_path, model, VISITS, grid=rows)
+    with pytest.raises(bm.InputError, match="here as 2,"):
+        analysis.question("sum(exp(b) * area, over=grid)")
+    with pytest.raises(bm.InputError, match="here as 2,"):
+        predicted(analysis, rows)
+    agreeing = predicted(analysis, rows | {"area": [0.33, 2]}, b=0)
+    assert agreeing.table["seen_expected_mean"].tolist() == pytest.approx([1 / 3, 2])
 
 
 def test_a_table_of_which_nothing_is_read_is_saved_with_its_rows(tmp_path):
