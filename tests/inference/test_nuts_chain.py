@@ -1,6 +1,7 @@
 """One chain of NUTS keeps NumPy quiet and obeys Ctrl-C, and a walk with heavy-tailed steps is weighed fairly."""
 
 import _thread
+import signal
 import warnings
 from itertools import count
 from types import SimpleNamespace
@@ -30,7 +31,9 @@ def test_an_overflow_on_the_way_gives_no_warning():
     assert len(points) == 10 and not [own for own in caught if own.category is RuntimeWarning]
 
 
-def test_ctrl_c_ends_a_chain_as_an_interrupt():
+def test_ctrl_c_ends_a_chain_as_an_interrupt(request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores Ctrl-C
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     calls = count()
 
     def interrupt_once():
