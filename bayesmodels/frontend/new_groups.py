@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from bayesmodels.data.labels import number_in
+from bayesmodels.data.labels import may_be_numbered, number_in
 from bayesmodels.data.tables import fold
 from bayesmodels.data.types import DATED
 from bayesmodels.errors import InputError, Where, listing
@@ -20,6 +20,7 @@ from bayesmodels.model.plate_keys import Of
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _PADDING = re.compile(r"(?<![\d.])0+(?=\d)|(\.\d+?)0+(?!\d)")
 _SEPARATORS = re.compile(r"(?<=[^\W_])(?:[ _'’.]+|-)(?=[^\W_])")
+_STEM = re.compile(r".*?(?=\d+[.,]\d+$)")
 _BESIDE_A_LETTER = re.compile(r"(?<=\D) | (?=\D)")
 
 
@@ -96,11 +97,20 @@ def _check_no_twin(column: str, table: Columns) -> None:
     is_in_table = np.isin(np.arange(len(labels)), levels)
     for level in _new_levels(column, table):
         twin = twins[level]
-        # Side by side, plots 1.1 and 1.10 are two.
-        if twin != level and not (is_in_table[twin] and number_in(labels[level]) is not None):
+        if twin == level or _goes_on_counting(labels[level], labels[twin], labels):
+            continue
+        # Side by side, plots 1.1 and 1.10 are two, whichever was fitted.
+        if not (is_in_table[twin] and number_in(labels[level]) is not None):
             what = f"has a label that is nearly `{labels[twin]}`"
             fix = "If it is the same group, spell it alike. If not, give it a label that is clearly another."
             raise table.error(column, what, np.flatnonzero(levels == level), fix)
+
+
+def _goes_on_counting(label: str, twin: str, labels: Sequence[str]) -> bool:
+    """Plot 1.10 comes after 1.9, and is not 1.1. The other way round, a spreadsheet may have dropped the zero."""
+    if label.rstrip("0") != twin or not (stem := _STEM.match(label)):
+        return False
+    return may_be_numbered(label.removeprefix(stem[0]), {own.removeprefix(stem[0]) for own in labels})
 
 
 def _outline(label: str) -> str:

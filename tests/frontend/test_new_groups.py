@@ -35,7 +35,7 @@ def predicted(analysis, grid, **options):
     return Prediction(analysis, Posterior("given", "", 1, values_of(analysis.model, {})), grid, 0, **options)
 
 
-@pytest.mark.parametrize("label", ["Zurich", "plot1-11", "Plot_1_11", "S1", "s 01", "1.10"])
+@pytest.mark.parametrize("label", ["Zurich", "plot1-11", "Plot_1_11", "S1", "s 01"])
 def test_a_label_that_is_nearly_a_fitted_one_is_no_new_group(tmp_path, label):
     grid = pd.DataFrame({"site": [label, "far"]})
     analysis = with_grid(tmp_path, "u[site]", grid)
@@ -44,6 +44,19 @@ def test_a_label_that_is_nearly_a_fitted_one_is_no_new_group(tmp_path, label):
     with pytest.raises(InputError, match="is nearly"):
         predicted(analysis, grid)
     assert not predicted(analysis, grid, new="site").notes
+
+
+@pytest.mark.parametrize("stem", ["", "B", "plot 2."])
+def test_the_tenth_plot_is_a_new_group_and_a_lost_zero_is_not(stem):
+    def notes(fitted, new):
+        model = "y ~ Normal(u[plot], 1)\nu[plot] ~ Normal(0, s)\ns ~ HalfNormal(1)"
+        data = pd.DataFrame({"plot": [stem + label for label in fitted], "y": [0.3, 1.2, 2.6]})
+        return predicted(load({"model": model}, data), pd.DataFrame({"plot": [stem + new]})).notes
+
+    assert notes(["1.1", "1.2", "1.9"], "1.10")[0].endswith(f"is a new group: `{stem}1.10`.")
+    assert notes(["1.1", "1.2", "1.19"], "1.20")[0].endswith(f"is a new group: `{stem}1.20`.")
+    with pytest.raises(InputError, match="is nearly"):
+        notes(["1.8", "1.9", "1.10"], "1.1")
 
 
 def test_notes_name_the_new_groups(tmp_path):
