@@ -47,6 +47,7 @@ def test_a_complete_example_loads(project, config):
     assert bm.load("configs/example.yaml").model.unknowns
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
 def test_a_pages_python_runs_from_top_to_bottom(project, page):
     exec(compile("\n".join(blocks(page, "python")), page, "exec"), {"__name__": "__main__"})

@@ -24,6 +24,7 @@ def test_far_in_the_tail_of_a_million():
     assert numerics.log_gamma_lower(1e6, np.float64(950_000)) == pytest.approx(special.logsumexp(terms), abs=1e-4)
 
 
+@pytest.mark.slow
 def test_censored_counts_of_a_million():
     model = """
         a ~ Censored(Poisson(m), right=cut)

@@ -65,6 +65,7 @@ def occupancy_study(seed, sites, sd):
     return t.Study(rows, (), (slope, state), (), (outcome,), ())
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:The recursion limit")  # importing PyTensor raises it
 def test_compiled_code_serves_other_studies_of_the_same_shape():
     signatures = Counter()

@@ -343,6 +343,7 @@ PAST_LIMITS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("message", PAST_LIMITS)
 def test_a_config_past_a_limit(tmp_path, message):
     assert message in str(refusal(tmp_path, PAST_LIMITS[message]))

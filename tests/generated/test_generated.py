@@ -54,6 +54,7 @@ def test_the_order_of_rows_and_statements_does_not_matter():
     for_most(lambda study, seed: assert_alike(study, Style(shuffle=seed)), 20, studies(), st.integers(0, 99))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", ["wide", "joined"])
 def test_the_same_data_may_come_wide_or_in_joined_files(layout):
     def check(study):
@@ -67,6 +68,7 @@ def test_the_same_data_may_come_wide_or_in_joined_files(layout):
     for_most(check, 25, studies(complete=layout == "wide"))
 
 
+@pytest.mark.slow
 def test_names_and_labels_may_be_changed_even_to_each_others():
     def check(study, seed):
         declared = [part.name for part in (*study.unknowns, *study.definitions)]

@@ -97,6 +97,7 @@ def test_several_coefficients_whose_indicators_may_be_off():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "prior",
     [

@@ -12,7 +12,7 @@ from test_report import AWKWARD, BABY_HEIGHT, COIN, html_of
 from bayesmodels.report.index import Entry, render_index
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")]
 
 WIDTHS = {"desktop": 1280, "phone": 390, "small phone": 360, "paper": 657}
 """In pixels. Paper is A4 less its margins, with the rules for print switched on."""

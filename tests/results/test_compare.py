@@ -162,6 +162,7 @@ def test_the_rows_beside_a_change_point_are_refitted(prior):
     assert score(model, {"t": t, "y": y}) == pytest.approx(exact, abs=0.15)
 
 
+@pytest.mark.slow
 def test_where_many_rows_sway_the_fit_those_that_barely_pass_are_refitted_too():
     y, year, lake = np.array([1, 2, 2.5, 4, 0, -1, 0.5]), np.array([1, 2, 4, 5, 2, 3, 5]), np.array(list("AAAABBB"))
     model = """

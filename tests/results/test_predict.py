@@ -83,6 +83,7 @@ FAMILIES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "truth", "values"), FAMILIES.values(), ids=FAMILIES)
 def test_a_family_recovers_the_values_that_its_data_were_simulated_from(model, truth, values):
     design = load(model, {"x": np.linspace(-2, 2, 240), "y": np.resize(values, 240)})
@@ -96,6 +97,7 @@ def test_a_family_recovers_the_values_that_its_data_were_simulated_from(model, t
     assert 0 < fit.ask(f"P({new} {'==' if 'oak' in values else '>'} {values[0]!r})").mean < 1
 
 
+@pytest.mark.slow
 def test_a_table_of_sites_gives_the_definitions_that_live_at_a_site():
     model = "z[site] ~ Bernoulli(psi)\nlogit(psi) = k * forest\nseen ~ Bernoulli(z[site] * effort)\nk ~ Normal(2, 1e-6)"
     fit = bm.fit(load(model, {"site": [1, 1, 2], "forest": [0, 0, 1], "effort": [0.3, 0.5, 0.5], "seen": [0, 1, 0]}))
@@ -118,6 +120,7 @@ def test_classes_that_are_words_get_chances_and_no_mean():
         fit.ask("y()")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mean", ["m", "m + b * x\nb ~ Normal(0, 0.001)"])
 def test_directions_on_either_side_of_north_average_to_north(mean):
     half = np.abs(np.random.default_rng(0).vonmises(0, 8, 15))

@@ -120,6 +120,7 @@ def test_effects_on_states_that_are_summed_out():
     assert_agrees(bm.fit(load(COMMUNITY, data, constants={"spread": 1.5})), logs, 0.05**2, a=a, s=s)
 
 
+@pytest.mark.slow
 def test_states_are_drawn_given_the_data_even_if_the_fit_is_not_trusted(monkeypatch):
     monkeypatch.setattr(policy, "LONGEST_STAY", 1e-9)
     fit = bm.fit(load(COMMUNITY, data := community(-0.3), constants={"spread": 1.5}), "field")

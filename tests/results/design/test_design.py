@@ -38,6 +38,7 @@ def occupancy_width(sites, visits, psi, p):
     return 2 * Z * np.sqrt(psi / sites * (1 - psi + (1 - ever) / (ever - visits * p * (1 - p) ** (visits - 1))))
 
 
+@pytest.mark.slow
 def test_occupancy_has_the_widths_of_mackenzie_and_royle():
     found = bm.design({"model": OCCUPANCY}, {"site": [200], "visit": [3, 6]}, {"psi": 0.5, "p": 0.45}, replicates=20)
     rows = found.table[found.table["quantity"] == "psi"]

@@ -11,6 +11,7 @@ from bayesmodels.results.simulation.ranks import p_uniform
 RATE = "k ~ Binomial(4, p)\np ~ Beta(2, 2)"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "replicates"), [("exact", 200), ("grid", 100), ("proposal", 40)])
 def test_a_right_engine_is_calibrated(method, replicates):
     calibration = bm.calibrate(load(RATE, {"k": [1]}), replicates, method)
