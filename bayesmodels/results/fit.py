@@ -311,7 +311,7 @@ def _heavy_tails(model: Model, result: Posterior, summary: pd.DataFrame, answers
     notes = []
     if without_mean:
         names = listing(f"`{name}`" for name in dict.fromkeys(without_mean))
-        notes.append(f"{MEDIAN_NOTE} {names}: with tails so heavy, there is no mean to estimate.")
+        notes.append(f"{MEDIAN_NOTE} {names}: with tails so heavy, no mean can be estimated.")
     if heavy:
         notes.append(
             f"The tails of {listing(heavy)} are so heavy that a mean and sd say little: report the median and interval."

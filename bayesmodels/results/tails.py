@@ -24,6 +24,8 @@ FAR_DRAWS, FAR_SHARE = 0.01, 0.25
 """Pareto k is noisy, so the furthest 1% of the draws must also hold a quarter of all the distance from the median."""
 HEAVY_K_FOR_SD, FAR_SHARE_OF_SQUARES = 0.4, 0.6
 """The same for an sd. From a k of 0.5 there is none, and an estimate of k is out by about 0.1."""
+CLUSTER_DRAWS, CLUSTER_RATIO, CLUSTER_REPEATS = 20, 1.5, 0.75
+"""In a tail with a k of 0.4, the furthest 20 draws lie within a factor of 1.5 once in 5,000 times."""
 LAW_DRAWS = 200
 LARGEST_LOG = 600
 NEAR_OVERFLOW = 1e100
@@ -42,8 +44,16 @@ def has_heavy_ends(ordered: np.ndarray, for_sd: bool = False) -> bool:
         return False
     distances, count = np.abs(ordered - ordered[len(ordered) // 2]), math.ceil(FAR_DRAWS * len(ordered))
     far = np.maximum(distances[:count], distances[-count:])  # the furthest of the two ends together
-    # An infinite k comes of ties, as among counts that are mostly 0.
-    return bool(np.sum(far**power) > share * np.sum(distances**power) and k < pareto_k(np.sort(distances)) < np.inf)
+    if not np.sum(far**power) > share * np.sum(distances**power) or _ends_in_a_cluster(distances):
+        return False
+    return k < pareto_k(distances) < np.inf  # an infinite k comes of ties, as among counts that are mostly 0
+
+
+def _ends_in_a_cluster(distances: np.ndarray) -> bool:
+    """A rare state with a large effect makes a second peak, and no tail. One draw that a chain repeats is no peak."""
+    furthest = distances[distances >= distances.max() / CLUSTER_RATIO]
+    repeats = np.unique(furthest, return_counts=True)[1].max(initial=0)
+    return len(furthest) >= CLUSTER_DRAWS and repeats <= CLUSTER_REPEATS * len(furthest)
 
 
 def without_overflow(draws: np.ndarray, interval: Interval) -> tuple[np.ndarray, np.ndarray]:

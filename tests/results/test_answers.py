@@ -76,6 +76,17 @@ def test_an_answer_that_was_saved_without_a_median_is_shown():
     assert all(label in to_html(fit) for label in fit.answers)
 
 
+def test_a_rare_state_with_a_large_cost_has_a_mean():
+    found = bm.fit({"priors": {"z": "Bernoulli(0.01)", "p": "Beta(2, 2)"}}).ask("1000 * z + p")
+    assert found.mean == pytest.approx(10.5, abs=4 * found.mcse)
+    assert found.sd == pytest.approx(1000 * np.sqrt(0.01 * 0.99), rel=0.25)
+
+
+def test_a_chain_that_sticks_far_out_does_not_hide_a_heavy_tail():
+    for draws in np.random.default_rng(2).pareto(0.7, (20, 20_000)):
+        assert is_heavy_tailed(np.r_[draws, np.full(30, draws.max())])
+
+
 def test_repeated_draws_are_not_heavy_tails():
     rng = np.random.default_rng(0)
     for _ in range(50):
