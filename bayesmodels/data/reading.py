@@ -180,7 +180,7 @@ class Reading:
     def _check_twins(self, labels: Labels, positions: np.ndarray) -> None:
         first: dict[str, str] = {}
         for code, name in enumerate(labels.names):
-            if (twin := first.setdefault(_FINAL_POINT.sub("", fold(name).strip('"')), name)) != name:
+            if (twin := first.setdefault(_FINAL_POINT.sub("", fold(name).strip('"').lstrip("'")), name)) != name:
                 fix = "If they are the same, spell them alike. "
                 fix += f"If not, list `levels` for {self.cells.name} under `columns`."
                 what = f"has labels that differ only in case, a quote or a final point: `{twin}` and `{name}`"

@@ -17,6 +17,7 @@ from bayesmodels.frontend.joint import by_first_ends
 from bayesmodels.frontend.placement import joined
 from bayesmodels.frontend.reach import NoSuchLevel, check_reach
 from bayesmodels.frontend.scope import Names, Resolved, origin_of
+from bayesmodels.frontend.site_totals import check_sites_count_once
 from bayesmodels.frontend.slips import check_rounding, check_steps_are_informed
 from bayesmodels.frontend.table_checks import check_table_reductions
 from bayesmodels.language import syntax
@@ -137,6 +138,7 @@ class Questions:
             if self.scope.names.strict:
                 check_rounding(model, expr, self._as_fitted)
                 check_steps_are_informed(model, expr)
+                check_sites_count_once(model, expr)
                 check_table_reductions(expr, model.evaluator(plate))
         return _Cell(labels, expr, plate)
 

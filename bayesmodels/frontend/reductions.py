@@ -150,6 +150,8 @@ def _plate(scope: Scope, function: str, body: Expr, call: Call) -> PlateKey:
     if found.plate.is_single:
         if function in ("sum", "sd") and body.constant is None and not call.keywords:
             scope.names.doubt(what, "To count it once for each row or level, add over=row or over=site.", call.where)
+        if function in ("min", "max") and body.unknowns and not call.keywords:
+            scope.names.doubt(what, "Ask for it alone: the answer has its interval.", call.where)
         return ROWS_USED if scope.names.columns.size else SINGLE
     if found.coarser:
         return _either_plate(scope, function, found, call)

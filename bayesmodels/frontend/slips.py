@@ -17,6 +17,7 @@ from bayesmodels.errors import Problems
 from bayesmodels.frontend.fitted_groups import has_fixed_prior
 from bayesmodels.frontend.multivariate import rounding_of_shares
 from bayesmodels.frontend.scope import Names
+from bayesmodels.frontend.site_totals import check_sites_count_once
 from bayesmodels.model import expr as e
 from bayesmodels.model.evaluate import Evaluator
 from bayesmodels.model.expr import Expr, Law, Type, unwrap
@@ -49,6 +50,7 @@ def check_values(model: Model) -> None:
         for definition in model.definitions.values():
             with problems.gathering(definition.where):
                 check_steps_are_informed(model, definition)
+                check_sites_count_once(model, definition)
     problems.raise_any()
 
 

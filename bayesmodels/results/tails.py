@@ -42,7 +42,8 @@ def has_heavy_ends(ordered: np.ndarray, for_sd: bool = False) -> bool:
     power, share, k = (2, FAR_SHARE_OF_SQUARES, HEAVY_K_FOR_SD) if for_sd else (1, FAR_SHARE, HEAVY_K)
     if ordered[0] >= 0 and ordered[-1] <= 1:  # a probability has a mean, however skewed it is
         return False
-    distances, count = np.abs(ordered - ordered[len(ordered) // 2]), math.ceil(FAR_DRAWS * len(ordered))
+    distances = np.abs(ordered - ordered[len(ordered) // 2])
+    count = max(math.ceil(FAR_DRAWS * np.count_nonzero(distances)), 1)  # ties with the median say nothing of a tail
     far = np.maximum(distances[:count], distances[-count:])  # the furthest of the two ends together
     if not np.sum(far**power) > share * np.sum(distances**power) or _ends_in_a_cluster(distances):
         return False

@@ -95,6 +95,7 @@ def test_timestamps_are_read_as_python_wrote_them(stamps, form):
         ("oak|NA", "labels", r"could be missing or a label, in row 2"),
         ("oak|<Null>", "labels", r"could be missing or a label, in row 2"),
         ('oak|"', "labels", "ditto mark"),
+        ("oak|'oak|oak", "labels", "differ only in case, a quote or a final point.* row 2"),
         ('oak|"oak|oak', "labels", "differ only in case, a quote or a final point.* row 2"),
         ("1|yes|0|no|no", "numbers", "text where numbers are needed"),
         ("13/01/2024|14/01/2024|01/15/2024", "numbers", "mixes ways of writing dates, in row 3"),

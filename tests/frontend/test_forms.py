@@ -106,6 +106,7 @@ def test_the_answers_of_a_question(sites, question, expected):
         ("mean(u, by=soil)", "`by=` must be constant"),
         ("sum(u, where=(x > 2))", "`where=` must be constant"),
         ("sum(b)", "nothing to reduce"),
+        ("max(b)", "nothing to reduce"),
         ("P(u(site=each) == max(u(site=each)))", "not over the answers of a table"),
         ("mu(site=A, soil=clay, x=[1, 2]) - mu(site=A, soil=clay, x=[1, 3])", "two different lists"),
         ("mean(mu(area=1))", "Add `site=new`"),

@@ -82,6 +82,14 @@ def test_a_rare_state_with_a_large_cost_has_a_mean():
     assert found.sd == pytest.approx(1000 * np.sqrt(0.01 * 0.99), rel=0.25)
 
 
+def test_a_total_that_is_mostly_at_its_limit_has_a_mean():
+    rng = np.random.default_rng(3)
+    areas, ranks = np.r_[1, 1, 1, np.full(11, 5)], np.r_[0, 0.3, 0.5, np.linspace(0.6, 2, 11)]
+    for shocks in rng.normal(1.5, 1, (20, 4000, 1)):
+        assert not is_heavy_tailed((shocks + ranks > 0) @ areas.astype(float))
+    assert is_heavy_tailed(np.r_[np.zeros(16_000), rng.pareto(0.7, 4000)])
+
+
 def test_a_chain_that_sticks_far_out_does_not_hide_a_heavy_tail():
     for draws in np.random.default_rng(2).pareto(0.7, (20, 20_000)):
         assert is_heavy_tailed(np.r_[draws, np.full(30, draws.max())])
