@@ -12,7 +12,7 @@ from bayesmodels.frontend.arithmetic import common_type
 from bayesmodels.frontend.literals import label_text
 from bayesmodels.frontend.new_rows import on_table
 from bayesmodels.frontend.placement import Placement, joined, placement
-from bayesmodels.frontend.repeats import check_not_repeated
+from bayesmodels.frontend.repeats import check_no_idle_index, check_not_repeated
 from bayesmodels.frontend.scope import Names, Scope, origin_of
 from bayesmodels.frontend.substitute import Substitution, entry_of
 from bayesmodels.language import syntax
@@ -94,14 +94,21 @@ def _over_data(scope: Scope, function: str, body: Expr, condition: Expr | None, 
     else:
         plate = _plate(scope, function, body, call)
         if plate == ROWS_USED:
-            by = _columns_in(scope, dict(call.keywords).get("by"), "by")
-            check_not_repeated(scope, function, body, {*by, *(e.columns_in(condition) if condition else ())}, call)
+            check_not_repeated(scope, function, body, _choosing(scope, condition, call), call)
+        elif plate.kind is Of.LEVELS and function == "sum":
+            check_no_idle_index(scope, body, plate.indices, _choosing(scope, condition, call), call)
     if condition:
         _check_constant(scope, condition, "`where=`", plate, call)
     groups = _groups(scope, plate.owner if plate.kind is Of.TABLE else "", call)
     _check_constant(scope, groups, "`by=`", plate, call)
     _check_totals_vary(scope, body, {*plate.indices, *groups.plate.indices}, call)
     return e.Reduce(function, body, plate, groups, condition, origin=origin_of(call))
+
+
+def _choosing(scope: Scope, condition: Expr | None, call: Call) -> set[str]:
+    """The columns of `by=` and `where=`."""
+    by = _columns_in(scope, dict(call.keywords).get("by"), "by")
+    return {*by, *(e.columns_in(condition) if condition else ())}
 
 
 def _check_totals_vary(scope: Scope, body: Expr, indices: set[str], call: Call) -> None:

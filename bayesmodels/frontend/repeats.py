@@ -1,13 +1,13 @@
 """Refuses `sum(y(year=5))`. It reads as one year's total, but would move the rows of every year to that one."""
 
-from collections.abc import Set
+from collections.abc import Container, Set
 
 import numpy as np
 
 from bayesmodels.frontend.scope import Names, Scope
 from bayesmodels.language.syntax import Call
 from bayesmodels.language.text import columns_text, to_text
-from bayesmodels.model.columns import As, Use
+from bayesmodels.model.columns import As, Columns, Use
 from bayesmodels.model.expr import Expr, Lookup, Named, Replicate, Type, walk
 
 
@@ -30,6 +30,30 @@ def check_not_repeated(scope: Scope, function: str, body: Expr, choosing: Set[st
         if others:
             fix = f"For once a {' and '.join(others)}, write {call.name}({argument}, over={columns_text(others)})."
         names.doubt(what, f"{fix} For once a row, add over=row.", call.where)
+
+
+def check_no_idle_index(scope: Scope, body: Expr, indices: tuple[str, ...], choosing: Set[str], call: Call) -> None:
+    """`sum(psi(area=4))` reads as the species of one such site, but would add up those of all the sites."""
+    if body.is_random or not _pinned_columns(body):
+        return
+    columns = scope.names.columns
+    needed = needed_indices(columns, body.uses, indices, choosing)
+    # Where plots lie within sites, the plots alone are as many as the pairs.
+    idle = [index for index in indices if not columns.is_constant_within(Use(index, As.LEVEL), needed)]
+    if needed and idle:
+        argument = to_text(call.args[0])
+        what = f"`{argument}` is the same for every {idle[0]}, and this would count it once for each."
+        fix = f"For one {idle[0]}, add over={columns_text(needed)}. For all of them, add over={columns_text(indices)}."
+        scope.names.doubt(what, fix, call.where)
+
+
+def needed_indices(columns: Columns, uses: Set[Use], indices: tuple[str, ...], kept: Container[str]) -> tuple[str, ...]:
+    """The indices, less those that these columns do not vary with."""
+    for index in reversed(indices):
+        rest = tuple(own for own in indices if own != index)
+        if index not in kept and all(columns.is_constant_within(use, rest) for use in uses):
+            indices = rest
+    return indices
 
 
 def _pinned_columns(body: Expr) -> set[str]:

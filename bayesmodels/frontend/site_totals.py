@@ -3,8 +3,9 @@
 import numpy as np
 
 from bayesmodels.data.wide import SHEET_ROW
+from bayesmodels.frontend.repeats import needed_indices
 from bayesmodels.language.text import columns_text
-from bayesmodels.model.columns import Use
+from bayesmodels.model.columns import As, Use
 from bayesmodels.model.expr import Expr, Lookup, Named, Reduce, Ref, walk
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import ROWS_USED, Of
@@ -63,13 +64,18 @@ def _rival_plates(model: Model, total: Reduce, others: list[Reduce]) -> list[Ind
     elif others:
         on_levels = (other for other in others if other.plate.kind is Of.LEVELS)
         beside = [_less(other.plate.indices, _less(other.by.plate.indices, own_groups)) for other in on_levels]
+        if beside and own_groups:
+            beside.insert(0, own_groups)
         return beside + [finer for finer in states if any(set(plate) < set(finer) for plate in beside)]
     elif total.function == "sum" and not _is_constant(model, total.body.uses, ()):
         plates = states
     else:
         return []
-    clocks = _less(tuple(model.columns.clocks), own_groups)
-    return [_less(plate, clocks) for plate in plates] + plates
+    return [needed_indices(model.columns, _uses(total), plate, own_groups) for plate in plates]
+
+
+def _uses(total: Reduce) -> frozenset[Use]:
+    return total.body.uses | (total.condition.uses if total.condition else frozenset())
 
 
 def _less(indices: Indices, others: Indices) -> Indices:
@@ -77,16 +83,17 @@ def _less(indices: Indices, others: Indices) -> Indices:
 
 
 def _counts_repeats(model: Model, total: Reduce, indices: Indices) -> bool:
-    uses = total.body.uses | (total.condition.uses if total.condition else frozenset())
-    if not indices or any(index in model.columns.shared for index in indices) or not _is_constant(model, uses, indices):
+    if not indices or any(index in model.columns.shared for index in indices):
+        return False
+    if not _is_constant(model, _uses(total), indices):
         return False
     selection = model.evaluator().selection(total)
-    levels = model.columns.groups(indices)[selection.plate.rows]
-    pairs, counts = np.unique([selection.groups, levels], axis=1, return_counts=True)
+    levels = [selection.plate.values(Use(index, As.LEVEL)) for index in indices]
+    members, counts = np.unique([selection.groups, *levels], axis=1, return_counts=True)
     if total.function == "sum":
         return bool(counts.max(initial=1) > 1)
     # A mean is the same either way if the levels in each of its groups have as many rows.
-    is_uneven = np.unique([pairs[0], counts], axis=1).shape[1] > len(np.unique(pairs[0]))
+    is_uneven = np.unique([members[0], counts], axis=1).shape[1] > len(np.unique(members[0]))
     return is_uneven and not _is_constant(model, total.body.uses, total.by.plate.indices)
 
 

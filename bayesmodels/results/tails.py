@@ -54,7 +54,7 @@ def _ends_in_a_cluster(distances: np.ndarray) -> bool:
     """A rare state with a large effect makes a second peak, and no tail. One draw that a chain repeats is no peak."""
     furthest = distances[distances >= distances.max() / CLUSTER_RATIO]
     repeats = np.unique(furthest, return_counts=True)[1].max(initial=0)
-    return len(furthest) >= CLUSTER_DRAWS and repeats <= CLUSTER_REPEATS * len(furthest)
+    return bool(len(furthest) >= CLUSTER_DRAWS and repeats <= CLUSTER_REPEATS * len(furthest))
 
 
 def without_overflow(draws: np.ndarray, interval: Interval) -> tuple[np.ndarray, np.ndarray]:

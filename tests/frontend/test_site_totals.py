@@ -87,3 +87,28 @@ def test_a_landscapes_total_is_not_held_against_the_surveys_area(tmp_path):
     with pytest.raises(bm.InputError, match="Add over=grid"):
         analysis.question("sum(rate * area, over=grid) / sum(area)")
     assert answers(analysis, "sum(rate * area, over=grid) / sum(area, over=grid)", rate=[3])["Q"][0] == 3
+
+
+def test_the_species_of_one_site_are_not_added_up_over_all_sites():
+    data = pd.DataFrame({"site": list("AABB") * 2, "species": list("uvuv") * 2, "area": [2, 2, 3, 3] * 2, "seen": 1})
+    model = "z[site, species] ~ Bernoulli(psi)\npsi = a[species] * area / 10\nseen ~ Bernoulli(z / 2)"
+    analysis = load(model + "\na[species] ~ Beta(1, 1)", data)
+    with pytest.raises(bm.InputError, match="For one site, add over=species"):
+        analysis.question("sum(psi(area=4))")
+    with pytest.raises(bm.InputError, match="For once a site, add over=site"):
+        analysis.question("sum(area, where=z(species=u))")
+    with pytest.raises(bm.InputError, match="For once a site, add over=site"):
+        analysis.question("sum(z, by=site) / sum(area, by=site)")
+    expected = {
+        "sum(psi(area=4), over=species)": 0.6,
+        "sum(psi(area=4), over=[site, species])": 1.2,
+        "sum(psi(area=2 * area))": 1.5,
+        "mean(psi(area=4))": 0.3,
+    }
+    assert {text: answers(analysis, text, a=[0.5, 1])["Q"][0] for text in expected} == pytest.approx(expected)
+
+
+def test_plots_within_sites_are_not_repeats_of_them():
+    data = pd.DataFrame({"site": list("AABB"), "plot": list("pqrs"), "x": [1, 2, 3, 4], "cover": [1, 2, 3, 5], "y": 1})
+    model = "z[site, plot] ~ Bernoulli(psi)\npsi = b * x * cover / 20\ny ~ Bernoulli(z / 2)\nb ~ Beta(1, 1)"
+    assert answers(load(model, data), "sum(psi(x=2))", b=[1])["Q"][0] == pytest.approx(1.1)
