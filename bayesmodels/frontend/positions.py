@@ -10,10 +10,10 @@ from bayesmodels.catalog.composite import Censored
 from bayesmodels.catalog.counts import BetaBinomial, NegativeBinomial
 from bayesmodels.catalog.domains import REAL
 from bayesmodels.catalog.functions import OTHER_NAMES
-from bayesmodels.catalog.positive import Gamma, HalfNormal, InverseGamma, LogNormal, Weibull
+from bayesmodels.catalog.positive import Gamma, HalfNormal, InverseGamma, LogLogistic, LogNormal, Weibull
 from bayesmodels.catalog.real import Normal, StudentT
 from bayesmodels.errors import InputError
-from bayesmodels.frontend.declarations import Declarations
+from bayesmodels.frontend.declarations import Declarations, mentioned
 from bayesmodels.frontend.laws import bind, find_family, usage
 from bayesmodels.language import syntax
 from bayesmodels.language.syntax import Binary, Call, Index, Name, Node, Number, Statement, Unary
@@ -34,6 +34,14 @@ WITH_A_CHANCE = {
     NegativeBinomial: "For the failures before r successes, write NegativeBinomial(r * (1 - p) / p, r).",
 }
 """Other books give these a probability as an argument."""
+SHAPE_AND_SIZE = {
+    StudentT: ("df", "loc"),
+    NegativeBinomial: ("shape", "mean"),
+    Weibull: ("shape", "scale"),
+    LogLogistic: ("shape", "scale"),
+}
+"""Books differ on the order of these. Gamma is not here, since its shape does grow with time or effort."""
+NAMES_OF_SHAPES = re.compile(r"(log_?)?(shape|nu|dof|df)(?![a-z])")
 
 
 def check_positions(declarations: Declarations) -> None:
@@ -53,6 +61,8 @@ def check_positions(declarations: Declarations) -> None:
                         _check_name(family, role, argument)
                 if family in END_WITH_AN_SD and len(call.args) >= len(family.parameters):
                     _check_sd(family, call, squares, declarations)
+                if family in SHAPE_AND_SIZE:
+                    _check_shape(family, given, call, declarations)
 
 
 def _laws_in(node: Node) -> Iterator[tuple[Call, type[Family], dict[str, Node]]]:
@@ -99,6 +109,46 @@ def _is_chance(statement: Statement | None, user: Call) -> bool:
             return find_family(name) is Beta or OTHER_NAMES.get(name, name) == "inv_logit"
         case Statement(right=Binary("/", Name() as part, Binary("+", one, other))):  # p = r / (r + mu)
             return part in (one, other) and part in user.args
+    return False
+
+
+def _check_shape(family: type[Family], given: dict[str, Node], call: Call, declarations: Declarations) -> None:
+    """In `Weibull(exp(a + b * x), k)` the predictor would move the shape, and all rows would have one scale."""
+    shape, size = SHAPE_AND_SIZE[family]
+    if given.get(shape) not in call.args or given.get(size) not in call.args:
+        return
+    of_shape, of_size = _resting_on(given[shape], declarations), _resting_on(given[size], declarations)
+    if not any(map(declarations.is_unknown, of_shape)) or any(map(NAMES_OF_SHAPES.match, of_shape)):
+        return
+    is_swapped = _varies(of_shape, declarations) and not _varies(of_size, declarations)
+    if family is StudentT:  # JAGS and most books put the degrees of freedom last, as in StudentT(m, s, 4)
+        is_swapped |= isinstance(given.get("scale"), Number) and any(map(declarations.is_unknown, of_size))
+        is_swapped |= _is_location(given[shape], declarations)
+    if is_swapped:
+        text = to_text(given[shape])
+        what = f"`{text}` looks like the `{size}`, but stands where {family.name} takes its `{shape}`."
+        raise InputError(what, f"{usage(family)} If it is the `{shape}`, write {shape}={text}.")
+
+
+def _resting_on(node: Node, declarations: Declarations) -> set[str]:
+    """The names in `node`, and in the definitions that it reads."""
+    found, waiting = set(), mentioned(node)
+    while waiting:
+        found.add(name := waiting.pop())
+        if (statement := declarations.statements.get(name)) and statement.relation == "=":
+            waiting |= mentioned(statement.right) - found
+    return found
+
+
+def _varies(names: set[str], declarations: Declarations) -> bool:
+    statements = (declarations.statements[name] for name in names & declarations.statements.keys())
+    return not names.isdisjoint(declarations.dataset.names) or any(statement.index for statement in statements)
+
+
+def _is_location(node: Node, declarations: Declarations) -> bool:
+    match declarations.statements.get(node.name) if isinstance(node, Name | Index) else None:
+        case Statement(link=None, right=Call(law, keywords=keywords)):
+            return find_family(law) is Normal and "lower" not in dict(keywords)
     return False
 
 
