@@ -14,6 +14,8 @@ from bayesmodels.data.types import DATED, ColumnType, Kind
 from bayesmodels.errors import InputError, listing
 
 _FINAL_POINT = re.compile(r"\.0*$")
+_LOOK_ALIKES = str.maketrans("АВЕКМНОРСТХаеорсух" + "ΑΒΕΖΗΙΚΜΝΟΡΤΥΧο", "ABEKMHOPCTXaeopcyx" + "ABEZHIKMNOPTYXo")
+"""Cyrillic and Greek letters that are printed as Latin ones. Those who type in both mix them in labels such as `A1`."""
 _CORRECT = "Correct the cell, or leave it blank if the value is missing."
 _WRITE_DATES = "If these are dates, one does not exist or is written differently. Write them as 2024-03-31."
 _NEEDED = {
@@ -57,7 +59,8 @@ class Reading:
         by_text = np.full(len(self._is_label), -1)
         by_text[seen] = places
         labels = Labels(names, by_text[codes])
-        self._check_twins(labels, positions)
+        if self._doubting:
+            self._check_twins(labels, positions)
         return labels
 
     @cached_property
@@ -179,13 +182,23 @@ class Reading:
 
     def _check_twins(self, labels: Labels, positions: np.ndarray) -> None:
         first: dict[str, str] = {}
+        first_in_latin: dict[str, str] = {}
         for code, name in enumerate(labels.names):
-            if (twin := first.setdefault(_FINAL_POINT.sub("", fold(name).strip('"').lstrip("'")), name)) != name:
+            twin = first.setdefault(_as_seen(name), name)
+            if twin == name:
+                twin = first_in_latin.setdefault(name.translate(_LOOK_ALIKES), name)
+            if twin != name:
                 fix = "If they are the same, spell them alike. "
                 fix += f"If not, list `levels` for {self.cells.name} under `columns`."
-                what = f"has labels that differ only in case, a quote or a final point: `{twin}` and `{name}`"
+                what = f"has labels that differ only in case, alphabet, a quote or a final point: `{twin}` and `{name}`"
                 rarer = min((labels.codes == code, labels.codes == labels.names.index(twin)), key=np.count_nonzero)
                 raise self.cells.error(what, positions[rarer], fix)
+
+
+def _as_seen(label: str) -> str:
+    """Exports for Excel keep a label as text by writing `'oak` or `="oak"`."""
+    bare = label.removeprefix("=") if label.startswith('="') else label
+    return _FINAL_POINT.sub("", fold(bare.strip('"\0').lstrip("'")))
 
 
 def arranged(texts: list[str], keys: list) -> tuple[list[str], list[int]]:

@@ -151,7 +151,7 @@ def test_what_is_ambiguous_or_broken_is_refused(load, content, message):
 
 @pytest.mark.parametrize(("label", "twin"), [("Oak", "oak"), ("Oak", "Oak.")])
 def test_labels_that_look_like_one_are_not_made_two(load, label, twin):
-    with pytest.raises(bm.InputError, match="differ only in case, a quote or a final point"):
+    with pytest.raises(bm.InputError, match="differ only in case, alphabet, a quote or a final point"):
         load(f"plot,fed,mass\n{label},1,1\n{twin},0,2")
 
 
