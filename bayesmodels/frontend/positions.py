@@ -41,7 +41,7 @@ SHAPE_AND_SIZE = {
     LogLogistic: ("shape", "scale"),
 }
 """Books differ on the order of these. Gamma is not here, since its shape does grow with time or effort."""
-NAMES_OF_SHAPES = re.compile(r"(log_?)?(shape|nu|dof|df)(?![a-z])")
+NAMES_OF_SHAPES = re.compile(r"(^|_|log)(shape|slope|disp[a-z]*|nu|ν|dof|df)(?![a-z])")
 
 
 def check_positions(declarations: Declarations) -> None:
@@ -58,7 +58,7 @@ def check_positions(declarations: Declarations) -> None:
                     is_repeated = list(given.values()).count(argument) > 1  # Gamma(shape, shape) has the mean 1
                     if argument in call.args and isinstance(argument, Name | Index) and not is_repeated:
                         _check_chance(family, role, argument, call, declarations)
-                        _check_name(family, role, argument)
+                        _check_name(family, role, argument, call)
                 if family in END_WITH_AN_SD and len(call.args) >= len(family.parameters):
                     _check_sd(family, call, squares, declarations)
                 if family in SHAPE_AND_SIZE:
@@ -71,6 +71,12 @@ def _laws_in(node: Node) -> Iterator[tuple[Call, type[Family], dict[str, Node]]]
             yield call, *bind(call)
 
 
+def _if_it_is(role: str, call: Call) -> str:
+    """An unnamed argument cannot follow a named one, so all are named."""
+    named = ", ".join(f"{name}={to_text(argument)}" for name, argument in bind(call)[1].items())
+    return f"If it is the `{role}`, write {call.name}({named})."
+
+
 def _check_side(mark: Node) -> None:
     """The first mark is `left`, but survival times, which most censored data are, are censored on the right."""
     if not re.search("<|left|below", text := to_text(mark), re.IGNORECASE):
@@ -79,7 +85,7 @@ def _check_side(mark: Node) -> None:
         raise InputError(what, fix)
 
 
-def _check_name(family: type[Family], role: str, argument: Name | Index) -> None:
+def _check_name(family: type[Family], role: str, argument: Name | Index, call: Call) -> None:
     meant = family.aliases.get(argument.name, argument.name)
     if argument.name not in TELLING_NAMES or meant == role:
         return
@@ -87,16 +93,14 @@ def _check_name(family: type[Family], role: str, argument: Name | Index) -> None
         return
     is_rate_of_jags = family is Weibull and meant == "rate"
     if is_rate_of_jags or any(meant in form for form in (family.parameters, *family.forms)):
-        text = to_text(argument)
-        what = f"`{text}` stands where {family.name} takes its `{role}`."
-        raise InputError(what, f"{usage(family)} If it is the `{role}`, write {role}={text}.")
+        what = f"`{to_text(argument)}` stands where {family.name} takes its `{role}`."
+        raise InputError(what, f"{usage(family)} {_if_it_is(role, call)}")
 
 
 def _check_chance(family: type[Family], role: str, given: Name | Index, call: Call, declarations: Declarations) -> None:
     if family in WITH_A_CHANCE and _is_chance(declarations.statements.get(given.name), call):
-        text = to_text(given)
-        what = f"`{text}` is a probability, but stands where {family.name} takes its `{role}`."
-        raise InputError(what, f"{WITH_A_CHANCE[family]} If it is the `{role}`, write {role}={text}.")
+        what = f"`{to_text(given)}` is a probability, but stands where {family.name} takes its `{role}`."
+        raise InputError(what, f"{WITH_A_CHANCE[family]} {_if_it_is(role, call)}")
 
 
 def _is_chance(statement: Statement | None, user: Call) -> bool:
@@ -115,19 +119,29 @@ def _is_chance(statement: Statement | None, user: Call) -> bool:
 def _check_shape(family: type[Family], given: dict[str, Node], call: Call, declarations: Declarations) -> None:
     """In `Weibull(exp(a + b * x), k)` the predictor would move the shape, and all rows would have one scale."""
     shape, size = SHAPE_AND_SIZE[family]
-    if given.get(shape) not in call.args or given.get(size) not in call.args:
+    if (
+        given.get(shape) not in call.args
+        or given.get(size) not in call.args
+        or _is_named_for(family, size, given[size])
+    ):
         return
     of_shape, of_size = _resting_on(given[shape], declarations), _resting_on(given[size], declarations)
-    if not any(map(declarations.is_unknown, of_shape)) or any(map(NAMES_OF_SHAPES.match, of_shape)):
+    if not any(map(declarations.is_unknown, of_shape)) or any(map(NAMES_OF_SHAPES.search, of_shape)):
         return
     is_swapped = _varies(of_shape, declarations) and not _varies(of_size, declarations)
     if family is StudentT:  # JAGS and most books put the degrees of freedom last, as in StudentT(m, s, 4)
-        is_swapped |= isinstance(given.get("scale"), Number) and any(map(declarations.is_unknown, of_size))
+        if given[size] == Number(0) or _is_location(given[size], declarations):
+            return
+        has_unknown_sd = any(map(declarations.is_unknown, of_size)) and not _varies(of_size, declarations)
+        is_swapped |= isinstance(given.get("scale"), Number) and has_unknown_sd
         is_swapped |= _is_location(given[shape], declarations)
     if is_swapped:
-        text = to_text(given[shape])
-        what = f"`{text}` looks like the `{size}`, but stands where {family.name} takes its `{shape}`."
-        raise InputError(what, f"{usage(family)} If it is the `{shape}`, write {shape}={text}.")
+        what = f"`{to_text(given[shape])}` looks like the `{size}`, but stands where {family.name} takes its `{shape}`."
+        raise InputError(what, f"{usage(family)} {_if_it_is(shape, call)}")
+
+
+def _is_named_for(family: type[Family], role: str, argument: Node) -> bool:
+    return isinstance(argument, Name | Index) and family.aliases.get(argument.name, argument.name) == role
 
 
 def _resting_on(node: Node, declarations: Declarations) -> set[str]:
@@ -185,7 +199,8 @@ def _named_squares(declarations: Declarations) -> Iterator[tuple[str, str]]:
                 if statement.name.startswith(("tau", "prec")):
                     yield statement.name, "precision"
             case Call(law) if find_family(law) is InverseGamma and statement.name.endswith(("2", "sq")):
-                yield statement.name, "variance"
+                if f"{statement.name[:-1]}1" not in names:  # beside `sigma1` it is the second sd
+                    yield statement.name, "variance"
 
 
 def _as_power(node: Node, names: Set[str]) -> tuple[str, float]:

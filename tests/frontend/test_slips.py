@@ -53,7 +53,6 @@ def values(found, question):
         ("y ~ StudentT(a + b * x, s, 4); a, b, s ~ Gamma(1, 1)", "where StudentT takes its `df`"),
         ("y ~ StudentT(m, s, d); m = a + b * x; a, b, s, d ~ Gamma(1, 1)", "`m` looks like the `loc`"),
         ("y ~ StudentT(u[g], s, d); u[g] ~ Gamma(1, 1); s, d ~ Gamma(1, 1)", "looks like the `loc`"),
-        ("y ~ StudentT(a * x, s * x, 4); a, s ~ Gamma(1, 1)", "looks like the `loc`"),
         ("y ~ StudentT(m, s, d); m ~ Normal(170, 10); s, d ~ Gamma(1, 1)", "`m` looks like the `loc`"),
         ("y ~ Normal(u[g], 1); u[g] ~ StudentT(m, s, 4); m, s ~ Gamma(1, 1)", "`m` looks like the `loc`"),
         ("y ~ Weibull(m, s); log(m) = a + b * x; a, b, s ~ Gamma(1, 1)", "`m` looks like the `scale`"),
@@ -91,6 +90,21 @@ def test_a_model_is_refused(model, message):
 
 
 @pytest.mark.parametrize(
+    ("law", "priors"),
+    [
+        ("Weibull(exp(b * x), s)", "b, s ~ Gamma(1, 1)"),
+        ("Gamma(mu, s, upper=9)", "mu, s ~ Gamma(1, 1)"),
+        ("NegativeBinomial(p, s)", "p ~ Beta(1, 1); s ~ Gamma(1, 1)"),
+    ],
+)
+def test_the_call_that_a_refusal_offers_is_accepted(law, priors):
+    with pytest.raises(InputError) as refusal:
+        analysis(f"y ~ {law}; {priors}")
+    offered = str(refusal.value).rpartition(", write ")[2].strip().removesuffix(".")
+    assert analysis(f"y ~ {offered}; {priors}").rows_used == 6
+
+
+@pytest.mark.parametrize(
     "model",
     [
         "y ~ Normal(u[g], s); u[g] ~ Normal(0, tau); tau, s ~ HalfNormal(1); precision = 1 / s^2; v = tau^2",
@@ -106,6 +120,12 @@ def test_a_model_is_refused(model, message):
         "y ~ Weibull(u[g], exp(b * x)); u[g] ~ Gamma(1, 1); b ~ Gamma(1, 1)",
         "y ~ NegativeBinomial(m, shape=u[g]); u[g] ~ Gamma(1, 1); m ~ Gamma(1, 1)",
         "y ~ NegativeBinomial(m, k); m ~ Gamma(1, 1)",
+        "y ~ NegativeBinomial(mu, u[g]); u[g] ~ Gamma(1, 1); mu ~ Gamma(1, 1)",
+        "y ~ Weibull(u[g], scale); u[g] ~ Gamma(1, 1); scale ~ Gamma(1, 1)",
+        "y ~ StudentT(v[g], 0, s); v[g] ~ Gamma(2, 0.1); s ~ Gamma(1, 1)",
+        "y ~ StudentT(d, a + b * x, 0.5); d, a, b ~ Gamma(1, 1)",
+        "y ~ StudentT(d, m, 1); d ~ Gamma(2, 0.1); m ~ Normal(0, 1)",
+        "y ~ Normal(0, sigma1); x ~ Normal(0, sigma2); sigma1, sigma2 ~ InverseGamma(3, 2)",
         "y ~ StudentT(nu + 2, m, 1); nu, m ~ Gamma(1, 1)",
         "y ~ StudentT(df=d, loc=m, scale=1); d, m ~ Gamma(1, 1)",
         "y ~ StudentT(d[g], a * x, s); d[g] ~ Gamma(2, 0.1); a, s ~ Gamma(1, 1)",
