@@ -139,7 +139,7 @@ class Column:
     def positions_in(self, fitted: "Column") -> np.ndarray:
         """For each label, its position among those of `fitted`, or -1. `7` finds `007`, unless that is here too."""
         names, known = self.labels.names, fitted.labels.names
-        found = np.array(positions_among(names, known), dtype=int)
+        found = np.array(positions_among(names, known, self.reading.meaning), dtype=int)
         own = set(names)
         found[[n >= 0 and known[n] != name and known[n] in own for name, n in zip(names, found)]] = -1
         if any(self.kind in kinds and fitted.kind in kinds for kinds in _MATCHED_BY_VALUE):

@@ -14,7 +14,7 @@ import pandas as pd
 from bayesmodels.config.schema import ColumnSettings
 from bayesmodels.data.cells import Cells
 from bayesmodels.data.column import Column
-from bayesmodels.data.decide import adapt, decide
+from bayesmodels.data.decide import adapt, decide, settled
 from bayesmodels.data.format1 import OldReading
 from bayesmodels.data.join import Part, homes_of, join
 from bayesmodels.data.reading import Reading
@@ -63,7 +63,8 @@ class Dataset:
             if table.cells.empty:
                 fix = "Add the data, or leave the file out."
                 raise InputError("there are no rows under the header.", fix, Where(table.name))
-        return join(self.tables, self._key_reading) if self.tables else []
+        is_fresh = self.strict and not self._given
+        return join(self.tables, self._key_reading, doubting=is_fresh) if self.tables else []
 
     @cached_property
     def _homes(self) -> dict[str, Part]:
@@ -193,9 +194,9 @@ class Dataset:
                 names |= set(part.table.cells)
         return names
 
-    def alike(self, table: Table) -> "Dataset":
-        """New data, whose columns are of the kinds that they have here."""
-        return _NewData(self, table)
+    def alike(self, table: Table, is_saved: bool = False) -> "Dataset":
+        """New data, whose columns are of the kinds that they have here. A saved fit's own table is past doubt."""
+        return _SavedTable(self, table) if is_saved else _NewData(self, table)
 
     def with_outcomes(self, tables: list[Table], outcomes: Mapping[str, Sequence[str]]) -> "Dataset":
         """The same tables with simulated `outcomes`: numbers, or the levels given. Other columns keep their types."""
@@ -256,7 +257,14 @@ class _NewData(Dataset):
         if cells.name not in self._fitted:
             return super()._read(cells)
         fitted = self._fitted._column(cells.name).reading
-        return Reading(cells, adapt(cells, fitted.type), doubting=True, fitted=fitted)
+        # An earlier release may have fitted labels that would now be doubted.
+        has_new_text = not (cells.is_text and fitted.cells.is_text and cells.texts.isin(fitted.cells.texts).all())
+        return Reading(cells, adapt(cells, fitted.type), doubting=fitted.doubting or has_new_text, fitted=fitted)
+
+
+class _SavedTable(_NewData):
+    def _read(self, cells: Cells) -> Reading:
+        return Reading(cells, settled(cells, super()._read(cells).type))
 
 
 def digest(table: pd.DataFrame) -> str:

@@ -54,6 +54,14 @@ def adapt(cells: Cells, fitted: ColumnType) -> ColumnType:
     return replace(fitted, formats=tuple(form for form in formats if convention(form) in conventions) or formats)
 
 
+def settled(cells: Cells, type: ColumnType) -> ColumnType:
+    """For a saved column whose type was not kept. What settled `1,200` was another column, or an earlier rule."""
+    if type.formats != NUMBER_FORMATS:
+        return type
+    has_points = cells.texts.str.contains(".", regex=False).any()
+    return replace(type, formats=(POINT if has_points else COMMA,))
+
+
 def _kind(cells: Cells, missing: tuple[str, ...] | None) -> tuple[Kind, tuple[str, ...]]:
     if cells.plain is not None and not missing:
         return _numeric_kind(cells, cells.plain[~np.isnan(cells.plain)]), _number_formats(cells, missing)

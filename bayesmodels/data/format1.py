@@ -7,9 +7,9 @@ import numpy as np
 
 from bayesmodels.config.schema import ColumnSettings
 from bayesmodels.data.cells import NA_WORDS, Cells
-from bayesmodels.data.decide import decide
+from bayesmodels.data.decide import decide, settled
 from bayesmodels.data.formats import INITIALS, POINT, SINCE_FORMAT_2, WORDS, YES_NO
-from bayesmodels.data.labels import natural_order
+from bayesmodels.data.labels import natural_order, value
 from bayesmodels.data.reading import Reading, arranged
 from bayesmodels.data.tables import fold
 from bayesmodels.data.types import DATED, ColumnType, Kind
@@ -17,6 +17,8 @@ from bayesmodels.data.types import DATED, ColumnType, Kind
 
 class OldReading(Reading):
     """An index was its text, `NA` included. Any other column was its numbers, if it had them."""
+
+    meaning = staticmethod(value)
 
     def __init__(self, cells: Cells, settings: ColumnSettings, is_index: bool) -> None:
         type, self._is_index = decide(cells, settings) if settings.levels else _old_type(cells), is_index
@@ -40,7 +42,7 @@ class OldReading(Reading):
 
 def _old_type(cells: Cells) -> ColumnType:
     """Digits could mix with yes and no. Times, and timestamps other than ISO's, were words."""
-    type, present = decide(cells, ColumnSettings()), cells.present(None)
+    type, present = settled(cells, decide(cells, ColumnSettings())), cells.present(None)
     if cells.plain is not None:
         return replace(type, formats=(POINT,))
     texts = cells.texts[present]

@@ -26,7 +26,7 @@ class Part:
     """For each joined row, its row in this table, or -1."""
 
 
-def join(tables: list[Table], read: Read) -> list[Part]:
+def join(tables: list[Table], read: Read, doubting: bool) -> list[Part]:
     finest = max(reversed(tables), key=lambda table: _fineness(table, tables))
     parts = [Part(finest, (), np.arange(len(finest.cells)))]
     waiting = sorted((table for table in tables if table is not finest), key=lambda table: -len(table.cells))
@@ -41,7 +41,7 @@ def join(tables: list[Table], read: Read) -> list[Part]:
             fix = "Files are joined side by side, as sites and visits are. To stack rows, put them in one file."
             raise InputError(f"this file has the same columns as {finest.name}.", fix, Where(table.name))
         positions = _partners(table, {name: homes[name] for name in key}, read)
-        if len(key) == 1 and fold(key[0]) in ROW_NUMBERS:
+        if doubting and len(key) == 1 and fold(key[0]) in ROW_NUMBERS:
             _check_no_other_key(table, positions, homes[key[0]], key[0])
         unvisited = np.setdiff1d(np.arange(len(table.cells)), positions)
         for part in parts:

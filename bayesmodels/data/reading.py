@@ -1,6 +1,7 @@
 """Reads cells as their type says: as numbers, or as labels. A bad cell is an error only for those who ask for it."""
 
 import re
+from collections.abc import Callable, Hashable
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from bayesmodels.data import doubts
 from bayesmodels.data.cells import NO_NUMBER, Cells
 from bayesmodels.data.formats import DATE, DATE_FORMATS, NUMBER_FORMATS, POINT
-from bayesmodels.data.labels import Labels, natural_order, number_in, positions_among, value
+from bayesmodels.data.labels import Labels, natural_order, number_in, positions_among, spelling, value
 from bayesmodels.data.tables import fold
 from bayesmodels.data.types import DATED, ColumnType, Kind
 from bayesmodels.errors import InputError, listing
@@ -30,8 +31,11 @@ _NEEDED = {
 class Reading:
     """`positions` are always rows of the cells' own table."""
 
+    meaning: Callable[[str], Hashable] = staticmethod(spelling)
+    """By which a label finds its like in another file."""
+
     def __init__(self, cells: Cells, type: ColumnType, doubting: bool = False, fitted: "Reading | None" = None) -> None:
-        self.cells, self.type, self._doubting, self._fitted = cells, type, doubting, fitted
+        self.cells, self.type, self.doubting, self._fitted = cells, type, doubting, fitted
 
     def numbers(self, positions: np.ndarray) -> np.ndarray:
         if (by_level := self.level_numbers) is not None:
@@ -59,7 +63,7 @@ class Reading:
         by_text = np.full(len(self._is_label), -1)
         by_text[seen] = places
         labels = Labels(names, by_text[codes])
-        if self._doubting:
+        if self.doubting:
             self._check_twins(labels, positions)
         return labels
 
@@ -110,7 +114,7 @@ class Reading:
         else:
             self._check_one_format()
             numbers = self.values[self.cells.codes]
-        if self._doubting:
+        if self.doubting:
             fitted = self._fitted.values[self._fitted.cells.codes] if self._fitted else np.empty(0)
             doubts.check_numbers(self.cells, self.type, numbers, fitted)
             if self.type.kind in DATED:
@@ -159,7 +163,7 @@ class Reading:
             is_label |= cells.texts.isin(set(type.levels) - set(type.missing)).to_numpy()
         if type.missing != () and (type.kind is not Kind.LABEL or type.levels):
             is_label &= ~cells.among(NO_NUMBER - {level.lower() for level in type.levels})
-        if self._doubting:
+        if self.doubting:
             doubts.check_labels(cells, type, is_label)
         return is_label
 

@@ -200,7 +200,7 @@ def _columns(
         if clock.kind is Kind.NUMBER and not clock.type.levels:
             check_counts_steps(clock, clock.numbers)
     columns = Columns(augmented(config, dataset, clocks, strict), shared, clocks)
-    return columns, {name: columns.alike(table) for name, table in further.items()}
+    return columns, {name: columns.alike(table, is_saved=not strict) for name, table in further.items()}
 
 
 def _resolved_by(config: Config, dataset: Dataset, further: Mapping[str, Table]) -> Analysis:

@@ -8,7 +8,7 @@ from typing import Any
 from bayesmodels.config.schema import Config, read_config
 from bayesmodels.data.dataset import ROW, Dataset
 from bayesmodels.data.labels import number_in, positions_among, value
-from bayesmodels.frontend.declarations import mentioned
+from bayesmodels.frontend.declarations import lag_of, mentioned
 from bayesmodels.language import syntax
 from bayesmodels.language.syntax import Binary, Call, Index, Key, Name, Node, Number, Statement, Vector
 from bayesmodels.language.tokens import DATE, tokenize
@@ -113,7 +113,9 @@ def _by_value(side: Node, config: Config) -> Node:
 
 
 def _as_labelled(key: Key, index: str, dataset: Dataset) -> Key:
-    """`1.10` found the level `1.1`."""
+    """`1.10` found the level `1.1`, and `site-1` was a label."""
+    if lag_of(key):
+        return replace(key, expression=None)
     if index not in dataset or number_in(key.text) is None:
         return key
     labels = dataset[index].labels.names

@@ -131,6 +131,13 @@ def test_fits_saved_in_a_released_format_open_whole(file):
         )
 
 
+def test_a_fit_predicts_its_own_labels_though_they_are_now_doubted():
+    fit = bm.open_fit(FORMATS[1] / "doubted_data.nc")
+    rows = pd.DataFrame({"g": ["oak", "'oak"], "dose": 0, "rank_after": 1, "rank_before": 1})
+    expected = fit.summary.loc[["a[oak]", "a['oak]"], "mean"]
+    assert fit.predict(rows)["y_mean"].tolist() == pytest.approx(expected.tolist(), abs=0.05)
+
+
 def test_a_mean_that_ran_over_the_rows_still_does():
     """Its model is `y ~ Normal(u[g] - mean(u[g]) + 1, 1)`, with groups of unequal size."""
     fit = bm.open_fit(FORMATS[0] / "mean_over_rows.nc")
