@@ -102,7 +102,7 @@ def _over_data(scope: Scope, function: str, body: Expr, condition: Expr | None, 
     groups = _groups(scope, plate.owner if plate.kind is Of.TABLE else "", call)
     _check_constant(scope, groups, "`by=`", plate, call)
     _check_totals_vary(scope, body, {*plate.indices, *groups.plate.indices}, call)
-    return e.Reduce(function, body, plate, groups, condition, origin=origin_of(call))
+    return e.Reduce(function, body, plate, groups, condition, is_written=bool(over), origin=origin_of(call))
 
 
 def _choosing(scope: Scope, condition: Expr | None, call: Call) -> set[str]:
@@ -239,6 +239,9 @@ def _check_constant(scope: Scope, part: Expr, role: str, plate: PlateKey, call: 
                 fix = f"Name one of its columns: {listing(columns.shared[use.column])}."
             elif use.way is As.ENTRY:
                 fix = f"Pick one entry of `{use.column}`."
+            elif plate.kind is Of.LEVELS and scope.names.is_index(use.column):
+                finer = ["site" if index == SHEET_ROW else index for index in (*plate.indices, use.column)]
+                fix = f"For once a {' and '.join(finer)}, add over={columns_text(finer)}. {fix}"
             raise InputError(what, fix, call.where)
 
 

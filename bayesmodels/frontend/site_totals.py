@@ -1,12 +1,14 @@
 """Refuses `sum(N) / sum(area)` in a file of visits. It reads as a density, but counts an area at every visit."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from bayesmodels.data.wide import SHEET_ROW
 from bayesmodels.frontend.repeats import needed_indices
 from bayesmodels.language.text import columns_text
 from bayesmodels.model.columns import As, Use
-from bayesmodels.model.expr import Expr, Lookup, Named, Reduce, Ref, walk
+from bayesmodels.model.expr import Apply, Expr, Lookup, Named, Reduce, Ref, walk
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import ROWS_USED, Of
 
@@ -14,11 +16,7 @@ type Indices = tuple[str, ...]
 
 
 def check_sites_count_once(model: Model, expr: Expr) -> None:
-    lookups = (node for node in walk(expr, inline_only=True) if isinstance(node, Lookup))
-    totals = [node.body for node in lookups if isinstance(node.body, Reduce) and node.body.function in ("sum", "mean")]
-    of_columns = [total for total in totals if _is_of_predictors(model, total)]
-    others = [total for total in totals if total not in of_columns]
-    for total in of_columns:
+    for total, others in _row_totals(model, expr.body if isinstance(expr, Named) else expr, [], set()):
         _check_not_of_a_table(total, others)
         for indices in _rival_plates(model, total, others):
             if _counts_repeats(model, total, indices):
@@ -29,14 +27,65 @@ def check_sites_count_once(model: Model, expr: Expr) -> None:
                 raise total.error(what, fix)
 
 
+def _row_totals(
+    model: Model, expr: Expr, beside: list[Reduce], seen: set[Expr]
+) -> Iterator[tuple[Reduce, list[Reduce]]]:
+    """Each total that may run over the rows by mistake, with the nearest totals that could show what was meant."""
+    if expr in seen or (isinstance(expr, Named) and expr.name and expr.unknowns):  # a definition is checked by itself
+        return
+    seen.add(expr)
+    if total := _as_total(expr):
+        if _is_of_predictors(model, total) or _is_of_definitions(model, total):
+            yield total, beside
+        if total.plate.kind is Of.LEVELS:  # as in sum(density * area / sum(area))
+            yield from (pair for pair in _row_totals(model, total.body, [total], seen) if pair[0].function == "sum")
+        return
+    if _is_centring(expr):
+        return
+    totals = {part: _totals_in(part) for part in expr.inline}
+    for part in filter(totals.get, totals):
+        others = (total for other, own in totals.items() if other is not part for total in own)
+        nearer = [total for total in others if not _is_of_predictors(model, total)]
+        yield from _row_totals(model, part, nearer or beside, seen)
+
+
+def _as_total(expr: Expr) -> Reduce | None:
+    if isinstance(expr, Lookup) and isinstance(expr.body, Reduce) and expr.body.function in ("sum", "mean"):
+        return expr.body
+    return None
+
+
+def _totals_in(expr: Expr) -> list[Reduce]:
+    return list(filter(None, map(_as_total, walk(expr, inline_only=True))))
+
+
+def _is_centring(expr: Expr) -> bool:
+    """Any mean will do in `x - mean(x)`."""
+    match expr:
+        case Apply("-", (column, Lookup(body=Reduce(function="mean", body=averaged)))):
+            return column.is_data and column.uses == averaged.uses
+    return False
+
+
+def _has_rows_by_default(model: Model, total: Reduce) -> bool:
+    if total.plate != ROWS_USED or total.is_written or total.body.is_random:
+        return False
+    return _columns(total.body).isdisjoint(model.outcomes)
+
+
 def _is_of_predictors(model: Model, total: Reduce) -> bool:
-    """Whether it runs over the rows only because its columns stand there. A definition has settled its own plate."""
-    if total.plate != ROWS_USED or "over=" in total.text or total.body.is_random:
-        return False
-    if any(isinstance(node, Named) and node.unknowns for node in walk(total.body, inline_only=True)):
-        return False
-    read = {use.column for use in total.body.uses}
-    return bool(read) and read.isdisjoint(model.outcomes)
+    """Whether it runs over the rows only because its columns stand there, or counts them as `sum(1)` does."""
+    has_columns = bool(total.body.uses) or total.body.constant is not None
+    return has_columns and not _definitions(total.body) and _has_rows_by_default(model, total)
+
+
+def _is_of_definitions(model: Model, total: Reduce) -> bool:
+    """A definition that reads a column belongs to the rows, even if that is the site's own."""
+    return total.function == "sum" and bool(_definitions(total.body)) and _has_rows_by_default(model, total)
+
+
+def _definitions(expr: Expr) -> list[Named]:
+    return [node for node in walk(expr, inline_only=True) if isinstance(node, Named) and node.unknowns]
 
 
 def _check_not_of_a_table(total: Reduce, others: list[Reduce]) -> None:
@@ -59,8 +108,7 @@ def _rival_plates(model: Model, total: Reduce, others: list[Reduce]) -> list[Ind
     keys = [unknown.key for unknown in model.unknowns.values() if model.priors[unknown.name].discrete]
     states, own_groups = [key.indices for key in keys if key.kind is Of.LEVELS], total.by.plate.indices
     if total.condition and total.condition.unknowns:
-        refs = (node for node in walk(total.condition, inline_only=True) if isinstance(node, Ref))
-        plates = [ref.at.plate.indices for ref in refs if ref.at.plate.kind is Of.LEVELS] + states
+        plates = _plates_read(total.condition) + states
     elif others:
         on_levels = (other for other in others if other.plate.kind is Of.LEVELS)
         beside = [_less(other.plate.indices, _less(other.by.plate.indices, own_groups)) for other in on_levels]
@@ -68,10 +116,26 @@ def _rival_plates(model: Model, total: Reduce, others: list[Reduce]) -> list[Ind
             beside.insert(0, own_groups)
         return beside + [finer for finer in states if any(set(plate) < set(finer) for plate in beside)]
     elif total.function == "sum" and not _is_constant(model, total.body.uses, ()):
-        plates = states
+        plates = _plates_read(total.body) + states
+        if _definitions(total.body):  # `sum(p, by=site)` adds up a site's visits
+            plates = [plate for plate in plates if _less(plate, own_groups)]
     else:
         return []
     return [needed_indices(model.columns, _uses(total), plate, own_groups) for plate in plates]
+
+
+def _plates_read(expr: Expr) -> list[Indices]:
+    refs = (node for node in walk(expr, inline_only=True) if isinstance(node, Ref))
+    return [ref.at.plate.indices for ref in refs if ref.at.plate.kind is Of.LEVELS and ref.at.plate.indices]
+
+
+def _sets_what_visits_have(model: Model, total: Reduce, indices: Indices) -> bool:
+    """`sum(mu(dose=0))` is the total of the same rows without the dose. `sum(N * p(wind=0))` has a site's own `N`."""
+    settings = [node for node in _definitions(total.body) if node.pinned]
+    pinned = {name for node in settings for name in node.pinned if name in model.columns.dataset}
+    if _is_constant(model, frozenset(Use(name, As.LEVEL) for name in pinned), indices):
+        return False
+    return any(map(_plates_read, settings)) or not _plates_read(total.body)
 
 
 def _uses(total: Reduce) -> frozenset[Use]:
@@ -85,7 +149,7 @@ def _less(indices: Indices, others: Indices) -> Indices:
 def _counts_repeats(model: Model, total: Reduce, indices: Indices) -> bool:
     if not indices or any(index in model.columns.shared for index in indices):
         return False
-    if not _is_constant(model, _uses(total), indices):
+    if not _is_constant(model, _uses(total), indices) or _sets_what_visits_have(model, total, indices):
         return False
     selection = model.evaluator().selection(total)
     levels = [selection.plate.values(Use(index, As.LEVEL)) for index in indices]

@@ -18,6 +18,7 @@ from bayesmodels.frontend.fitted_groups import has_fixed_prior
 from bayesmodels.frontend.multivariate import rounding_of_shares
 from bayesmodels.frontend.scope import Names
 from bayesmodels.frontend.site_totals import check_sites_count_once
+from bayesmodels.frontend.unsurveyed import check_none_left_out
 from bayesmodels.model import expr as e
 from bayesmodels.model.evaluate import Evaluator
 from bayesmodels.model.expr import Expr, Law, Type, unwrap
@@ -51,6 +52,7 @@ def check_values(model: Model) -> None:
             with problems.gathering(definition.where):
                 check_steps_are_informed(model, definition)
                 check_sites_count_once(model, definition)
+                check_none_left_out(model, definition)
     problems.raise_any()
 
 

@@ -348,6 +348,8 @@ class Reduce(Expr):
     plate: PlateKey
     by: IndexMap
     condition: Expr | None = None
+    is_written: bool = False
+    """Whether the user named the data's plate with `over=`."""
 
     @property
     def elsewhere(self) -> tuple[Expr, ...]:

@@ -37,6 +37,9 @@ seen ~ Bernoulli(0.7 * z[site, year])"""
         "sum(rate * area)",
         "sum(area, where=(N > 0))",
         "mean(area, where=(N > 0))",
+        "sum(N * area / sum(area))",
+        "sum(1, where=(N > 1))",
+        "sum(N) / sum(1)",
     ],
 )
 def test_a_sites_column_is_not_counted_at_every_visit(question):
@@ -56,6 +59,10 @@ def test_nor_is_it_in_a_definition():
         ("sum(N) / sum(area, over=row)", 6 / 17),
         ("sum(N) / sum(minutes)", 6 / 100),
         ("sum(count) / sum(N)", 4 / 6),
+        ("mean(N) - sum(count) / sum(area)", 2 - 4 / 17),
+        ("sum(N * area / sum(area, over=site))", 23 / 10),
+        ("sum(N * (area - mean(area)))", 23 - 6 * 17 / 6),
+        ("rate * sum(1)", 6),
         ("mean(N) / mean(quadrat)", 2 / 4),
         ("sum(area, where=(N > 1), over=site)", 8),
         ("sum(minutes, where=(N > 1))", 60),
@@ -66,6 +73,77 @@ def test_nor_is_it_in_a_definition():
 )
 def test_totals_that_are_clear(question, expected):
     assert answers(load(MODEL, VISITS), question, N=[1, 2, 3], rate=[1])["Q"][0] == pytest.approx(expected)
+
+
+GLMM = """count ~ Poisson(density * area * effort)
+density = u[site] * exp(b * (area - mean(area)))
+effort = b * minutes
+per_minute = u[site] * minutes
+u[site] ~ Gamma(2, 1)
+b ~ Gamma(2, 1)"""
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "sum(density * area)",
+        "sum(density * area) / sum(area, over=site)",
+        "sum(density[site] > 1)",
+        "sum(density(area=2) * area)",
+        "sum(density, by=region)",
+        "sum(u * effort(minutes=10))",
+    ],
+)
+def test_nor_is_a_definition_that_only_sites_vary(question):
+    with pytest.raises(bm.InputError, match=r"For once a site, (add|write)"):
+        load(GLMM, VISITS).question(question)
+
+
+def test_nor_is_a_scenario_that_is_defined_in_the_model():
+    analysis = load(MODEL + "\nrestored = 2 * rate * area", VISITS)
+    for question in ("sum(restored)", "sum(restored) - sum(N)"):
+        with pytest.raises(bm.InputError, match="For once a site, add over=site"):
+            analysis.question(question)
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("sum(density * area, over=site)", [23]),
+        ("sum(density * area, over=row)", [33]),
+        ("sum(density, by=site)", [3, 4, 3]),
+        ("sum(per_minute)", [170]),
+        ("sum(per_minute(minutes=1))", [10]),
+        ("sum(count) / sum(density)", [0.4]),
+        ("mean(u) - density(site=A, area=2)", [1]),
+    ],
+)
+def test_totals_of_definitions_that_are_clear(question, expected):
+    found = answers(load(GLMM, VISITS), question, u=[1, 2, 3], b=[0])
+    assert [draws[0] for draws in found.values()] == pytest.approx(expected)
+
+
+def test_a_years_total_does_not_leave_out_the_sites_that_were_not_surveyed():
+    model = "z[site, year] ~ Bernoulli(psi)\nlogit(psi) = b * year\nseen ~ Bernoulli(z / 2)\nb ~ Normal(0, 1)"
+    analysis = load(model, SEASONS[:3])
+    for question in ("sum(z(year=2))", "sum(z(year=2), over=site)", "sum(psi(year=2) * area)", "sum(z(year=[1, 2]))"):
+        with pytest.raises(bm.InputError, match="would leave out each site that has no row for that `year`, as `B`"):
+            analysis.question(question)
+    clear = {"sum(z(year=1))": 2, "sum(z, where=(year == 2))": 1, "sum(z[site, 2])": 1, "sum(z(site=B))": 1}
+    clear["sum(z(year=2), where=(area < 3))"] = 1
+    assert {text: answers(analysis, text, z=[1, 1, 1], b=[0])["Q"][0] for text in clear} == clear
+    filled = load(model, SEASONS.assign(seen=[1, 0, 0, None]))
+    assert answers(filled, "sum(z(year=2))", z=[1, 1, 1, 1], b=[0])["Q"][0] == 2
+
+
+def test_the_plate_that_a_refusal_offers_counts_each_site_once_a_year(tmp_path):
+    SEASONS[["site", "area"]].drop_duplicates().to_csv(tmp_path / "sites.csv", index=False)
+    pd.concat([SEASONS.drop(columns="area")] * 2).to_csv(tmp_path / "visits.csv", index=False)
+    analysis = load(CHAIN, [str(tmp_path / "sites.csv"), str(tmp_path / "visits.csv")])
+    with pytest.raises(bm.InputError, match=r"For once a site and year, add over=\[site, year\]"):
+        analysis.question("sum(area, where=(z == 1), by=year)")
+    found = answers(analysis, "sum(area, where=(z == 1), by=year, over=[site, year])", z=[1, 0, 1, 1])
+    assert [draws[0] for draws in found.values()] == [5, 3]
 
 
 def test_a_years_total_is_not_held_against_the_area_of_all_years():

@@ -12,17 +12,25 @@ import bayesmodels as bm
 
 AREA, IS_NORTH, STATES, RATE = np.array([2.0, 3, 5, 7]), np.array([1, 1, 0, 1]), np.array([1, 4, 2, 3]), 1.5
 SITES = pd.DataFrame({"site": list("ABCD"), "area": AREA, "region": np.where(IS_NORTH, "north", "south"), "count": 1})
-MODEL = "N[site] ~ Poisson(mu)\nmu = rate * area\ncount ~ Binomial(N, 0.5)\nrate ~ Gamma(2, 1)"
+MODEL = """N[site] ~ Poisson(mu)
+mu = rate * area
+count ~ Binomial(N, p)
+p = 1 / (1 + rate * area)
+restored = 2 * rate * area
+rate ~ Gamma(2, 1)"""
 
 PARTS = {"N": STATES, "N[site]": STATES, "mu": RATE * AREA, "area": AREA, "(region == north)": IS_NORTH}
+PARTS |= {"p": 1 / (1 + RATE * AREA), "restored": 2 * RATE * AREA, "p(area=2 * area)": 1 / (1 + 2 * RATE * AREA)}
 FACTORS = {"1": 1, "rate": RATE, "sqrt(area)": np.sqrt(AREA), "(N > 1)": STATES > 1}
+FACTORS |= {"area / sum(area)": AREA / AREA.sum(), "area / sum(area, over=site)": AREA / AREA.sum()}
 CONDITIONS = {"": True, "region == north": IS_NORTH, "area > 2": AREA > 2, "N > 1": STATES > 1, "mu < 9": AREA < 6}
 
 
 @st.composite
 def totals(draw):
     part, factor, condition = (draw(st.sampled_from(list(choices))) for choices in (PARTS, FACTORS, CONDITIONS))
-    text = f"sum({part} * {factor}{condition and f', where=({condition})'})"
+    over = draw(st.sampled_from(["", ", over=site"]))
+    text = f"sum({part} * {factor}{condition and f', where=({condition})'}{over})"
     return text, np.sum(PARTS[part] * FACTORS[factor] * CONDITIONS[condition])
 
 
