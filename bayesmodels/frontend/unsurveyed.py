@@ -12,7 +12,7 @@ from bayesmodels.model.plate_keys import Of
 def check_none_left_out(model: Model, expr: Expr) -> None:
     for total in walk(expr):
         if isinstance(total, Reduce) and total.function == "sum" and total.plate.kind is Of.LEVELS:
-            for setting in walk(total.body, inline_only=True):
+            for setting in walk(*total.children, inline_only=True):
                 if isinstance(setting, Named) and setting.pinned:
                     _check_setting(model, total, setting)
 

@@ -40,6 +40,8 @@ seen ~ Bernoulli(0.7 * z[site, year])"""
         "sum(N * area / sum(area))",
         "sum(1, where=(N > 1))",
         "sum(N) / sum(1)",
+        "max(sum(N, by=region) / sum(area, by=region))",
+        "sum(N, where=(N / area > sum(N) / sum(area)))",
     ],
 )
 def test_a_sites_column_is_not_counted_at_every_visit(question):
@@ -91,6 +93,9 @@ b ~ Gamma(2, 1)"""
         "sum(density[site] > 1)",
         "sum(density(area=2) * area)",
         "sum(density, by=region)",
+        "max(sum(density * area, by=region))",
+        "sum(density(area=4) * area) - sum(density(area=2) * area)",
+        "mean(density) * sum(area)",
         "sum(u * effort(minutes=10))",
     ],
 )
@@ -115,6 +120,11 @@ def test_nor_is_a_scenario_that_is_defined_in_the_model():
         ("sum(per_minute)", [170]),
         ("sum(per_minute(minutes=1))", [10]),
         ("sum(count) / sum(density)", [0.4]),
+        ("sum(per_minute) / sum(area)", [10]),
+        ("sum(per_minute(minutes=1)) / sum(area)", [10 / 17]),
+        ("mean(sum(1, by=site))", [2]),
+        ("max(sum(1, by=site) + u - mean(u))", [2]),
+        ("max(area / mean(area) + u - mean(u))", [5 / (17 / 6) + 1]),
         ("mean(u) - density(site=A, area=2)", [1]),
     ],
 )
@@ -126,7 +136,13 @@ def test_totals_of_definitions_that_are_clear(question, expected):
 def test_a_years_total_does_not_leave_out_the_sites_that_were_not_surveyed():
     model = "z[site, year] ~ Bernoulli(psi)\nlogit(psi) = b * year\nseen ~ Bernoulli(z / 2)\nb ~ Normal(0, 1)"
     analysis = load(model, SEASONS[:3])
-    for question in ("sum(z(year=2))", "sum(z(year=2), over=site)", "sum(psi(year=2) * area)", "sum(z(year=[1, 2]))"):
+    for question in (
+        "sum(z(year=2))",
+        "sum(z(year=2), over=site)",
+        "sum(psi(year=2) * area)",
+        "sum(z(year=[1, 2]))",
+        "sum(area, where=z(year=2), over=site)",
+    ):
         with pytest.raises(bm.InputError, match="would leave out each site that has no row for that `year`, as `B`"):
             analysis.question(question)
     clear = {"sum(z(year=1))": 2, "sum(z, where=(year == 2))": 1, "sum(z[site, 2])": 1, "sum(z(site=B))": 1}
@@ -156,6 +172,28 @@ def test_a_years_total_is_not_held_against_the_area_of_all_years():
         analysis.question("sum(area, where=z(year=2))")
     for question in ("sum(z * area, by=year) / sum(area, by=year)", "sum(z * area) / sum(area)"):
         assert all(share[0] == 1 for share in answers(analysis, question, z=[1, 1, 1, 1]).values())
+
+
+@pytest.mark.parametrize(
+    ("question", "over"),
+    [
+        ("sum(z, by=year) / sum(1, by=year{})", "[site, year]"),
+        ("sum(z * area, where=(year == 2)) / sum(area{})", "site"),
+        ("sum(z * area, where=(year == 2)) / sum(area, where=(year == 2){})", "[site, year]"),
+    ],
+)
+def test_the_plate_that_is_offered_makes_a_share_of_one(question, over):
+    analysis = load(CHAIN, pd.concat([SEASONS] * 3, ignore_index=True))
+    with pytest.raises(bm.InputError) as refusal:
+        analysis.question(question.format(""))
+    assert f"add over={over} to it" in str(refusal.value)
+    found = answers(analysis, question.format(f", over={over}"), z=[1, 1, 1, 1])
+    assert {draws[0] for draws in found.values()} == {1}
+
+
+def test_a_count_of_each_years_visits_is_no_mistake():
+    analysis = load(CHAIN, pd.concat([SEASONS] * 3, ignore_index=True))
+    assert answers(analysis, "mean(sum(1, by=year))", z=[1, 1, 1, 1])["Q"][0] == 6
 
 
 def test_a_landscapes_total_is_not_held_against_the_surveys_area(tmp_path):

@@ -30,8 +30,11 @@ CONDITIONS = {"": True, "region == north": IS_NORTH, "area > 2": AREA > 2, "N > 
 def totals(draw):
     part, factor, condition = (draw(st.sampled_from(list(choices))) for choices in (PARTS, FACTORS, CONDITIONS))
     over = draw(st.sampled_from(["", ", over=site"]))
-    text = f"sum({part} * {factor}{condition and f', where=({condition})'}{over})"
-    return text, np.sum(PARTS[part] * FACTORS[factor] * CONDITIONS[condition])
+    inside = f"{part} * {factor}{condition and f', where=({condition})'}{over}"
+    terms = PARTS[part] * FACTORS[factor] * CONDITIONS[condition]
+    if not condition and draw(st.booleans()):
+        return f"max(sum({inside}, by=region))", max(terms @ IS_NORTH, terms @ (1 - IS_NORTH))
+    return f"sum({inside})", np.sum(terms)
 
 
 @pytest.fixture(scope="module", params=[2, [3, 1, 2, 1]], ids=["even", "uneven"])
