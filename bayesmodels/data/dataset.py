@@ -31,6 +31,8 @@ type Scalings = Mapping[str, tuple[float, float]]
 
 class Dataset:
     is_planned = False
+    is_reopening = False
+    """Of a saved fit's table, while its config is resolved. What that reads was accepted once, unlike the rest."""
     stand_ins: frozenset[str] = frozenset()
     """The outcomes of a planned survey that have no values of their own."""
     scalings: Scalings = MappingProxyType({})
@@ -194,9 +196,9 @@ class Dataset:
                 names |= set(part.table.cells)
         return names
 
-    def alike(self, table: Table, is_saved: bool = False) -> "Dataset":
-        """New data, whose columns are of the kinds that they have here. A saved fit's own table is past doubt."""
-        return _SavedTable(self, table) if is_saved else _NewData(self, table)
+    def alike(self, table: Table, is_reopening: bool = False) -> "Dataset":
+        """New data, whose columns are of the kinds that they have here."""
+        return _NewData(self, table, is_reopening)
 
     def with_outcomes(self, tables: list[Table], outcomes: Mapping[str, Sequence[str]]) -> "Dataset":
         """The same tables with simulated `outcomes`: numbers, or the levels given. Other columns keep their types."""
@@ -249,22 +251,21 @@ class _Level(Dataset):
 
 
 class _NewData(Dataset):
-    def __init__(self, fitted: Dataset, table: Table) -> None:
-        self._fitted = fitted
+    def __init__(self, fitted: Dataset, table: Table, is_reopening: bool) -> None:
+        self._fitted, self.is_reopening = fitted, is_reopening
         super().__init__([table], fitted.settings, strict=fitted.strict)
 
     def _read(self, cells: Cells) -> Reading:
+        reading = self._read_as_new(cells)
+        return Reading(cells, settled(cells, reading.type)) if self.is_reopening else reading
+
+    def _read_as_new(self, cells: Cells) -> Reading:
         if cells.name not in self._fitted:
             return super()._read(cells)
         fitted = self._fitted._column(cells.name).reading
         # An earlier release may have fitted labels that would now be doubted.
         has_new_text = not (cells.is_text and fitted.cells.is_text and cells.texts.isin(fitted.cells.texts).all())
         return Reading(cells, adapt(cells, fitted.type), doubting=fitted.doubting or has_new_text, fitted=fitted)
-
-
-class _SavedTable(_NewData):
-    def _read(self, cells: Cells) -> Reading:
-        return Reading(cells, settled(cells, super()._read(cells).type))
 
 
 def digest(table: pd.DataFrame) -> str:

@@ -173,6 +173,8 @@ def resolve(
         with problems.gathering(Where(f"{config.file}, under `{label}`")):
             resolved(config, Declarations(config, dataset, columns.clocks, overrides, problems), columns, tables, True)
     problems.raise_any()
+    for table in tables.values():
+        table.dataset.is_reopening = False
     if strict:
         check_counted_once(analysis.model)
         check_references(analysis.model)
@@ -200,7 +202,7 @@ def _columns(
         if clock.kind is Kind.NUMBER and not clock.type.levels:
             check_counts_steps(clock, clock.numbers)
     columns = Columns(augmented(config, dataset, clocks, strict), shared, clocks)
-    return columns, {name: columns.alike(table, is_saved=not strict) for name, table in further.items()}
+    return columns, {name: columns.alike(table, is_reopening=not strict) for name, table in further.items()}
 
 
 def _resolved_by(config: Config, dataset: Dataset, further: Mapping[str, Table]) -> Analysis:

@@ -81,8 +81,8 @@ class Columns:
     def size(self) -> int:
         return self.dataset.size
 
-    def alike(self, table: Table, is_saved: bool = False) -> "Columns":
-        return Columns(self.dataset.alike(table, is_saved), self.shared, self.clocks, fitted=self)
+    def alike(self, table: Table, is_reopening: bool = False) -> "Columns":
+        return Columns(self.dataset.alike(table, is_reopening), self.shared, self.clocks, fitted=self)
 
     def index_of(self, column: str) -> str:
         """The index whose levels the column holds: its own, unless `indices` shares them out."""

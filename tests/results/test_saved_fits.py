@@ -138,6 +138,15 @@ def test_a_fit_predicts_its_own_labels_though_they_are_now_doubted():
     assert fit.predict(rows)["y_mean"].tolist() == pytest.approx(expected.tolist(), abs=0.05)
 
 
+def test_a_saved_tables_column_is_doubted_when_a_question_first_reads_it(tmp_path):
+    (tmp_path / "grid.csv").write_text('area,x\n1,"1,200"\n2,"2,500"\n')
+    keys = {"tables": {"grid": str(tmp_path / "grid.csv")}, "questions": {"Total": "sum(b * area, over=grid)"}}
+    data = pd.DataFrame({"x": [1000, 2000], "y": [1.0, 2.0]})
+    bm.fit(load("y ~ Normal(b * x, 1)\nb ~ Normal(0, 1)", data, **keys)).save(tmp_path / "fit")
+    with pytest.raises(bm.InputError, match="thousands or decimals"):
+        bm.open_fit(tmp_path / "fit").ask("sum(b * x, over=grid)")
+
+
 def test_a_mean_that_ran_over_the_rows_still_does():
     """Its model is `y ~ Normal(u[g] - mean(u[g]) + 1, 1)`, with groups of unequal size."""
     fit = bm.open_fit(FORMATS[0] / "mean_over_rows.nc")
