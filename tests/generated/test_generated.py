@@ -50,6 +50,7 @@ def test_the_product_gives_the_interpreters_density_and_answers():
     for_most(agree, 150, studies())
 
 
+@pytest.mark.slow
 def test_the_order_of_rows_and_statements_does_not_matter():
     for_most(lambda study, seed: assert_alike(study, Style(shuffle=seed)), 20, studies(), st.integers(0, 99))
 
@@ -88,10 +89,12 @@ def test_names_and_labels_may_be_changed_even_to_each_others():
     for_most(check, 20, studies(), st.integers(0, 99))
 
 
+@pytest.mark.slow
 def test_the_unit_of_a_column_does_not_matter():
     for_most(lambda study, unit: assert_alike(study, Style(unit=unit)), 15, studies(), st.sampled_from([1000, 0.01]))
 
 
+@pytest.mark.slow
 def test_a_definition_may_be_written_inline():
     def check(study):
         bodies = {t.Name(d.name): d.body for d in study.definitions if d.link is None}
@@ -128,6 +131,7 @@ def test_an_override_means_the_study_with_that_change():
     for_most(check, 20, unasked, st.sampled_from(["b0", "b1", "c0"]), overrides)
 
 
+@pytest.mark.slow
 def test_a_pinned_level_is_that_level_at_that_value():
     def check(study, seed):
         rng, name = random.Random(seed), "a"
@@ -189,6 +193,7 @@ def alternatives(part, rows):
             yield normal(mean, 2 * sd)
 
 
+@pytest.mark.slow
 def test_changing_an_index_a_setting_or_an_argument_changes_the_result():
     moved = Counter()
 

@@ -19,6 +19,8 @@ from bayesmodels.workflow import launch, steps, study
 from bayesmodels.workflow.resume import claim
 from bayesmodels.workflow.study import Job, Receipt, find_jobs
 
+pytestmark = pytest.mark.slow
+
 RUN = [sys.executable, "-m", "bayesmodels", "run", "--cores", "2"]
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "--cores", "2"]
 CONFIG = """\
@@ -72,7 +74,6 @@ def written_at(job, name):
     return (job.folder / name).stat().st_mtime_ns
 
 
-@pytest.mark.slow
 def test_a_rerun_does_only_what_changed_and_a_bad_analysis_stops_no_other():
     awkward, broken = (Job(Path(f"configs/{name}.yaml"), COIN.results) for name in (AWKWARD, "broken"))
     awkward.config.write_text(CONFIG.replace("tosses.csv", "{heads: 1, n: 2}"))
@@ -117,7 +118,6 @@ def test_a_change_to_a_further_table_redoes_the_analysis():
     assert bias(job) == pytest.approx(9 * 8 / 12, abs=0.05)
 
 
-@pytest.mark.slow
 def test_the_same_command_resumes_after_a_kill():
     do(COIN)
     edit(COIN.config, "Beta(1, 1)", "Beta(5, 5)")
@@ -132,7 +132,6 @@ def test_the_same_command_resumes_after_a_kill():
     assert bias(COIN) == pytest.approx(12 / 20)
 
 
-@pytest.mark.slow
 def test_a_job_that_outlives_a_killed_run_counts():
     with subprocess.Popen(RUN, stdout=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not COIN.live_log.exists():
@@ -143,7 +142,6 @@ def test_a_job_that_outlives_a_killed_run_counts():
     assert (resumed.returncode, "coin" in resumed.stdout) == (0, False), resumed.stderr
 
 
-@pytest.mark.slow
 def test_as_a_module_it_takes_data_from_one_rule_and_gives_results_to_another():
     Path("configs/tosses.csv").unlink()
     Path("Snakefile").write_text(r"""
@@ -169,7 +167,6 @@ use rule * from bayes as bayes_*
     assert "\np,0.75," in Path("table.csv").read_text()
 
 
-@pytest.mark.slow
 def test_the_snakefile_fails_on_a_standing_untrustworthy_result_but_writes_the_index():
     in_process("init")
     Path("configs/baby_height.yaml").unlink()
@@ -283,7 +280,6 @@ def test_a_read_only_study_is_refused_before_snakemake_starts(monkeypatch, tmp_p
     assert (done.exit_code, "current folder, which is read-only" in done.stderr) == (2, True)
 
 
-@pytest.mark.slow
 def test_braces_can_name_the_results_and_forceall_refits():
     job = Job(COIN.config, Path("r{1}"))
     do(job)
