@@ -264,8 +264,12 @@ class _NewData(Dataset):
             return super()._read(cells)
         fitted = self._fitted._column(cells.name).reading
         # An earlier release may have fitted labels that would now be doubted.
-        has_new_text = not (cells.is_text and fitted.cells.is_text and cells.texts.isin(fitted.cells.texts).all())
-        return Reading(cells, adapt(cells, fitted.type), doubting=fitted.doubting or has_new_text, fitted=fitted)
+        doubting = fitted.doubting or not _are_among(cells, fitted.cells)
+        return Reading(cells, adapt(cells, fitted.type), doubting, fitted)
+
+
+def _are_among(cells: Cells, others: Cells) -> bool:
+    return cells.is_text and others.is_text and bool(cells.texts.isin(others.texts).all())
 
 
 def digest(table: pd.DataFrame) -> str:

@@ -301,3 +301,8 @@ def _numbered(sources: list[Source], count: int) -> list[str]:
     if len(sources) > 1:
         return [source.text for source in sources]
     return [sources[0].text.replace("*", str(n + 1)) for n in range(count)]
+
+
+def as_users_name(indices: tuple[str, ...]) -> list[str]:
+    """To a user, the rows of a wide sheet are its sites."""
+    return ["site" if index == SHEET_ROW else index for index in indices]

@@ -65,6 +65,18 @@ class Declarations:
     def is_unknown(self, name: str) -> bool:
         return name in self.statements and self.statements[name].relation == "~" and name not in self.outcomes
 
+    def _is_definition(self, name: str) -> bool:
+        return name in self.statements and self.statements[name].relation == "="
+
+    def through_definitions(self, names: set[str]) -> set[str]:
+        """These names, and all that the definitions among them rest on."""
+        found, waiting = set(), set(names)
+        while waiting:
+            found.add(name := waiting.pop())
+            if self._is_definition(name):
+                waiting |= self.mentions[name] - found
+        return found
+
     def _is_start(self, statement: Statement) -> bool:
         """Whether it has something else where another statement of its name has a clock."""
         return bool(self.clocks and statement.index) and any(
@@ -175,13 +187,9 @@ class Declarations:
     def _users(self) -> dict[str, list[str]]:
         users: dict[str, list[str]] = defaultdict(list)
         for name, statement in self.statements.items():
-            is_user = name in self.outcomes or (statement.index and self.is_unknown(name))
-            waiting = list(self.mentions[name]) if is_user else []
-            while waiting:
-                used = waiting.pop()
-                if used in self.statements and self.statements[used].relation == "=" and name not in users[used]:
+            if name in self.outcomes or (statement.index and self.is_unknown(name)):
+                for used in filter(self._is_definition, self.through_definitions(self.mentions[name])):
                     users[used].append(name)
-                    waiting += self.mentions[used]
         return users
 
     def check_overrides_matter(self, overrides: list[Statement], questions: list[Node]) -> None:

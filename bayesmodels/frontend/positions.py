@@ -125,7 +125,7 @@ def _check_shape(family: type[Family], given: dict[str, Node], call: Call, decla
         or _is_named_for(family, size, given[size])
     ):
         return
-    of_shape, of_size = _resting_on(given[shape], declarations), _resting_on(given[size], declarations)
+    of_shape, of_size = (declarations.through_definitions(mentioned(given[role])) for role in (shape, size))
     if not any(map(declarations.is_unknown, of_shape)) or any(map(NAMES_OF_SHAPES.search, of_shape)):
         return
     is_swapped = _varies(of_shape, declarations) and not _varies(of_size, declarations)
@@ -142,16 +142,6 @@ def _check_shape(family: type[Family], given: dict[str, Node], call: Call, decla
 
 def _is_named_for(family: type[Family], role: str, argument: Node) -> bool:
     return isinstance(argument, Name | Index) and family.aliases.get(argument.name, argument.name) == role
-
-
-def _resting_on(node: Node, declarations: Declarations) -> set[str]:
-    """The names in `node`, and in the definitions that it reads."""
-    found, waiting = set(), mentioned(node)
-    while waiting:
-        found.add(name := waiting.pop())
-        if (statement := declarations.statements.get(name)) and statement.relation == "=":
-            waiting |= mentioned(statement.right) - found
-    return found
 
 
 def _varies(names: set[str], declarations: Declarations) -> bool:

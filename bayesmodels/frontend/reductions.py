@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesmodels.catalog import FUNCTIONS
 from bayesmodels.data.dataset import ROW
-from bayesmodels.data.wide import SHEET_ROW
+from bayesmodels.data.wide import as_users_name
 from bayesmodels.errors import InputError, listing, suggest
 from bayesmodels.frontend.arithmetic import common_type
 from bayesmodels.frontend.literals import label_text
@@ -196,7 +196,7 @@ def _either_plate(scope: Scope, function: str, found: Placement, call: Call) -> 
         return levels
     if function == "mean" and _is_balanced(scope, groups):
         return found.plate if _needs_rows(scope, levels, call) else levels
-    indices = ["site" if index == SHEET_ROW else index for index in levels.indices]
+    indices = as_users_name(levels.indices)
     each, start = " and ".join(indices), f"{call.name}({to_text(call.args[0])}"
     what = f"this has one value for each {each}, but would count it once for each of its rows."
     fix = f"For once a {each}, write {start}, over={columns_text(indices)}). For once a row, write {start}, over=row)."
@@ -240,7 +240,7 @@ def _check_constant(scope: Scope, part: Expr, role: str, plate: PlateKey, call: 
             elif use.way is As.ENTRY:
                 fix = f"Pick one entry of `{use.column}`."
             elif plate.kind is Of.LEVELS and scope.names.is_index(use.column):
-                finer = ["site" if index == SHEET_ROW else index for index in (*plate.indices, use.column)]
+                finer = as_users_name((*plate.indices, use.column))
                 fix = f"For once a {' and '.join(finer)}, add over={columns_text(finer)}. {fix}"
             raise InputError(what, fix, call.where)
 

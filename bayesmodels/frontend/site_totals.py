@@ -4,7 +4,7 @@ from collections.abc import Iterator, Set
 
 import numpy as np
 
-from bayesmodels.data.wide import SHEET_ROW
+from bayesmodels.data.wide import as_users_name
 from bayesmodels.frontend.repeats import needed_indices
 from bayesmodels.language.text import columns_text
 from bayesmodels.model.columns import As, Use
@@ -24,7 +24,7 @@ def check_sites_count_once(model: Model, expr: Expr) -> None:
         _check_not_of_a_table(total, others)
         for indices in _rival_plates(model, total, others):
             if _counts_repeats(model, total, indices):
-                names = ["site" if index == SHEET_ROW else index for index in indices]
+                names = as_users_name(indices)
                 each = " and ".join(names)
                 what = f"`{total.text}` has one value for each {each}, but would count it once for each of its rows."
                 fix = f"For once a {each}, add over={columns_text(names)} to it. For once a row, add over=row."
