@@ -135,6 +135,7 @@ def _check_shape(family: type[Family], given: dict[str, Node], call: Call, decla
         has_unknown_sd = any(map(declarations.is_unknown, of_size)) and not _varies(of_size, declarations)
         is_swapped |= isinstance(given.get("scale"), Number) and has_unknown_sd
         is_swapped |= _is_location(given[shape], declarations)
+        is_swapped |= _varies(of_shape, declarations) and not _has_a_prior(given[shape], declarations)
     if is_swapped:
         what = f"`{to_text(given[shape])}` looks like the `{size}`, but stands where {family.name} takes its `{shape}`."
         raise InputError(what, f"{usage(family)} {_if_it_is(shape, call)}")
@@ -147,6 +148,10 @@ def _is_named_for(family: type[Family], role: str, argument: Node) -> bool:
 def _varies(names: set[str], declarations: Declarations) -> bool:
     statements = (declarations.statements[name] for name in names & declarations.statements.keys())
     return not names.isdisjoint(declarations.dataset.names) or any(statement.index for statement in statements)
+
+
+def _has_a_prior(node: Node, declarations: Declarations) -> bool:
+    return isinstance(node, Name | Index) and declarations.is_unknown(node.name)
 
 
 def _is_location(node: Node, declarations: Declarations) -> bool:

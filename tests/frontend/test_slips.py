@@ -51,6 +51,8 @@ def values(found, question):
         ("y ~ Weibull(s, rate); s, rate ~ Gamma(1, 1)", "`rate` stands where Weibull takes its `scale`"),
         ("y ~ StudentT(b * x, sigma, 4); b, sigma ~ Gamma(1, 1)", "`sigma` stands where StudentT takes its `loc`"),
         ("y ~ StudentT(a + b * x, s, 4); a, b, s ~ Gamma(1, 1)", "where StudentT takes its `df`"),
+        ("y ~ StudentT(a * x, s * x, 4); a, s ~ Gamma(1, 1)", "where StudentT takes its `df`"),
+        ("y ~ StudentT(m, s[g], d); log(m) = a * x; s[g] ~ Gamma(1, 1); a, d ~ Gamma(1, 1)", "`m` looks like"),
         ("y ~ StudentT(m, s, d); m = a + b * x; a, b, s, d ~ Gamma(1, 1)", "`m` looks like the `loc`"),
         ("y ~ StudentT(u[g], s, d); u[g] ~ Gamma(1, 1); s, d ~ Gamma(1, 1)", "looks like the `loc`"),
         ("y ~ StudentT(m, s, d); m ~ Normal(170, 10); s, d ~ Gamma(1, 1)", "`m` looks like the `loc`"),
