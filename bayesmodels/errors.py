@@ -3,7 +3,9 @@
 import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from bayesmodels.records import frozen
 
 DONE, CRASHED, BAD_INPUT, UNTRUSTWORTHY, INTERRUPTED = 0, 1, 2, 3, 130
 """Exit statuses."""
@@ -11,7 +13,7 @@ SHOWN_WIDTH = 160
 SHOWN_PROBLEMS = 30
 
 
-@dataclass(frozen=True)
+@frozen()
 class Where:
     """A place in a file. Lines count from 1 and columns from 0; `text` is the whole line."""
 
@@ -22,7 +24,7 @@ class Where:
     width: int = 1
 
 
-@dataclass(frozen=True)
+@frozen()
 class Source:
     """A piece of the user's text that remembers where it stood."""
 
@@ -43,7 +45,7 @@ class Source:
         return Source(text, Where(origin, text=text.split("\n")[0]))
 
 
-@dataclass(frozen=True)
+@frozen()
 class Problem:
     what: str
     fix: str = ""

@@ -1,7 +1,6 @@
 """Runs a plan's density on Symbols. The record is what the builder builds from, and its shape is the cache's key."""
 
 import hashlib
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,9 +11,10 @@ from bayesmodels.catalog.real import Flat
 from bayesmodels.elimination.plan import Plan
 from bayesmodels.model.factors import entry_log_density
 from bayesmodels.model.variables import Unknown
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Variable:
     """One random variable of the PyMC model. Its formulas are in `slots`, which stand for its `arguments`."""
 
@@ -39,7 +39,7 @@ class Variable:
         return [array for array in data if (array.ndim == 2) == matrices]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Trace:
     plan: Plan
     variables: list[Variable]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -10,9 +9,10 @@ import numpy as np
 
 from bayesmodels.arrays import Array, both, is_known, where
 from bayesmodels.catalog.numerics import LOG_ZERO, safe_log
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True)
+@frozen()
 class Domain:
     words: str
     lower: float = -math.inf

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
@@ -10,13 +9,14 @@ from scipy import special
 from bayesmodels.arrays import Array, is_known, where
 from bayesmodels.catalog import numerics
 from bayesmodels.catalog.domains import POSITIVE, UNIT, Domain
+from bayesmodels.records import frozen
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 ROUNDING = 2e-15
 """What a few steps of arithmetic can be out by, as a share of their terms."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Function:
     arity: int
     apply: Callable[..., Array]
@@ -113,7 +113,7 @@ LINKS = {"logit": "inv_logit", "log": "exp", "probit": "inv_probit", "cloglog": 
 """Each link with the function that undoes it."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Scale:
     """A scale on which an outcome can be modelled."""
 

@@ -1,15 +1,15 @@
 """Reductions along the last axis of an array, within groups."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from bayesmodels.arrays import Array, broadcast, group_sum, is_known, largest, take, where
 from bayesmodels.errors import InputError
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True)
+@frozen()
 class Groups:
     of_member: np.ndarray
     size: int

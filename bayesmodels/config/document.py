@@ -9,6 +9,7 @@ from typing import Any
 from ruamel.yaml import YAML, YAMLError, events
 
 from bayesmodels.errors import InputError, Source, Where
+from bayesmodels.records import frozen
 from bayesmodels.system.imports import put_off
 
 with put_off("soupsieve", "chardet"):
@@ -36,7 +37,7 @@ class Entries:
     pairs: list[tuple[Source, "Value"]] = field(default_factory=list)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Frame(Source):
     """A DataFrame that stands where a file's name would. Its text is what messages call it."""
 

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from bayesmodels.config.document import Entries, Items, Value
 from bayesmodels.errors import InputError, Problems, Source, listing, suggest
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True)
+@frozen()
 class Field:
     read: Callable[[Value], Any]
     schema: dict[str, Any]

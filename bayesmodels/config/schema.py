@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, field, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from bayesmodels.errors import InputError, Problems, Source, Where
 from bayesmodels.language.parser import parse_entry, parse_expression, parse_statement, split_statements
 from bayesmodels.language.syntax import Call, Name, Node, Statement, Vector, walk
 from bayesmodels.language.tokens import normal_name
+from bayesmodels.records import frozen
 
 METHODS = ("auto", "exact", "grid", "laplace", "proposal", "field", "nuts")
 BASELINE = "baseline"
@@ -27,7 +28,7 @@ MAX_ADDED_LEVELS = 100_000
 MAX_SEED = 2**63 - 1
 
 
-@dataclass(frozen=True)
+@frozen()
 class ColumnSettings:
     levels: list[str] = field(default_factory=list)
     missing: list[str] | None = None
@@ -36,7 +37,7 @@ class ColumnSettings:
     unit: str = ""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Interval:
     mass: float = 0.95
     kind: str = "hdi"
@@ -45,7 +46,7 @@ class Interval:
         return f"{100 * self.mass:g}% {self.kind.upper()}"
 
 
-@dataclass(frozen=True)
+@frozen()
 class Inference:
     method: str = "auto"
     draws: int = 1000
@@ -58,7 +59,7 @@ class Inference:
         return _INFERENCE.read(from_plain(settings, "the inference settings"))
 
 
-@dataclass(frozen=True)
+@frozen()
 class Config:
     file: str
     folder: Path

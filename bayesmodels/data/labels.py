@@ -3,20 +3,20 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable
-from dataclasses import dataclass
 from decimal import Decimal
 
 import numpy as np
 
 from bayesmodels.data.formats import NUMBER
 from bayesmodels.data.tables import fold
+from bayesmodels.records import frozen
 
 LAST_ZEROS = re.compile(r"-?\d+[.,]\d*[1-9]0+")
 _NUMBER = re.compile(NUMBER)
 _PADDING = re.compile(r"^([^\d.,]*)0+(?=\d)")
 
 
-@dataclass(frozen=True)
+@frozen()
 class Labels:
     names: list[str]
     codes: np.ndarray

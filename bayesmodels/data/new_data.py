@@ -1,7 +1,7 @@
 """Reads the table that is to be predicted. A wide sheet becomes a row for each of its visits."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,10 @@ from bayesmodels.data.types import Kind
 from bayesmodels.data.wide import SHEET_ROW, VISIT, Wide, entries_in, indexes_of, lengthened, sheet_column
 from bayesmodels.data.wide_checks import check_visits_as_fitted
 from bayesmodels.errors import InputError, Where, listing
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True)
+@frozen()
 class NewData:
     table: Table
     is_lengthened: bool = False

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime, time, timedelta
 from typing import Any
 
@@ -15,6 +15,7 @@ from bayesmodels.data.formats import NUMBER
 from bayesmodels.errors import InputError, listing
 from bayesmodels.language.text import number_text
 from bayesmodels.language.tokens import normal_name
+from bayesmodels.records import frozen
 
 HEADER_WITHIN = 50
 ROW_NUMBERS = ("x", "unnamed: 0", "...1")
@@ -22,7 +23,7 @@ ROW_NUMBERS = ("x", "unnamed: 0", "...1")
 _NUMBER = re.compile(NUMBER)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Table:
     name: str
     cells: pd.DataFrame

@@ -1,8 +1,10 @@
 """What is decided about a column, once and on all its cells. Levels of `by`, new data and saved fits reuse it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from enum import Enum
 from typing import Any
+
+from bayesmodels.records import frozen
 
 
 class Kind(Enum):
@@ -17,7 +19,7 @@ class Kind(Enum):
 DATED = (Kind.DATE, Kind.TIMESTAMP)
 
 
-@dataclass(frozen=True)
+@frozen()
 class ColumnType:
     kind: Kind
     levels: tuple[str, ...] = ()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +14,7 @@ from bayesmodels.data.summaries import total_column
 from bayesmodels.data.tables import Table, are_row_numbers, cell_text, fold, matching
 from bayesmodels.errors import InputError, Source, listing, suggest
 from bayesmodels.language.tokens import normal_name
+from bayesmodels.records import frozen
 
 SHEET_ROW = "(sheet row)"
 VISIT = "visit"
@@ -23,7 +24,7 @@ _DIGITS = re.compile(r"digits\(\s*`?(.*?)`?\s*\)")
 type Wide = dict[str, list[Source]]
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Entry:
     """One new column."""
 

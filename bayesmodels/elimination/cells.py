@@ -1,6 +1,6 @@
 """A Normal likelihood with one term for each set of rows that share a mean and an sd."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,9 +8,10 @@ from bayesmodels.arrays import Array
 from bayesmodels.catalog.real import Normal
 from bayesmodels.model.evaluate import Values
 from bayesmodels.model.factors import Factor
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Cells:
     factor: Factor
     """At one row of each cell, weighted by the cell's size."""

@@ -1,6 +1,6 @@
 """Discrete unknowns that run along a clock, summed out by the forward algorithm."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, reduce
 
 import numpy as np
@@ -17,6 +17,7 @@ from bayesmodels.model.evaluate import Values
 from bayesmodels.model.factors import Factor
 from bayesmodels.model.stand_ins import stand_in, with_replaced
 from bayesmodels.model.steps import Timeline
+from bayesmodels.records import frozen
 
 UNDERFLOW_GAP = -600.0
 """Below this, the kernel is given a weight's log in its place."""
@@ -24,7 +25,7 @@ PRODUCTS_A_CELL = 8
 """A step of the recursion only multiplies and adds, which is this much cheaper than a density."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Chain(OverStates):
     """Its units are whole groups. What links two steps is a transition, and all else at a step is its emission."""
 

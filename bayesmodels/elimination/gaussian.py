@@ -1,6 +1,5 @@
 """Normal group effects that enter Normal means linearly, integrated out in closed form."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
@@ -14,11 +13,12 @@ from bayesmodels.elimination.structure import ZERO, as_normal, is_linear, normal
 from bayesmodels.model.evaluate import Values
 from bayesmodels.model.expr import Const, Expr
 from bayesmodels.model.factors import Factor
+from bayesmodels.records import frozen
 
 MAX_EFFECTS = 5
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Gaussian(Step):
     is_discrete = False
 

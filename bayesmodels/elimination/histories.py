@@ -1,7 +1,6 @@
 """A chain's members in the order of their steps, and which steps and whole histories are alike."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,9 +9,10 @@ import pandas as pd
 from bayesmodels.model import expr as e
 from bayesmodels.model.factors import Factor
 from bayesmodels.model.steps import Timeline
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True)
+@frozen()
 class Lagged:
     """A factor on a chain."""
 
@@ -56,7 +56,7 @@ class Lagged:
         return prints
 
 
-@dataclass(frozen=True)
+@frozen()
 class Table:
     """The sum of some factors at each member of a chain, with one column for each set of members that are alike."""
 
@@ -90,7 +90,7 @@ class Table:
         return self.size + sum(part.factor.work for part in self.parts)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Histories:
     """Groups with the same columns at every step have the same probability, which is computed once."""
 

@@ -1,15 +1,14 @@
 """The coordinates of an unknown whose members are jointly Normal."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayesmodels.arrays import Array, group_sum, take
 from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.catalog.numerics import LOG_2PI
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True)
+@frozen()
 class JointTransform:
     """Non-centred if it `is_whitened`. The mean of a part that adds up to 0 is a spare, Normal coordinate."""
 

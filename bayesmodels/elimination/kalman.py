@@ -1,6 +1,5 @@
 """A Normal autoregression that enters Normal means linearly, integrated out by an information filter."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,9 +12,10 @@ from bayesmodels.elimination.step import Conditional, Draws, Step
 from bayesmodels.elimination.transforms import Centring
 from bayesmodels.model.evaluate import Values
 from bayesmodels.model.factors import Factor
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Kalman(Step):
     """Its units are whole groups."""
 

@@ -1,7 +1,5 @@
 """A Normal likelihood whose cost is free of its rows."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayesmodels.arrays import Array, broadcast, combine, total
@@ -10,12 +8,13 @@ from bayesmodels.elimination.structure import as_normal, is_linear, normal_parts
 from bayesmodels.model.evaluate import Values
 from bayesmodels.model.factors import Factor
 from bayesmodels.model.model import Model
+from bayesmodels.records import frozen
 
 MAX_COLUMNS = 1000
 CELLS_AT_ONCE = 200_000
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class LeastSquares:
     """For a mean that is linear in the unknowns: the R of the design's QR decomposition stands in for the rows."""
 

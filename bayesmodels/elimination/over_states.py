@@ -1,14 +1,15 @@
 """What the steps that sum over listed states have in common: a count's window widens until it leaves nothing out."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 from bayesmodels.elimination.states import MAX_CELLS, States
 from bayesmodels.elimination.step import Step, refinements
 from bayesmodels.model.evaluate import Values
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class OverStates(Step):
     states: dict[str, States]
 

@@ -1,6 +1,5 @@
 """The unbounded coordinates of a continuous chain."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -20,11 +19,12 @@ from bayesmodels.model.expr import Expr, Ref
 from bayesmodels.model.factors import Factor
 from bayesmodels.model.model import Model
 from bayesmodels.model.steps import Timeline
+from bayesmodels.records import frozen
 
 LOCATIONS = {Normal: "mean", Shifted: "loc", LogNormal: "meanlog"}
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Statement:
     """One of a chain's statements, at the members where it holds."""
 
@@ -40,7 +40,7 @@ class Statement:
         return self.line is not None and self.factor.law.family is Normal
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Path:
     model: Model
     name: str
@@ -97,7 +97,7 @@ class Path:
         return location if location and is_linear(location, {self.name}) else None
 
 
-@dataclass(frozen=True)
+@frozen()
 class Moves:
     """Each member is `slope` times the one before it, plus `shift`, plus `sd` times its own coordinate."""
 
@@ -109,7 +109,7 @@ class Moves:
         return _recurrence(self.slope, self.shift + self.sd * free, np.float64(0), timeline.order)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class PathTransform:
     """With a `centring`, each step about a line is standardised given the step before and all later data.
 

@@ -1,6 +1,6 @@
 """The Plan: which unknowns stay free, the steps that eliminate the others, and the factors in their cheapest form."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import cast
 
@@ -32,6 +32,7 @@ from bayesmodels.model.factors import Factor
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import Of
 from bayesmodels.model.variables import Unknown
+from bayesmodels.records import frozen
 
 FEW_GROUPS = 12
 """Up to this many effects with fixed priors, and no unknown scale, are as cheap to fit as to integrate out."""
@@ -44,7 +45,7 @@ type Integrators = tuple[type[Gaussian | Kalman | Quadrature], ...]
 EVERY_INTEGRATOR: Integrators = (Kalman, Gaussian, Quadrature)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Plan:
     model: Model
     free: list[Unknown]

@@ -1,6 +1,6 @@
 """One Normal effect per group under any single-peaked likelihood, integrated out by adaptive quadrature."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import cast
 
@@ -14,6 +14,7 @@ from bayesmodels.elimination.structure import is_single_peaked
 from bayesmodels.elimination.summed import Summed
 from bayesmodels.model.evaluate import Values
 from bayesmodels.model.factors import Factor
+from bayesmodels.records import frozen
 
 RULES = ((9, 1.05), (17, 0.75), (29, 0.55), (61, 0.35))
 """Numbers of nodes, with their spacing in conditional sds. The last serves only to check the one before it."""
@@ -34,7 +35,7 @@ _THREE_POINTS = np.array([[-1.0], [0.0], [1.0]])
 _MIDDLE_LESS_SIDE = np.array([[-1.0], [1.0], [0.0]]), np.array([[0.0], [1.0], [-1.0]])
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Quadrature(Step):
     """The trapezoid rule, whose error falls exponentially for a smooth peak (Trefethen and Weideman 2014).
 

@@ -1,7 +1,7 @@
 """The values that a discrete unknown is summed over."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,7 @@ from bayesmodels.model.expr import Type
 from bayesmodels.model.factors import Factor
 from bayesmodels.model.model import Model
 from bayesmodels.model.variables import Unknown
+from bayesmodels.records import frozen
 
 MAX_CELLS = 20_000_000
 """States times rows, in one evaluation."""
@@ -32,7 +33,7 @@ LOOP_FROM = 1000
 """With this many weights in each state, a loop over the states is faster than NumPy's running sum along them."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class States:
     values: np.ndarray
     """States by members, or by 1 if all members share them."""
@@ -67,7 +68,7 @@ class States:
         return (self.values == self.values[-1]) | ((self.values == self.values[0]) & (self.values > self.floor))
 
 
-@dataclass(frozen=True)
+@frozen()
 class Joint[Name]:
     """Every combination of the states of some unknowns."""
 

@@ -1,7 +1,7 @@
 """What every way of eliminating unknowns has in common."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import ClassVar, Protocol, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from bayesmodels.model.plate_keys import PlateKey, levels_of
 from bayesmodels.model.plate_set import Plates
 from bayesmodels.model.plates import Plate
 from bayesmodels.model.steps import Timeline
+from bayesmodels.records import frozen
 
 type Conditional = list[np.ndarray]
 """What a step needs to draw its unknowns given the rest. Each array has a leading axis of draws."""
@@ -26,7 +27,7 @@ NEGLIGIBLE_GAP = -300.0
 """glibc's vector exp hands anything that underflows to a slow scalar path, and most states are that unlikely."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Step:
     """Unknowns whose units are independent given everything else, with the factors that use them."""
 

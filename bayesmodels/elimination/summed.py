@@ -1,6 +1,6 @@
 """Discrete unknowns on one plate, summed out state by state."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -20,9 +20,10 @@ from bayesmodels.elimination.step import (
     with_state_axis,
 )
 from bayesmodels.model.evaluate import Values
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Summed(OverStates):
     @cached_property
     def joint(self) -> Joint[str]:

@@ -1,17 +1,16 @@
 """The coordinates of a chain whose steps are curved, as in a Ricker model."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayesmodels.arrays import Array, take
 from bayesmodels.elimination.paths import Moves, PathTransform, Statement
+from bayesmodels.records import frozen
 
 NUDGE = 1e-4
 """A slope is taken over this share of the anchor's size. An error in it changes only the coordinates."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class TangentTransform(PathTransform):
     """Standardises each step as if it were its tangent at the anchor, as an extended Kalman filter does.
 

@@ -1,7 +1,6 @@
 """Maps each continuous unknown to and from the unbounded coordinates in which it is fitted."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
@@ -10,9 +9,10 @@ from bayesmodels.arrays import Array, combine, is_known, shape_of, take, where
 from bayesmodels.catalog import Family
 from bayesmodels.catalog.domains import is_infinite
 from bayesmodels.catalog.numerics import log1m_expit, log_expit
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True)
+@frozen()
 class Centring:
     """What the data say about each group's effect, as a Normal likelihood: its precision, and that times its mean.
 
@@ -35,7 +35,7 @@ class Centring:
         return Centring(precision, shift, anchor=self.anchor)
 
 
-@dataclass(frozen=True)
+@frozen()
 class NoisyRows:
     """A likelihood about `peak`, whose precision is `precision` times the unknown `noise` to the `power`."""
 
@@ -45,7 +45,7 @@ class NoisyRows:
     power: float
 
 
-@dataclass(frozen=True)
+@frozen()
 class Transform:
     law: Family
     centring: Centring | None = None

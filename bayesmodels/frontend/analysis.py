@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from itertools import chain
 
@@ -31,6 +31,7 @@ from bayesmodels.model.columns import Columns
 from bayesmodels.model.expr import Expr
 from bayesmodels.model.model import Model
 from bayesmodels.model.variables import Question
+from bayesmodels.records import frozen
 from bayesmodels.system.memory import reuse_freed_blocks
 
 MAX_BY_LEVELS = 5000
@@ -38,7 +39,7 @@ LEVELS_TRIED = 20
 PRESENTATION_KEYS = ("title", "description")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Analysis:
     config: Config
     model: Model

@@ -1,7 +1,7 @@
 """What gives a question several answers: settings such as `tree=each` and `age=[1, 2]`, and `differences`."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
 from math import prod
 
@@ -13,13 +13,14 @@ from bayesmodels.language.syntax import Call, Name, Node
 from bayesmodels.language.text import number_text, to_text
 from bayesmodels.model import expr as e
 from bayesmodels.model.expr import Expr, Type
+from bayesmodels.records import frozen
 
 DIFFERENCES = "differences"
 MAX_SET_ANSWERS = 10_000
 """From `each`, lists and `differences`, each of which is resolved on its own."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Axis:
     title: str
     labels: list[str]

@@ -1,7 +1,5 @@
 """The classes of an `Ordered` or `Categorical` outcome."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayesmodels.data.column import Column
@@ -9,11 +7,12 @@ from bayesmodels.data.labels import number_in
 from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError
 from bayesmodels.language.text import number_text
+from bayesmodels.records import frozen
 
 MAX_CLASSES = 40
 
 
-@dataclass(frozen=True)
+@frozen()
 class Classes:
     labels: list[str]
     numbers: list[float] | None

@@ -1,7 +1,7 @@
 """Resolves comparisons: of numbers, of dates and times, and of labels, as in `sex == "M"` or `rating() >= good`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,11 +16,12 @@ from bayesmodels.language import syntax
 from bayesmodels.language.syntax import Binary, Name, Node
 from bayesmodels.language.text import number_text
 from bayesmodels.model.expr import Apply, Column, Const, Expr, Recode, Type, apply, level_of, unwrap
+from bayesmodels.records import frozen
 
 EQUALITY = ("==", "!=")
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Side:
     value: Expr
     node: Node

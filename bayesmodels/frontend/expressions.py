@@ -1,6 +1,6 @@
 """Resolves the names and calls in one expression."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
@@ -31,13 +31,14 @@ from bayesmodels.model.columns import As
 from bayesmodels.model.expr import Const, Expr, Items, Ref, Type, apply, unwrap
 from bayesmodels.model.plate_keys import ROWS_USED, Of, levels_of, rows_of
 from bayesmodels.model.variables import Outcome
+from bayesmodels.records import frozen
 
 OF_ONE_COLUMN = ("center", "standardize", "hours")
 CONNECTIVES = ("and", "or", "not")
 TOTAL = "total"
 
 
-@dataclass(frozen=True)
+@frozen()
 class Expressions(Scope):
     _calls: dict[tuple[str, bool, bool, str], Expr] = field(default_factory=dict, compare=False)
     """A call that a table of answers repeats is resolved, and so computed, once."""

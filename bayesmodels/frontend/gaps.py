@@ -1,7 +1,7 @@
 """Predictors with gaps. The blank cells of an outcome that other statements read become an unknown with its law."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,9 +19,10 @@ from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import ROWS_USED, PlateKey, gaps_of, levels_of
 from bayesmodels.model.plate_set import Plates
 from bayesmodels.model.variables import Outcome, Unknown
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True)
+@frozen()
 class WithGaps:
     columns: Columns
     declared: dict[str, Declared]

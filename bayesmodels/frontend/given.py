@@ -2,7 +2,6 @@
 
 import math
 import zlib
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,11 +21,12 @@ from bayesmodels.language.text import number_text, to_text
 from bayesmodels.model import expr as e
 from bayesmodels.model.columns import Columns
 from bayesmodels.model.expr import Column, Const, Expr, Type
+from bayesmodels.records import frozen
 
 TYPED_DIGITS = 10
 
 
-@dataclass(frozen=True)
+@frozen()
 class Given:
     scope: Scope
     name: str
@@ -123,7 +123,7 @@ class _New(Given):
         return InputError(f"`{self.name}` cannot be set to `{NEW}` here.", fix, self.node.where)
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Typed(Given):
     """Text, which is read as the column's cells are."""
 
@@ -170,7 +170,7 @@ class _Typed(Given):
             raise error.at(self.node.where) from None
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Chosen(Given):
     """As in `cover=where(slope > 20, forest, cover)`."""
 
@@ -194,7 +194,7 @@ class _Chosen(Given):
         return e.apply("where", self.condition, *options, type=common_type(options), origin=origin_of(self.node))
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Computed(Given):
     value: Expr
 

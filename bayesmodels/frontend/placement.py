@@ -8,9 +8,10 @@ from bayesmodels.model.columns import As, Use
 from bayesmodels.model.expr import Column, Expr, Filled, IndexMap, Named
 from bayesmodels.model.plate_keys import ROWS_USED, SINGLE, Of, PlateKey, levels_of
 from bayesmodels.model.variables import Outcome
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True)
+@frozen()
 class Placement:
     plate: PlateKey
     coarser: PlateKey | None = None

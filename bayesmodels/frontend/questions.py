@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import combinations, product
 
 import numpy as np
@@ -32,12 +31,13 @@ from bayesmodels.model.model import Model, varies
 from bayesmodels.model.plate_keys import ROWS_USED, Of, PlateKey, levels_of
 from bayesmodels.model.plates import Plate
 from bayesmodels.model.variables import Quantity, Question
+from bayesmodels.records import frozen
 
 TRIAL_VALUE = 0.5
 """A question is evaluated once with every unknown at this value, so that it cannot fail only after the fit."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Cell:
     """The answers for one choice on each axis: one, or one for each member of a plate."""
 

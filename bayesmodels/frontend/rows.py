@@ -1,7 +1,6 @@
 """Which rows count: for each outcome, for reductions, and in the levels of an index."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
@@ -17,11 +16,12 @@ from bayesmodels.model.plate_set import Plates
 from bayesmodels.model.plates import Plate
 from bayesmodels.model.steps import begun
 from bayesmodels.model.variables import Outcome, Unknown
+from bayesmodels.records import frozen
 
 DROP_ADVICE = "Fill it in, or add `missing: drop` to leave such rows out."
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Gap:
     """Where a column that an outcome needs is missing."""
 

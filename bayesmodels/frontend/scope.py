@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
@@ -29,6 +29,7 @@ from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import Of, PlateKey
 from bayesmodels.model.processes import Process, Relatedness
 from bayesmodels.model.variables import Outcome, Unknown
+from bayesmodels.records import frozen
 
 KNOWN_NUMBERS = {"inf": np.inf, "Inf": np.inf, "pi": np.pi, "π": np.pi}
 _TYPES = {
@@ -140,14 +141,14 @@ class Names:
             raise InputError(what, fix, where)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Resolved(Name):
     """Stands in a syntax tree for a part that has been resolved already."""
 
     expr: Expr = field(kw_only=True)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Scope:
     names: Names
     in_question: bool = False

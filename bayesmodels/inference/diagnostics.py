@@ -6,7 +6,6 @@ takes them one at a time, and because importing it takes longer than a small fit
 
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
@@ -17,13 +16,14 @@ from bayesmodels.errors import listing
 from bayesmodels.inference.halves import ess_of, halves_of, r_hat_of, split
 from bayesmodels.inference.policy import EVEN_WEIGHTS, MAX_PARETO_K, MAX_R_HAT, MIN_BULK_ESS, MIN_TAIL_ESS
 from bayesmodels.inference.ranks import Ranking, Tally
+from bayesmodels.records import frozen
 from bayesmodels.system.parallel import cores
 
 CELLS_AT_ONCE = 200_000
 THREADS_FROM = 1_000_000
 
 
-@dataclass(frozen=True)
+@frozen()
 class Mixing:
     """One entry per quantity; NaN for one that never varies."""
 
@@ -208,7 +208,7 @@ def pareto_k(values: np.ndarray) -> float:
     return float((size * np.log1p(-(weights @ candidates) * tail).mean() + 5) / (size + 10))
 
 
-@dataclass(frozen=True)
+@frozen()
 class Weights:
     """Importance weights, and what they say about themselves."""
 

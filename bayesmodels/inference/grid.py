@@ -1,7 +1,6 @@
 """Quadrature for one or two continuous unknowns, on a grid that finds its own range and checks its own error."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from bayesmodels.config.schema import Inference
 from bayesmodels.inference import policy
 from bayesmodels.inference.posterior import Posterior, Tabulated, counted_unknowns, independent_draws
 from bayesmodels.inference.target import Target
+from bayesmodels.records import frozen
 
 TABLE_POINTS = 2000
 TABLE_STEP = 1 / 100
@@ -18,7 +18,7 @@ MAX_LINES_PER_NODE = 32
 """An unknown that all but follows the other has a step in its table for each line. This many keep that under 0.001."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Grid:
     """Even steps in t, with a node 2 sinh(t) sds from the centre: dense in the bulk, and far-reaching in the tails."""
 

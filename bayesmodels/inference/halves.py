@@ -1,15 +1,16 @@
 """R-hat and the effective sample size of chains that are split in half, for a row of draws of each quantity."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
+
+from bayesmodels.records import frozen
 
 FEW_LAGS, MANY_LAGS = 12, 108
 """Up to the second, products at each lag cost less than the FFT that gives them all."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Halves:
     between: np.ndarray
     """For each quantity, the variance of its half-chains' means."""

@@ -1,17 +1,18 @@
 """A mixture of multivariate t distributions, to propose from."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import special
+
+from bayesmodels.records import frozen
 
 GUARD_SHARE = 0.08
 GUARD_DF = 3.0
 GUARD_WIDTH = 1.6
 
 
-@dataclass(frozen=True)
+@frozen()
 class Component:
     share: float
     mean: np.ndarray
@@ -33,7 +34,7 @@ class Component:
         return constant - (df + size) / 2 * np.log1p(self.squared_distances(points) / df)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Mixture:
     components: list[Component]
 

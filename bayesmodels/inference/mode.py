@@ -5,13 +5,14 @@ written out here with a backtracking search. It runs in coordinates that are whi
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg.blas import daxpy, ddot
 
 from bayesmodels.inference import policy
+from bayesmodels.records import frozen
 
 type Gradient = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
@@ -29,7 +30,7 @@ RESCALINGS = 8
 """Each can change a scale a hundredfold or more."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Mode:
     point: np.ndarray
     log_density: float

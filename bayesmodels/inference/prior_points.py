@@ -1,7 +1,6 @@
 """Where the priors have mass, in the plan's unbounded coordinates."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
 
@@ -18,6 +17,7 @@ from bayesmodels.inference.scales import Scales, scales_of
 from bayesmodels.model.ancestral import draw_from_priors
 from bayesmodels.model.plate_keys import Of
 from bayesmodels.model.variables import Unknown
+from bayesmodels.records import frozen
 
 MAX_DRAWS, MAX_NUMBERS = 1000, 100_000
 COMPUTABLE = 40
@@ -26,7 +26,7 @@ FARTHEST = 1e12
 """How far an improper prior is taken to reach."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Margin:
     """One coordinate's prior, with the other unknowns averaged out."""
 

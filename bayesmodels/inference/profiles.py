@@ -4,7 +4,6 @@ A profile holds one coordinate at ever farther values, lets the others settle, a
 approximation (Tierney and Kadane 1986).
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +15,7 @@ from bayesmodels.inference.prior_points import Margin
 from bayesmodels.inference.recover import recover
 from bayesmodels.inference.refine import finer_plan
 from bayesmodels.inference.target import Patch, independent_groups
+from bayesmodels.records import frozen
 
 SD_PER_LENGTH = 1 / np.sqrt(2 * np.pi)
 """Gives the Normal that has a stretch's height and area."""
@@ -32,7 +32,7 @@ TRUNCATED = 0.1
 """If a window may leave out this much, what looks like a falling tail may be only the window's end."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Profile:
     """The way out from a mode, or from a patch along a further coordinate."""
 

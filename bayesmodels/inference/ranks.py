@@ -1,15 +1,16 @@
 """Sorting and ranking the draws of many quantities at once, a row for each."""
 
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 from scipy import special
 
+from bayesmodels.records import frozen
+
 ALL_BUT_SIGN = 2**63 - 1
 
 
-@dataclass(frozen=True)
+@frozen()
 class Ranking:
     ordered: np.ndarray
     """Each row, sorted."""
@@ -56,7 +57,7 @@ class Ranking:
         return unsorted.reshape(self.ordered.shape)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Tally:
     """Serves as a `Ranking` for whole numbers of a small range, with no sort."""
 

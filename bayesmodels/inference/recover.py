@@ -1,7 +1,7 @@
 """Completes a posterior: draws the unknowns that were eliminated, given the rest."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import chain
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from bayesmodels.backend.compiled import Density
 from bayesmodels.elimination.over_states import OverStates
 from bayesmodels.elimination.plan import Plan
+from bayesmodels.records import frozen
 from bayesmodels.system.parallel import parallel_map
 
 CELLS_AT_ONCE = 400_000
@@ -18,7 +19,7 @@ type Guess = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Given the numbers of some points in a row and their log densities: for each, the one of them to draw at instead."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Recovery:
     """What one pass over some points gives, each with a leading axis of those points."""
 

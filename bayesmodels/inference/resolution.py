@@ -6,7 +6,7 @@ line of the rest. Those are then drawn from their prior given that line: the che
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,7 @@ from bayesmodels.inference.posterior import Posterior
 from bayesmodels.model.factors import Factor
 from bayesmodels.model.model import Model
 from bayesmodels.model.processes import values_of
+from bayesmodels.records import frozen
 
 CELLS_AT_ONCE = 200_000
 LOST_PEAK = (
@@ -133,7 +134,7 @@ def _changes(coarse: Model, name: str, draws: Draws | None, rng: np.random.Gener
         yield from changes_along((resized(coarse, {name: size}) for size in sizes), draws, rng)
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Information:
     """What the data say about the weights that were left out, in units of their prior's precision, added up."""
 

@@ -1,6 +1,6 @@
 """The Target: a compiled density with its modes found and its group effects standardised, ready for any method."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
@@ -13,12 +13,13 @@ from bayesmodels.inference.mode import Mode, conditional_mode, curvature, find_m
 from bayesmodels.inference.noise import noise_coordinates, spiked_noises
 from bayesmodels.inference.prior_points import Margin, dispersed_starts, level_starts, parts_of
 from bayesmodels.model.plate_keys import Of
+from bayesmodels.records import frozen
 from bayesmodels.system.progress import announce
 
 CANDIDATES = 100
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Patch:
     """A stretch of a shelf: mass far from any mode, where the likelihood has gone flat and the prior has not."""
 
@@ -30,7 +31,7 @@ class Patch:
     """Whether it is rather the second peak of one group's effect."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Target:
     density: Density
     modes: list[Mode]

@@ -3,13 +3,14 @@
 import ctypes
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
 from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
 
 from bayesmodels.arrays import Array, Symbol, is_known
+from bayesmodels.records import frozen
 from bayesmodels.system import cache as disk
 from bayesmodels.system import toolchain
 
@@ -17,7 +18,7 @@ KERNELS: dict[str, "Kernel"] = {}
 """By the name of the operation that each records."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Kernel:
     """`name(void** arrays)` takes contiguous arrays: the inputs, of float64 or int64, then a result full of zeros.
 

@@ -1,33 +1,34 @@
 """The syntax tree. Two trees are equal when they say the same thing, wherever they were written."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from bayesmodels.errors import Where
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True)
+@frozen()
 class Node:
     where: Where | None = field(default=None, compare=False, repr=False, kw_only=True)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Number(Node):
     value: float
     spelling: str = field(default="", compare=False)  # `007` is a different label from `7`
 
 
-@dataclass(frozen=True)
+@frozen()
 class Text(Node):
     value: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class Name(Node):
     name: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class Key(Node):
     """What stands between square brackets. In quotes, it is always a label."""
 
@@ -37,38 +38,38 @@ class Key(Node):
     """What it says if it is no label, as `year - 1` is not and `30-44` may be. Only the data can tell."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Index(Node):
     name: str
     keys: tuple[Key, ...]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Call(Node):
     name: str
     args: tuple[Node, ...] = ()
     keywords: tuple[tuple[str, Node], ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen()
 class Unary(Node):
     op: str
     operand: Node
 
 
-@dataclass(frozen=True)
+@frozen()
 class Binary(Node):
     op: str
     left: Node
     right: Node
 
 
-@dataclass(frozen=True)
+@frozen()
 class Vector(Node):
     items: tuple[Node, ...]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Statement(Node):
     """`link(names[index]) relation right if condition`, where the relation is `~` or `=`."""
 

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+
+from bayesmodels.records import frozen
 
 # Letters of any alphabet, with the combining marks that `\w` leaves out.
 _LETTER = r"(?:[^\W²³]|[\u0300-\u036f\u0900-\u0eff])"
@@ -46,7 +47,7 @@ _SIGNS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen()
 class Token:
     kind: str  # number, name, text, sign or end
     text: str

@@ -1,7 +1,7 @@
 """A table's columns as the model reads them: as numbers, or as the levels of an index."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from bayesmodels.data.tables import Table
 from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError
 from bayesmodels.model.clocks import COUNT_THEM
+from bayesmodels.records import frozen
 
 MAX_LEVELS = 200_000
 
@@ -39,7 +40,7 @@ class Use(NamedTuple):
     way: As = As.NUMBER
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Gaps:
     """The blank cells of a column that are estimated."""
 
@@ -63,7 +64,7 @@ class Gaps:
         return self.spread(np.r_[filled, self.rows], np.r_[values[filled], np.zeros(len(self.rows))], np.nan)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Columns:
     dataset: Dataset
     shared: Mapping[str, list[str]] = field(default_factory=dict)

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from typing import Any
 
@@ -26,13 +26,14 @@ from bayesmodels.model.new_levels import level_keys, level_ranks, subscripts_of
 from bayesmodels.model.plate_set import Plates
 from bayesmodels.model.plates import Plate
 from bayesmodels.model.selection import Selection, select
+from bayesmodels.records import frozen
 
 type Values = Mapping[str, Array]
 
 _NEVER = Chance.of(np.float64(0))
 
 
-@dataclass(frozen=True)
+@frozen()
 class Evaluator:
     """Gives an expression's value at each member of `plate`, along the last axis."""
 

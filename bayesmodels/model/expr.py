@@ -1,7 +1,7 @@
 """Typed expressions. Each node knows what it depends on, so later layers never have to search for it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import Enum
 from functools import cached_property
 from typing import Any, Self, cast
@@ -13,6 +13,7 @@ from bayesmodels.catalog.composite import Censored, Multinomial
 from bayesmodels.errors import InputError, Where, listing
 from bayesmodels.model.columns import As, Use
 from bayesmodels.model.plate_keys import Of, PlateKey
+from bayesmodels.records import frozen
 
 MAX_DEPTH = 200
 
@@ -28,7 +29,7 @@ class Type(Enum):
     LIST = "a list"
 
 
-@dataclass(frozen=True)
+@frozen()
 class Origin:
     """What the user wrote, and where."""
 
@@ -41,7 +42,7 @@ def too_deep(where: Where | None) -> InputError:
     return InputError(what, "Use dot() for a long sum, and an indexed name for many like unknowns.", where)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Expr:
     type: Type = field(default=Type.NUMBER, kw_only=True)
     like: str = field(default="", kw_only=True)
@@ -116,7 +117,7 @@ class Expr:
         return InputError(what, fix, self.where)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Const(Expr):
     value: float
 
@@ -125,7 +126,7 @@ class Const(Expr):
         return float(self.value)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Column(Expr):
     name: str
     way: As = As.NUMBER
@@ -135,7 +136,7 @@ class Column(Expr):
         return frozenset({Use(self.name, self.way)})
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _OfBody(Expr):
     body: Expr
 
@@ -147,7 +148,7 @@ class _OfBody(Expr):
         return replace(self, body=change(self.body))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Named(_OfBody):
     """A definition, or a nameless part whose plate is settled. Without a `plate`, it has that of its body."""
 
@@ -163,14 +164,14 @@ class Named(_OfBody):
         return self.body.constant
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Filled(Named):
     """A `column` with estimates in its blank cells. Where the column is set or comes from new data, so is this."""
 
     column: Column = field(kw_only=True)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Among(Named):
     """A number that picks an entry or a level, and so must be one of `allowed` wherever it is needed."""
 
@@ -187,7 +188,7 @@ class Among(Named):
         return ~np.isin(values, self.allowed) & ~np.isnan(values)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Recode(_OfBody):
     """Where `body` is one of `keys`, the matching one of `values`; elsewhere `otherwise`."""
 
@@ -196,7 +197,7 @@ class Recode(_OfBody):
     otherwise: float = np.nan
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Scaled(_OfBody):
     """`center` or `standardize`, by the mean and sd that `fitted` has on `plate`, whatever is set in `body`."""
 
@@ -209,7 +210,7 @@ class Scaled(_OfBody):
         return (self.fitted,)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _OfArguments(Expr):
     args: tuple[Expr, ...]
 
@@ -221,7 +222,7 @@ class _OfArguments(Expr):
         return replace(self, args=tuple(map(change, self.args)))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Apply(_OfArguments):
     function: str
     __match_args__ = ("function", "args")
@@ -235,12 +236,12 @@ class Apply(_OfArguments):
             return float(FUNCTIONS[self.function].apply(*map(np.float64, values)))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Items(_OfArguments):
     type: Type = field(default=Type.LIST, kw_only=True)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Dot(_OfArguments):
     """The entries of the unknown `name`, each times one of `args`, which are data."""
 
@@ -251,7 +252,7 @@ class Dot(_OfArguments):
         return frozenset({self.name})
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class IndexMap(_OfArguments):
     """For each member, the position on `plate` that the subscripts `args` lead to, or -1.
 
@@ -275,7 +276,7 @@ class IndexMap(_OfArguments):
         return any(isinstance(arg, Apply) and arg.function == "-" and arg.uses for arg in self.args)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Indexed(Expr):
     at: IndexMap
 
@@ -287,7 +288,7 @@ class _Indexed(Expr):
         return replace(self, at=cast(IndexMap, change(self.at)))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Ref(_Indexed):
     """An unknown."""
 
@@ -298,7 +299,7 @@ class Ref(_Indexed):
         return frozenset({self.name})
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Smooth(_Indexed):
     """The unknown function `name` at the values `args`, for the group that `at` leads to."""
 
@@ -328,7 +329,7 @@ class Smooth(_Indexed):
         return self.new_law is not None or any(child.is_random for child in self.children)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Lookup(_Indexed):
     """`body`, evaluated on the plate that `at` leads to."""
 
@@ -339,7 +340,7 @@ class Lookup(_Indexed):
         return (self.body,)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Reduce(Expr):
     """`body` over the members of `plate` that meet `condition`: one value for each member of `by`'s plate."""
 
@@ -356,7 +357,7 @@ class Reduce(Expr):
         return (self.body, self.by, self.condition) if self.condition else (self.body, self.by)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Law(Expr):
     """A distribution, with its arguments under the names by which they were given."""
 
@@ -397,7 +398,7 @@ class Law(Expr):
         return replace(self, arguments={**self.arguments, "dist": inner.uncensored})
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Replicate(Expr):
     """A new observation of the outcome `name`. Those with the same `settings` are the same one."""
 
@@ -419,14 +420,14 @@ class Replicate(Expr):
         return True
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Expected(_OfBody):
     """The mean of the law `body` or, with a `value`, its chance of that."""
 
     value: float | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Unseen(Expr):
     """An unknown at levels that the fit may not have. Where `ref` leads nowhere, it is drawn from `law`."""
 
@@ -445,7 +446,7 @@ class Unseen(Expr):
         return True
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Relative(Unseen):
     """The same under Related, where it is drawn given the fitted levels. `row` is its position in the table."""
 
@@ -459,7 +460,7 @@ class Relative(Unseen):
         return replace(super().map(change), row=change(self.row))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Ahead(Expr):
     """Stands for one step of the `Forecast` that it is part of."""
 
@@ -468,7 +469,7 @@ class Ahead(Expr):
         return True
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Forecast(Expr):
     """A chain, carried on past its last step. The steps stand side by side, so a far one makes no deep tree."""
 

@@ -1,7 +1,7 @@
 """The factors of the joint density."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,11 +13,12 @@ from bayesmodels.model.evaluate import Evaluator, Values
 from bayesmodels.model.expr import Dot, Expr, IndexMap, Law, Lookup, Ref, walk
 from bayesmodels.model.plate_set import Plates
 from bayesmodels.model.plates import Plate
+from bayesmodels.records import frozen
 
 MERGE_IF_SHARE_LEFT = 0.7
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Factor:
     """The density of `value` under `law`, at each member of `plate`: an outcome's likelihood or an unknown's prior."""
 

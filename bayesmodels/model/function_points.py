@@ -1,7 +1,6 @@
 """An unknown function at any values of its columns, for a curve or a map. `Model.functions` lists them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,9 +10,10 @@ from bayesmodels.model.expr import Column, own_map
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import entries_of
 from bayesmodels.model.plates import Plate
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Points(Plate):
     """The entries of a point are the function's columns. Any other column has the value of one group."""
 

@@ -1,6 +1,5 @@
 """Evaluates an unknown function: from its hidden unknowns where it was fitted, and elsewhere by a draw given them."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from bayesmodels.model.expr import Smooth
 from bayesmodels.model.new_levels import level_keys
 from bayesmodels.model.plate_keys import Of
 from bayesmodels.model.processes import trend_of, values_of
+from bayesmodels.records import frozen
 
 if TYPE_CHECKING:
     from bayesmodels.model.evaluate import Evaluator
@@ -61,7 +61,7 @@ def _blanked(values: Array, is_lost: np.ndarray) -> Array:
     return np.where(is_lost, np.nan, values) if is_lost.any() and is_known(values) else values
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _CurvePoints:
     u: np.ndarray
     is_lost: np.ndarray

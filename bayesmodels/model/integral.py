@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
 from bayesmodels.errors import InputError
 from bayesmodels.model.expr import Apply, Const, Expr, Named, apply, walk
 from bayesmodels.model.likeness import are_alike
+from bayesmodels.records import frozen
 
 ZERO, ONE = Const(0.0), Const(1.0)
 _STEEPEST_AT_ZERO = ("inv_logit", "inv_probit", "inv_cloglog", "tanh", "exp")
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Variable(Expr):
     """What an integral runs over. Each integral has its own."""
 
@@ -29,7 +30,7 @@ class Variable(Expr):
         return InputError(f"this rests on `{self.name}`, an integral's variable, which has no value here.", fix)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Integral(Expr):
     body: Expr
     variable: Variable

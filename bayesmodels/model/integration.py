@@ -4,7 +4,6 @@ The nodes of a rule take a new first axis, so whatever does not hold the variabl
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import pairwise
 
@@ -16,6 +15,7 @@ from bayesmodels.catalog import FUNCTIONS
 from bayesmodels.model import expr as e
 from bayesmodels.model.expr import Expr
 from bayesmodels.model.integral import Integral, Variable
+from bayesmodels.records import frozen
 
 TOLERANCE = 1e-6
 """How far two rules may differ, as a share of the integral of the body's size. The finer is then much nearer."""
@@ -37,7 +37,7 @@ USUAL_RULE, RULE_COUNT = 1, 10
 type Scaling = Callable[[e.Scaled], tuple[float, float]]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Rule:
     """On the range from 0 to 1."""
 
@@ -125,7 +125,7 @@ def _until_settled(by: Callable[[Rule, np.ndarray], np.ndarray], rules: list[Rul
     return result
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Body:
     """Evaluates the parts that hold a variable."""
 

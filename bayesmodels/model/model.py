@@ -1,7 +1,7 @@
 """The Model: what the front end leaves behind. It holds no syntax, and nothing changes it."""
 
 from collections.abc import Mapping, Set
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,12 +22,13 @@ from bayesmodels.model.plates import Plate
 from bayesmodels.model.processes import Function, Process
 from bayesmodels.model.steps import statement_numbers
 from bayesmodels.model.variables import Outcome, Quantity, Unknown
+from bayesmodels.records import frozen
 
 LISTED_FIRST = 30
 """Quantities with up to this many members come before larger ones in a summary."""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False, repr=False)
 class Model:
     unknowns: Mapping[str, Unknown]
     """Each after those that its prior uses."""

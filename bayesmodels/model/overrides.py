@@ -1,16 +1,17 @@
 """Columns with other numbers than the data's: along a fitted curve, or in a simulated data set."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
 from bayesmodels.model.columns import Columns, Use
 from bayesmodels.model.plate_set import Plates
 from bayesmodels.model.plates import Plate
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class AtValues(Plate):
     """The members of `whole`, with some columns set. What is scaled or reduced keeps the data's values."""
 
@@ -25,7 +26,7 @@ class AtValues(Plate):
         return np.full(self.size, self.given[use]) if use in self.given else self.whole.values(use)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Replaced(Columns):
     numbers: Mapping[Use, np.ndarray] = field(default_factory=dict)
 

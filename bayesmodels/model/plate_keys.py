@@ -1,9 +1,9 @@
 """The names of plates, which hold for any data."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from bayesmodels.errors import listing
+from bayesmodels.records import frozen
 
 
 class Of(Enum):
@@ -14,7 +14,7 @@ class Of(Enum):
     TABLE = auto()
 
 
-@dataclass(frozen=True)
+@frozen()
 class PlateKey:
     """How an expression names a plate, whatever the data."""
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import product
 from typing import Any
 
@@ -12,12 +12,13 @@ from bayesmodels.errors import InputError, Where, listing
 from bayesmodels.model.columns import MAX_LEVELS, Columns, combination_codes
 from bayesmodels.model.plate_keys import ROWS_USED, Of, PlateKey, levels_of
 from bayesmodels.model.plates import Entries, FunctionEntries, GapRows, Levels, Plate, Rows
+from bayesmodels.records import frozen
 
 MAX_STEPS = 2_000_000
 """Groups times steps, on a plate that has a clock."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Layout:
     """What a process takes from the data: a Basis, Locations, a Graph or a Kinship."""
 
@@ -25,7 +26,7 @@ class Layout:
     structure: Any
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Plates:
     columns: Columns
     usable: np.ndarray

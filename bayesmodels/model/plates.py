@@ -1,6 +1,6 @@
 """Plates: what a quantity has one value for. Each owns its members, their labels and their order."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any
 
@@ -10,9 +10,10 @@ from bayesmodels.data.augmented import Augmented
 from bayesmodels.errors import InputError, Where, listing
 from bayesmodels.model.columns import As, Columns, Use, combination_codes
 from bayesmodels.model.plate_keys import PlateKey, levels_of
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Plate:
     key: PlateKey
     computed: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
@@ -68,7 +69,7 @@ class Plate:
         return [name] if self.key.is_single else [f"{name}[{label}]" for label in self.labels]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Part(Plate):
     """Some members of a plate, in any order and perhaps repeated."""
 
@@ -95,7 +96,7 @@ class Part(Plate):
         return self.whole.error(column, what, self.members[members], fix)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Rows(Plate):
     columns: Columns
     rows: np.ndarray
@@ -135,7 +136,7 @@ class Rows(Plate):
         return Rows(self.key, self.columns, rows)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class GapRows(Rows):
     """The blank cells of one column, each on one of its rows."""
 
@@ -150,7 +151,7 @@ class GapRows(Rows):
         return np.maximum(super().locate(subscripts), 0)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Entries(Plate):
     """The one member of a single number, or those of a list. A column has the one value that it has in all `used`."""
 
@@ -175,7 +176,7 @@ class Entries(Plate):
         return np.atleast_1d(subscripts[0] if subscripts else 0).astype(np.int64)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Levels(Plate):
     """Combinations of the levels of some indices. With a clock among them, some may have no row."""
 
@@ -281,7 +282,7 @@ class Levels(Plate):
         return self.columns.error(column, "", np.zeros(1, int)).problems[0].where
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class FunctionEntries(Part):
     """A spline's weights, or a GP's locations. Each has the columns of its group."""
 

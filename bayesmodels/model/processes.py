@@ -1,13 +1,13 @@
 """What the model keeps of a statement with a Spline, a GP, an ICAR or a Related."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from bayesmodels.data.labels import positions_among
 from bayesmodels.model.expr import Const, Expr, IndexMap, Law, Smooth, apply, combined
 from bayesmodels.model.plate_keys import PlateKey
+from bayesmodels.records import frozen
 
 
 def trend_of(function: str) -> str:
@@ -20,7 +20,7 @@ def values_of(function: str) -> str:
     return f"{function}@values"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Process:
     name: str
     law: Law
@@ -28,7 +28,7 @@ class Process:
     """The levels of its indices."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Function(Process):
     """An unknown function. The model has it as a definition, which reads hidden unknowns."""
 
@@ -47,7 +47,7 @@ class Function(Process):
         return Smooth(group, args, self.name, self.parts, self.law, origin=self.law.origin)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Relatedness(Process):
     table: str
     labels: list[str]
@@ -58,6 +58,6 @@ class Relatedness(Process):
         return np.array(positions_among(labels, self.labels), dtype=int)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Areas(Process):
     table: str

@@ -1,7 +1,6 @@
 """Which members a reduction runs over."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,13 +10,14 @@ from bayesmodels.model.expr import Expr, Forecast, IndexMap, Reduce, Unseen, wal
 from bayesmodels.model.plate_keys import Of, rows_of
 from bayesmodels.model.plate_set import Plates
 from bayesmodels.model.plates import Plate
+from bayesmodels.records import frozen
 
 type EvaluateData = Callable[[Expr, Plate], np.ndarray]
 
 FEWEST_MEMBERS = {"sum": 0, "mean": 1, "min": 1, "max": 1, "sd": 2}
 
 
-@dataclass(frozen=True)
+@frozen()
 class Selection:
     members: np.ndarray
     plate: Plate

@@ -1,6 +1,5 @@
 """Where along its clock each of a chain's statements holds."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +11,7 @@ from bayesmodels.model.plate_keys import levels_of
 from bayesmodels.model.plate_set import Plates
 from bayesmodels.model.plates import Levels
 from bayesmodels.model.variables import Unknown
+from bayesmodels.records import frozen
 
 
 def clock_of(plate: Levels) -> str:
@@ -52,7 +52,7 @@ def _start_steps(chain: Unknown, plates: Plates, plate: Levels) -> np.ndarray:
     return steps
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Timeline:
     """The members of a plate with a clock, group by group and step by step."""
 

@@ -1,14 +1,13 @@
 """The random variables of a model: unknowns and outcomes."""
 
-from dataclasses import dataclass
-
 from bayesmodels.errors import Where
 from bayesmodels.model.expr import Expr, Law, Origin, Ref, Type, own_map
 from bayesmodels.model.plate_keys import PlateKey
 from bayesmodels.model.plates import Plate
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Start:
     """A statement that takes the place of a chain's general one at one step."""
 
@@ -17,7 +16,7 @@ class Start:
     law: Law
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Unknown:
     name: str
     law: Law
@@ -47,7 +46,7 @@ class Unknown:
         return Ref(own_map(self.key), self.name, type=self.type)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Outcome:
     name: str
     law: Law
@@ -68,7 +67,7 @@ class Outcome:
         return self.together or (self.name,)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Quantity:
     """Something to report, for each member of its plate."""
 
@@ -78,7 +77,7 @@ class Quantity:
     """For a direction, a whole turn in its unit."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Question:
     origin: Origin
     parts: tuple[Quantity, ...]

@@ -2,33 +2,33 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
 from bayesmodels.language.syntax import Statement
 from bayesmodels.plots.canvas import Drawing
+from bayesmodels.records import frozen
 
 MOST_NUMBER_COLUMNS = 5
 
 
-@dataclass(frozen=True)
+@frozen()
 class Heading:
     text: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class Paragraph:
     text: str
     is_note: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class Bullets:
     items: Sequence[str]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Status:
     tone: Literal["good", "warn", "bad"]
     verdict: str
@@ -36,13 +36,13 @@ class Status:
     items: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
+@frozen()
 class Cards:
     cards: Sequence[tuple[str, str, str, str]]
     """Each is a label, a number, how sure it is, and the expression that was asked."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -62,12 +62,12 @@ class Table:
         return parts
 
 
-@dataclass(frozen=True)
+@frozen()
 class Equations:
     statements: Sequence[Statement]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Panel:
     name: str
     """For its file."""
@@ -77,7 +77,7 @@ class Panel:
     """Whether the x and the y axis hold dates."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Figure:
     """Panels are separate pictures, so that they wrap on a phone and go into a paper one by one."""
 
@@ -85,13 +85,13 @@ class Figure:
     caption: str
 
 
-@dataclass(frozen=True)
+@frozen()
 class Copyable:
     text: str
     is_code: bool = False
 
 
-@dataclass(frozen=True)
+@frozen()
 class Folded:
     summary: str
     blocks: Sequence["Block"]

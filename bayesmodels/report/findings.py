@@ -1,9 +1,9 @@
 """What the sections share, each computed once."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 from bayesmodels.config.schema import BASELINE
+from bayesmodels.records import frozen
 from bayesmodels.results.description.likelihood import MaximumLikelihood, maximum_likelihood
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.goodness.verdict import Goodness, goodness_of_fit
@@ -13,7 +13,7 @@ from bayesmodels.results.sensitivity.sweep import Sweep
 from bayesmodels.results.simulation.predictive import Check, predictive_checks
 
 
-@dataclass(frozen=True)
+@frozen()
 class Findings:
     fit: Fit
     sweep: Sweep

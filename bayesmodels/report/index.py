@@ -1,14 +1,15 @@
 """A study's front page: each analysis with its headline answer and whether it was computed well and fits."""
 
 from collections import Counter
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader
 
+from bayesmodels.records import frozen
 
-@dataclass(frozen=True)
+
+@frozen()
 class Entry:
     name: str
     title: str

@@ -3,7 +3,7 @@
 import re
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
@@ -12,6 +12,7 @@ from markupsafe import Markup, escape
 
 from bayesmodels.errors import printable
 from bayesmodels.plots.canvas import picture
+from bayesmodels.records import frozen
 from bayesmodels.report.blocks import Block, Figure, Panel, figures_in
 from bayesmodels.report.equations import mathml
 from bayesmodels.system.files import file_name
@@ -23,7 +24,7 @@ SEARCHED_FROM = 30
 MOST_PRINTED = 300
 
 
-@dataclass(frozen=True)
+@frozen()
 class Page:
     title: str
     description: str

@@ -3,7 +3,7 @@
 import hashlib
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from bayesmodels.inference.diagnostics import EVEN_WEIGHTS, MAX_PARETO_K
 from bayesmodels.inference.resolution import with_fitted_neighbours
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import rows_of
+from bayesmodels.records import frozen
 from bayesmodels.results.added_levels import refuse_added
 from bayesmodels.results.coverage import uncovered
 from bayesmodels.results.draws import Draws, thinned
@@ -43,7 +44,7 @@ UNITS_A_JOB = 1000
 COLUMNS = ["model", "elpd_loo", "se", "elpd_diff", "se_diff", "weight", "log_evidence"]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Loo:
     elpd: np.ndarray
     """For each unit: the log density that a fit without it gives it."""

@@ -1,7 +1,7 @@
 """The Fit: an analysis with its posterior, and all that can be asked of it."""
 
 import sys
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,7 @@ from bayesmodels.inference.choose import infer
 from bayesmodels.inference.diagnostics import Mixing
 from bayesmodels.inference.posterior import Posterior
 from bayesmodels.model.model import Model
+from bayesmodels.records import frozen
 from bayesmodels.results import netcdf, store
 from bayesmodels.results.added_levels import too_few_added
 from bayesmodels.results.decisions import decide, decision_faults
@@ -44,7 +45,7 @@ ANSWERS_FOLDER = "answers"
 MEDIAN_NOTE = "The median is given for"
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@frozen(repr=False, eq=False)
 class Fit:
     analysis: Analysis
     settings: Inference
@@ -194,7 +195,7 @@ class Fit:
         return f"{self.analysis.title} (fitted by {self.method}){status}\n{self.summary.iloc[:, :5]}{answers}"
 
 
-@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+@frozen(repr=False, eq=False, kw_only=True)
 class DrawsOnly(Fit):
     """A saved fit whose model can no longer be stated as it was fitted. All that was saved is there."""
 

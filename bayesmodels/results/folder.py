@@ -3,11 +3,12 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bayesmodels.errors import InputError, Where
+from bayesmodels.records import frozen
 from bayesmodels.results import unlisted
 from bayesmodels.results.unlisted import FIT, REPORT
 from bayesmodels.system.files import read_json
@@ -22,7 +23,7 @@ CHECK_FILES = ("checks.csv", "checks.json")
 DERIVED_FILES = (*SWEEP_FILES, *CHECK_FILES, "report.html")
 
 
-@dataclass(frozen=True)
+@frozen()
 class Results(Output):
     """A fit, or what is made from one. Its `source` tells that fit from others."""
 
@@ -54,7 +55,7 @@ class Results(Output):
             raise InputError(what, "Save the fit here first, or choose another folder.", Where(str(self.folder)))
 
 
-@dataclass(frozen=True)
+@frozen()
 class Named(Output):
     """Files that the user asks for by name, such as predictions. A new fit in their folder leaves them alone."""
 

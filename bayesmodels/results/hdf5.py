@@ -7,11 +7,13 @@ Tests hold this one to it.
 import io
 from collections.abc import Buffer
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from bayesmodels.records import frozen
 
 if TYPE_CHECKING:
     import h5py
@@ -21,7 +23,7 @@ UNLABELLED = "This is a netCDF dimension but not a netCDF variable.{:10}"
 """The name by which netCDF knows a scale that holds no coordinates."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Group:
     variables: dict[str, tuple[list[str], np.ndarray]]
     """Each one's dimensions and values: numbers, truth values or text."""

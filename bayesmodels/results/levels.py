@@ -1,7 +1,7 @@
 """`by`: one analysis for each level of a column, with one table for all. A level that fails does not stop the rest."""
 
 from collections import defaultdict
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import pandas as pd
 from bayesmodels.config.schema import BASELINE, Inference
 from bayesmodels.errors import InputError, listing
 from bayesmodels.frontend.analysis import Analysis
+from bayesmodels.records import frozen
 from bayesmodels.results import netcdf
 from bayesmodels.results.fit import Fit, fit_analysis, open_fit, table_files
 from bayesmodels.results.folder import FIT, FIT_FILES, data_paths, identity, read_record, results_in
@@ -25,7 +26,7 @@ from bayesmodels.system.versions import versions
 LEVELS_FOLDER = "levels"
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@frozen(repr=False, eq=False)
 class Levels:
     analysis: Analysis
     settings: Inference

@@ -1,7 +1,6 @@
 """Where predictions lie, and which of them a map can show."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,10 +9,11 @@ from bayesmodels.data.dataset import is_constant_within
 from bayesmodels.data.tables import fold
 from bayesmodels.errors import InputError, Where, listing, suggest
 from bayesmodels.model.expr import Replicate
+from bayesmodels.records import frozen
 from bayesmodels.results.predict import Prediction
 
 
-@dataclass(frozen=True)
+@frozen()
 class Places:
     names: list[str]
     """Of the two coordinates."""

@@ -1,7 +1,7 @@
 """Log densities at each draw: of each unit of the data, and of the priors."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -15,10 +15,11 @@ from bayesmodels.model.factors import Factor
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import Of
 from bayesmodels.model.variables import Outcome
+from bayesmodels.records import frozen
 from bayesmodels.results.draws import CELLS_AT_ONCE, Draws, count_of, few_at_a_time, plate_blocks
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class RowUnits:
     """What is left out at once: a row of one outcome."""
 
@@ -59,7 +60,7 @@ class RowUnits:
             yield np.broadcast_to(np.where(logs > IMPOSSIBLE, logs, -np.inf), (count, plate.size))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class GroupUnits:
     """Or a whole group that has data, with its hidden states integrated out."""
 

@@ -1,7 +1,7 @@
 """Predictions for new rows, with the fitted data's scaling and levels."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from numbers import Integral
 
@@ -30,6 +30,7 @@ from bayesmodels.model.model import Model, varies
 from bayesmodels.model.plate_keys import table_of
 from bayesmodels.model.plates import Plate
 from bayesmodels.model.variables import Outcome, Quantity
+from bayesmodels.records import frozen
 from bayesmodels.results.draws import Draws, count_of, evaluate_together, gathered, plate_blocks, thinned
 from bayesmodels.results.summary import ESTIMATES, of_draws
 from bayesmodels.system.parallel import parallel_map
@@ -45,7 +46,7 @@ NEW_DATA = "the new data"
 type Indices = str | Sequence[str]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Subject:
     """Something that is predicted at each row."""
 

@@ -1,7 +1,5 @@
 """What each prior says, in numbers."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
@@ -14,12 +12,13 @@ from bayesmodels.frontend.multivariate import DESCRIBED
 from bayesmodels.language.text import target_text, to_text
 from bayesmodels.model.expr import columns_in
 from bayesmodels.model.model import Model
+from bayesmodels.records import frozen
 from bayesmodels.results.summary import of_marginal
 
 CENTRAL_95 = Interval(0.95, "eti")
 
 
-@dataclass(frozen=True)
+@frozen()
 class Elicited:
     law: Family
     mean: float

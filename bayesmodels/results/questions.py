@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -16,6 +16,7 @@ from bayesmodels.inference.diagnostics import mean_error, mixing
 from bayesmodels.inference.posterior import Posterior
 from bayesmodels.model.model import Model
 from bayesmodels.model.variables import Quantity, Question
+from bayesmodels.records import frozen
 from bayesmodels.results.closed_forms import exact_chance, marginal_of
 from bayesmodels.results.draws import Draws, count_of, evaluate_together, gathered, plate_blocks
 from bayesmodels.results.summary import ERRORS, ESTIMATES, errors_of_draws, of_draws, of_marginal
@@ -26,7 +27,7 @@ CELLS_TOGETHER = 8_000_000
 TABLE_PARTS = [*ESTIMATES, "mcse"]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Answer:
     """A probability is its `mean`, and has no interval. A quantity that has no mean has NaN for it and for its `sd`.
 

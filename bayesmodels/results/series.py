@@ -1,7 +1,6 @@
 """What can be left out of data that run through time: a group's whole history, or else all that comes later."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from bayesmodels.model.columns import As, Use
 from bayesmodels.model.expr import Column, IndexMap, Lookup, Reduce, Ref, columns_in, walk
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import rows_of
+from bayesmodels.records import frozen
 
 FIRST_STEPS = 10
 """Steps that are only learned from, since a score before them would mostly judge the priors."""
@@ -18,7 +18,7 @@ MOST_SCORED = 300
 """Each score takes a pass over the series, so a longer one is scored at its end."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Thread:
     """Ties together the rows that share the levels of `groups`, along `clock`."""
 
@@ -29,7 +29,7 @@ class Thread:
     """A fit without a row would still read a lagged outcome, and a discrete chain is summed over all its rows."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Steps:
     clock: str
     of_row: np.ndarray

@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,6 +20,7 @@ from bayesmodels.errors import InputError, Where
 from bayesmodels.frontend.analysis import Analysis, resolve
 from bayesmodels.inference.posterior import Posterior, Tabulated
 from bayesmodels.model.model import Model
+from bayesmodels.records import frozen
 from bayesmodels.results import netcdf
 from bayesmodels.results.draws_only import of_draws_alone
 from bayesmodels.results.format1 import restated
@@ -45,7 +46,7 @@ _PLAIN_FIELDS = (
 )
 
 
-@dataclass(frozen=True)
+@frozen()
 class Saved:
     record: dict[str, Any]
     analysis: Analysis

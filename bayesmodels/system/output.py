@@ -11,13 +11,13 @@ import shutil
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from filelock import FileLock
 
 from bayesmodels.errors import InputError, Where
+from bayesmodels.records import frozen
 from bayesmodels.system.files import file_and_sheet, json_text, read_json
 
 PRIVATE = ".bayesmodels"
@@ -42,7 +42,7 @@ class Entry(NamedTuple):
 type Ledger = dict[str, Entry]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Output:
     """The files of one kind in one folder."""
 

@@ -14,11 +14,12 @@ import sys
 import sysconfig
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 
 from bayesmodels.errors import InputError
+from bayesmodels.records import frozen
 from bayesmodels.system import cache as disk
 from bayesmodels.system.progress import announce
 
@@ -68,7 +69,7 @@ class BuildError(InputError):
     """The compiler did not build something that loads."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Compiler:
     command: list[str]
     family: str

@@ -3,11 +3,13 @@
 import math
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import IntEnum
 from typing import Any
 
 import numpy as np
+
+from bayesmodels.records import frozen
 
 
 class Binding(IntEnum):
@@ -41,7 +43,7 @@ _SYMBOLS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power"
 _LARGEST_PLAIN_WHOLE = 1e9
 
 
-@dataclass(frozen=True)
+@frozen()
 class Code:
     text: str
     binding: Binding = Binding.ATOM

@@ -1,18 +1,18 @@
 """The PyMC model's free variables, as functions of a fit's draws. A fit's DataTree holds them all."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
 from bayesmodels.model.expr import Expr
 from bayesmodels.model.model import Model
 from bayesmodels.model.plates import Plate
+from bayesmodels.records import frozen
 
 type Draws = Mapping[str, np.ndarray]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Free:
     dimensions: list[str]
     at: Callable[[Draws], np.ndarray]

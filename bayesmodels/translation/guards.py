@@ -4,7 +4,7 @@ If one state makes an argument invalid, PyMC refuses all of them. If one puts a 
 is 0/0. So such arguments are replaced, and only their own state is ruled out.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cache, reduce
 from itertools import product
 
@@ -17,6 +17,7 @@ from bayesmodels.catalog.counts import DiscreteUniform, Hypergeometric
 from bayesmodels.catalog.domains import Domain
 from bayesmodels.model import expr as e
 from bayesmodels.model.plates import Plate
+from bayesmodels.records import frozen
 from bayesmodels.translation.code import Code, binary, call
 from bayesmodels.translation.expressions import Writer
 
@@ -27,7 +28,7 @@ HUGE = 1e100
 ANY = (-HUGE, HUGE)
 
 
-@dataclass(frozen=True)
+@frozen()
 class Guards:
     conditions: list[Code] = field(default_factory=list)
 

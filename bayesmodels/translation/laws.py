@@ -1,7 +1,7 @@
 """Writes a law as a PyMC distribution, by the `pymc` lines of its catalog entry."""
 
 import ast
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from bayesmodels.catalog.positive import Gamma, HalfFlat, HalfStudentT
 from bayesmodels.catalog.real import Flat, SkewNormal
 from bayesmodels.model.expr import Column, Const, Expr, Items, Law, apply, laws_in, unwrap
 from bayesmodels.model.plates import Plate
+from bayesmodels.records import frozen
 from bayesmodels.translation.code import Code, as_code, call, listed, literal, quoted
 from bayesmodels.translation.expressions import CALLS, Writer
 from bayesmodels.translation.guards import Guards
@@ -40,7 +41,7 @@ ONE_TAIL_AT_A_TIME = (BetaBinomial, Hypergeometric)
 """PyMC has their tail areas only at a single value."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Dist:
     name: str
     """A class of PyMC's; or in lower case, the stem of some functions among the helpers."""
@@ -113,7 +114,7 @@ def options_of(law: Law) -> list[float] | None:
     return list(law.fixed.get("classes") or range(1, count + 1))
 
 
-@dataclass(frozen=True)
+@frozen()
 class Laws:
     writer: Writer
     plate: Plate

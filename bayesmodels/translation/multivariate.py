@@ -1,6 +1,5 @@
 """Puts back together the Dirichlet and MvNormal priors that `frontend/multivariate.py` took apart."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -9,6 +8,7 @@ from bayesmodels.model import expr as e
 from bayesmodels.model.expr import Expr
 from bayesmodels.model.model import Model
 from bayesmodels.model.variables import Unknown
+from bayesmodels.records import frozen
 from bayesmodels.translation.code import Code, call, listed, literal, quoted, stacked
 from bayesmodels.translation.expressions import Writer
 from bayesmodels.translation.free import cholesky_factors, defined
@@ -17,7 +17,7 @@ from bayesmodels.translation.transforms import has_few_rows
 SCORE = "@score"
 
 
-@dataclass(frozen=True)
+@frozen()
 class Shares:
     name: str
     sticks: list[Unknown]
@@ -50,7 +50,7 @@ class Shares:
             writer.values[name] = Code(f"{identifier}[{k}]") / Code(f"{identifier}[{k}:].sum()")
 
 
-@dataclass(frozen=True)
+@frozen()
 class Correlated:
     effects: list[Unknown]
     means: list[Expr]

@@ -1,18 +1,18 @@
 """Names data after the columns that they come from, and finds those that `pm.set_data` must change together."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from bayesmodels.model import expr as e
 from bayesmodels.model.columns import As, Use
 from bayesmodels.model.plates import Plate
 from bayesmodels.model.variables import Outcome
+from bayesmodels.records import frozen
 from bayesmodels.translation.code import call, quoted
 
 SUFFIXES = {As.NUMBER: "", As.KNOWN: "_known", As.GAP: "_gap_row", As.LEVEL: "_index", As.ROW: "_position"}
 
 
-@dataclass(frozen=True)
+@frozen()
 class Derived:
     """A `pm.Data`, and what its values were worked out from."""
 

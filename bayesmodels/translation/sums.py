@@ -1,7 +1,7 @@
 """Writes the sum over a step's hidden states, as a function that gives each unit's log density."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from bayesmodels.model.expr import Ref, own_map
 from bayesmodels.model.factors import Factor
 from bayesmodels.model.plates import Part, Plate
 from bayesmodels.model.stand_ins import stand_in, with_replaced
+from bayesmodels.records import frozen
 from bayesmodels.translation.code import Code, call, listed
 from bayesmodels.translation.expressions import Writer
 from bayesmodels.translation.laws import Laws, are_consecutive, options_of
@@ -23,7 +24,7 @@ MOST_WIDENING = 3
 MOST_LISTED_STATES = 10
 
 
-@dataclass(frozen=True)
+@frozen()
 class Sums:
     """Members lie along the last axis. Each step puts an axis of states before those of the steps around it."""
 

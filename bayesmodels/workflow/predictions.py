@@ -1,7 +1,6 @@
 """Writes predictions, with their draws and their maps, as one set of files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from bayesmodels.errors import InputError, Where, listing
+from bayesmodels.records import frozen
 from bayesmodels.results import unlisted
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.folder import data_paths, named
@@ -21,7 +21,7 @@ from bayesmodels.system.output import Output, fill
 ROWS_AT_ONCE = 1_000_000
 
 
-@dataclass(frozen=True)
+@frozen()
 class Files:
     table: Path
     draws: int | None = None

@@ -6,13 +6,14 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from urllib.parse import quote
 
 from bayesmodels.config.schema import Config, read_config
 from bayesmodels.errors import BAD_INPUT, CRASHED, DONE, UNTRUSTWORTHY, InputError, Where, suggest
+from bayesmodels.records import frozen
 from bayesmodels.results import unlisted
 from bayesmodels.results.folder import DERIVED_FILES, Named
 from bayesmodels.results.unlisted import FIT
@@ -29,7 +30,7 @@ RESULT_FILES = ("fit.json", "summary.csv", "answers.csv", "posterior.nc", *DERIV
 LARGE_DATA_BYTES = 5_000_000
 
 
-@dataclass(frozen=True)
+@frozen()
 class Receipt:
     """How an analysis last ended. Snakemake deletes a job's output before it runs, so this is the only one declared."""
 
@@ -54,7 +55,7 @@ class Receipt:
         return Receipt(**read_json(path))
 
 
-@dataclass(frozen=True)
+@frozen()
 class Job:
     """One config's way to its report."""
 

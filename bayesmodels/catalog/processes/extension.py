@@ -1,7 +1,7 @@
 """A Gaussian process at points where it was not fitted."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from bayesmodels.catalog.family import Rng
 from bayesmodels.catalog.processes.gp import GP
 from bayesmodels.catalog.processes.neighbours import Conditionals, max_min_order, surrounding_earlier, tree_of
 from bayesmodels.kernels import BLEND
+from bayesmodels.records import frozen
 
 EARLY_SHARE, EARLY_NEIGHBOURS = 1 / 20, 48
 """Of further points, this share have at least so many."""
@@ -20,7 +21,7 @@ MOST_KEPT = 32
 """Of those tables, for later draws. Together they then take a few times the memory of the distances."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Extension:
     """Further points of one process, each conditioned on some around it, of the known ones and of those before it."""
 

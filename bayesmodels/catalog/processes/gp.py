@@ -1,7 +1,7 @@
 """Gaussian processes: exact on few locations, and by nearest neighbours on many."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -13,6 +13,7 @@ from bayesmodels.catalog.domains import Positive
 from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.catalog.numerics import LOG_2PI
 from bayesmodels.catalog.processes.neighbours import Conditionals, max_min_order, nearest_earlier, tree_of
+from bayesmodels.records import frozen
 
 ALWAYS_EXACT, EXACT_PER_NEIGHBOUR = 100, 6
 """Up to this many locations in a group, or this many for each neighbour, one Cholesky factor costs no more."""
@@ -26,7 +27,7 @@ USUAL_NEIGHBOURS = 20
 ENTRIES_AT_ONCE = 2_000_000
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Locations:
     """The distinct points at which each group's process is fitted, with one group after another."""
 

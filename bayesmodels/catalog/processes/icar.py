@@ -1,6 +1,5 @@
 """The intrinsic conditional autoregression, scaled in each connected part (Freni-Sterrantino and others 2018)."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -11,11 +10,12 @@ from bayesmodels.catalog.domains import Positive
 from bayesmodels.catalog.family import Rng, Size
 from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.catalog.numerics import LOG_2PI
+from bayesmodels.records import frozen
 
 LEAST_BLOCK = 32
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Graph:
     size: int
     pairs: np.ndarray

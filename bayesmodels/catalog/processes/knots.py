@@ -6,11 +6,11 @@ Normals. So each knot adds two weights, and fewer knots are the same weights cut
 
 import heapq
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from bayesmodels.arrays import Array
+from bayesmodels.records import frozen
 
 WIDE, NARROW = 0.15, 1 / 32
 """Even with no data in them, cells wider than the first are split at once, and than the second at last. What a cell
@@ -26,7 +26,7 @@ def hermite(t: Array) -> list[Array]:
     return [1.0 - rise, t * (1.0 - t) * (1.0 - t), rise, t * t * (t - 1.0)]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Knots:
     """In the order in which they are added, from 0 and 1 on."""
 

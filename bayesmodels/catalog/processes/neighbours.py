@@ -1,7 +1,6 @@
 """The order in which a Gaussian process takes its points, and the earlier ones that each is conditioned on."""
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from bayesmodels.arrays import Array, broadcast, shape_of, take
 from bayesmodels.kernels import COLOUR, VECCHIA
+from bayesmodels.records import frozen
 
 KERNEL_NAMES = ("exponential", "matern32", "matern52", "squared_exponential")
 """In the order of `SHAPES` in vecchia.cpp."""
@@ -96,7 +96,7 @@ def _first_distinct(table: np.ndarray, count: int) -> np.ndarray:
     return np.take_along_axis(distinct, np.argsort(distinct < 0, axis=1, kind="stable")[:, :count], axis=1)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Conditionals:
     """A sparse triangular matrix, which turns a process's values into standard Normals. See vecchia.cpp."""
 

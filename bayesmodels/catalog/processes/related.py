@@ -1,6 +1,5 @@
 """Effects whose covariance is a given matrix."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,9 +9,10 @@ from bayesmodels.catalog.domains import Positive
 from bayesmodels.catalog.family import Rng
 from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.catalog.numerics import LOG_2PI
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Kinship:
     matrix: np.ndarray
     rows: np.ndarray

@@ -6,7 +6,6 @@ curve is the same curve wherever, and in whatever order, it is read.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -16,6 +15,7 @@ from scipy import special
 from bayesmodels.catalog.family import Rng
 from bayesmodels.catalog.hashing import hash_bits
 from bayesmodels.catalog.processes.knots import hermite
+from bayesmodels.records import frozen
 
 HALVINGS = 4
 """Each leaves an eighth of the variance."""
@@ -25,7 +25,7 @@ type Term = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 """For some points: their positions, and the cell, the number and the coefficient of one weight that they read."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Remainder:
     keys: np.ndarray
     """A hash of each weight's group and place."""

@@ -1,7 +1,7 @@
 """Smoothing splines, as twice-integrated white noise (Wahba 1978)."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, reduce
 from operator import add
 
@@ -13,6 +13,7 @@ from bayesmodels.catalog.joint import ProcessFamily
 from bayesmodels.catalog.processes.knots import Knots, hermite
 from bayesmodels.catalog.processes.remainder import Remainder
 from bayesmodels.kernels import CUBIC
+from bayesmodels.records import frozen
 
 MOST_KNOTS, MOST_KNOTS_OF_ALL_GROUPS, MOST_KNOTS_OF_MANY_GROUPS = 256, 2048, 32
 """A curve may have the first number. Groups share the second, but each may have the third."""
@@ -34,7 +35,7 @@ class Spline(ProcessFamily):
     is_function = True
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Basis:
     """Curves whose sum, under standard Normal weights, is a spline with a `bend` of 1. Each group has its own.
 
@@ -211,7 +212,7 @@ def positions(x: np.ndarray, span: tuple[float, float] | None) -> np.ndarray:
     return np.round(x % 1, DECIMALS) % 1
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Design:
     """A basis at fixed points, in its cheapest form."""
 

@@ -13,6 +13,7 @@ from bayesmodels.inference import policy
 from bayesmodels.inference.field.conditional import Conditional, Field
 from bayesmodels.inference.field.proposal import Proposal
 from bayesmodels.inference.field.quadratic import Quadratic
+from bayesmodels.records import frozen
 
 TURNS = (0.42 * np.pi, 0.62 * np.pi)
 """The range of a trajectory's angle. A quarter turn gives an independent draw from a Gaussian."""
@@ -25,7 +26,7 @@ DRAWS_A_WEIGHT = 4
 """One proposal in so many is also tried with fresh scores, for the evidence."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class State:
     hyper: np.ndarray
     z: np.ndarray

@@ -1,7 +1,6 @@
 """Sparse Cholesky factors: one layout for a pattern, and a factor for each matrix that has it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -10,6 +9,7 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh, spilu
 
 from bayesmodels.kernels import FACTORISE, FILL_IN, MINIMUM_FILL, POSTORDER, SOLVE_LOWER, SOLVE_UPPER, SUPERNODES
+from bayesmodels.records import frozen
 
 DENSE_DEGREE = 10
 """Times the root of the size. A row with more entries goes last, as in AMD: it only slows the ordering."""
@@ -24,7 +24,7 @@ def integers(*arrays: np.ndarray | list[int]) -> list[np.ndarray]:
     return [np.array(array, dtype=np.int64) for array in arrays]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Elimination:
     """An order in which to eliminate some coordinates, and the pattern of their matrix in that order."""
 
@@ -128,7 +128,7 @@ class Layout:
         return self._first_entry[owner] + (column - self._first_column[owner]) * self._heights[owner] + down
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Stretch:
     """Mends an incomplete factor in the few orthonormal `directions` in which it is furthest out."""
 

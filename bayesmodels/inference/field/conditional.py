@@ -5,7 +5,7 @@ A point has the plan's coordinates and then a 1. Scores, called z, have one entr
 
 import copy
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -25,6 +25,7 @@ from bayesmodels.inference.field.precision import GaussianTerms, Precision, Symm
 from bayesmodels.inference.field.quadratic import Quadratic
 from bayesmodels.inference.mode import Mode, lbfgs
 from bayesmodels.model.expr import laws_in
+from bayesmodels.records import frozen
 
 SMOOTH = 1e-9
 """In log density. With more rounding, there would be little room for an sd to fall, or for differences to be taken."""
@@ -35,7 +36,7 @@ LEVEL_SLOPE = 0.05
 """In log density per sd."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Field:
     """All that stays the same while the hyperparameters change."""
 

@@ -5,7 +5,6 @@ of columns. Nothing is assumed of the likelihood, and a poor Hessian costs only 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -21,6 +20,7 @@ from bayesmodels.inference.field.precision import Triangle
 from bayesmodels.inference.mode import Gradient
 from bayesmodels.kernels import COLOUR_COLUMNS, CUBIC
 from bayesmodels.model.factors import Factor
+from bayesmodels.records import frozen
 
 DIFFERENCE_STEP = 3e-6
 """In sds. An intercept and the mean of the effects nearly cancel, so the entries must be good to many digits."""
@@ -31,7 +31,7 @@ type Reads = sparse.csr_array
 """For each member of a plate, the coordinates that it rests on."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Move:
     """Coordinates that are moved together, and the entries that they give."""
 

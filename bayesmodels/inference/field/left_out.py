@@ -5,7 +5,7 @@ with the unit and without it. What is left to reweight hardly rests on the unit.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from bayesmodels.inference.field.conditional import Conditional
 from bayesmodels.inference.field.refusal import NoGaussian
 from bayesmodels.model.evaluate import Values
 from bayesmodels.model.model import Model
+from bayesmodels.records import frozen
 from bayesmodels.system.parallel import parallel_map
 
 ROUNDS = ((100, 0.02), (1000, 0.05))
@@ -32,7 +33,7 @@ REACH = 10
 """A draw that is further along a line than this shows that the rule may not cover it."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Likelihood:
     """Of one unit: its density, less that of the priors that it includes."""
 

@@ -1,13 +1,13 @@
 """Reads a Symbol that is linear in the field as a sparse matrix, whose coefficients may rest on the hyperparameters."""
 
 from collections.abc import Mapping, Set
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from bayesmodels.arrays import Array, Symbol, ancestry, is_known, shape_of
 from bayesmodels.kernels import CUBIC
+from bayesmodels.records import frozen
 
 _REARRANGING = ("add", "subtract", "negative", "take", "group_sum", "sum", "combine", CUBIC.operation)
 ONE = 0
@@ -54,7 +54,7 @@ class Coefficients:
         return slots.start + which
 
 
-@dataclass(frozen=True)
+@frozen()
 class Form:
     """Its value is `matrix` times the terms. A term is one coordinate times the coefficient in one slot."""
 

@@ -6,7 +6,6 @@ the field's mean is a closed form for any hyperparameters. Importance weights wo
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,13 +18,14 @@ from bayesmodels.inference.field.refusal import NoGaussian
 from bayesmodels.inference.prior_points import margins
 from bayesmodels.model.evaluate import Values
 from bayesmodels.model.model import Model
+from bayesmodels.records import frozen
 from bayesmodels.system.progress import announce
 
 DRAWS, DRAWS_FOR_SDS = 200, 30
 QUANTILES = 4
 
 
-@dataclass(frozen=True)
+@frozen()
 class Change:
     log_evidence: float
     shift: float

@@ -4,7 +4,7 @@ A Gaussian term is a Normal prior or likelihood that is quadratic in the field. 
 that would spoil that: sds, correlations, ranges. Every other unknown is in the field, whatever its own prior.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,9 +22,10 @@ from bayesmodels.inference.field.linear import is_linear
 from bayesmodels.model.evaluate import Values
 from bayesmodels.model.factors import Factor
 from bayesmodels.model.variables import Unknown
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Term:
     """Its log density is `log_normaliser` less half the sum of the squared `residuals`."""
 
@@ -33,7 +34,7 @@ class Term:
     log_normaliser: Array
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Partition:
     whole: Plan
     """With every unknown centred."""

@@ -3,7 +3,6 @@
 The form has one more coordinate than the plan, which is always 1. So it holds the linear and constant parts too.
 """
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -14,11 +13,12 @@ from bayesmodels.inference.field.linear import Coefficients, Form, Reader
 from bayesmodels.inference.field.partition import Partition
 from bayesmodels.inference.field.replay import Replay
 from bayesmodels.kernels import ADD_SQUARES, ASSEMBLE, PLACE_SQUARES, SYMMETRIC_PRODUCT
+from bayesmodels.records import frozen
 
 EPSILON = np.finfo(float).eps
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Triangle:
     """The pattern of a symmetric matrix: its lower entries, by rows."""
 
@@ -59,7 +59,7 @@ class Symmetric:
         return self._product.copy()
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class GaussianTerms:
     """Each entry is a sum of products: a weight, which is data, times the coefficients in two slots."""
 
@@ -112,7 +112,7 @@ def _is_squared_by_rows(form: Form, size: int) -> bool:
     return len(np.unique(form.matrix.indices)) == form.matrix.nnz and size - 1 not in form.coordinates
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Rows:
     """A form as a matrix over the coordinates. Each cell is a sum of `weights` times the coefficients in `slots`."""
 

@@ -1,7 +1,7 @@
 """The distribution from which hyperparameters are proposed, and how warm-up improves it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy import special
 
 from bayesmodels.inference.mixture import Component, Mixture
 from bayesmodels.inference.mode import Mode
+from bayesmodels.records import frozen
 
 DF = 12.0
 LEAST_SHARE = 0.01
@@ -19,7 +20,7 @@ POWERS = np.linspace(0.2, 1.8, 17)
 DRAWS_AN_EFFECTIVE_ONE, LEAST_DISTINCT = 4, 10
 
 
-@dataclass(frozen=True)
+@frozen()
 class Warp:
     """Takes the skew out of each coordinate (Yeo and Johnson 2000). The log of an sd that may be 0 has much."""
 
@@ -48,7 +49,7 @@ class Warp:
 NO_WARP = Warp(np.zeros(1), np.ones(1), np.ones(1))
 
 
-@dataclass(frozen=True)
+@frozen()
 class Proposal:
     first: Mixture
     """Over the regions that the survey found."""

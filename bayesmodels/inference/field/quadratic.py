@@ -1,13 +1,12 @@
 """The quadratic that stands in for the terms that are not Gaussian, and how it may follow the hyperparameters."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayesmodels.inference.field.cholesky import Stretch
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Rungs:
     """Quadratics that were each fitted with one hyperparameter moved. Every array has a row for each."""
 
@@ -24,7 +23,7 @@ class Rungs:
         return (shares / max(shares.sum(), 1)) @ self.changes
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Quadratic:
     """Near `point`."""
 

@@ -9,9 +9,10 @@ from scipy import special
 from bayesmodels.elimination.plan import Plan
 from bayesmodels.inference import policy
 from bayesmodels.model.evaluate import Values
+from bayesmodels.records import frozen
 
 
-@dataclass(frozen=True)
+@frozen()
 class TwoPeaks:
     """One coordinate's value at each of two peaks, and about the second one's share of their mass."""
 

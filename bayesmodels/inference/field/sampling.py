@@ -1,7 +1,7 @@
 """Runs the chains: warms them up, fits the proposal to them, and goes on until they can be trusted."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
@@ -18,6 +18,7 @@ from bayesmodels.inference.field.quadratic import Quadratic
 from bayesmodels.inference.field.refusal import NoGaussian
 from bayesmodels.inference.mode import Mode
 from bayesmodels.inference.posterior import Posterior, counted_unknowns, describe_peaks
+from bayesmodels.records import frozen
 from bayesmodels.system.parallel import parallel_map
 
 WARM_UP_STEPS, MAX_WARM_UPS, WEIGHING_DRAWS = 100, 4, 150
@@ -27,7 +28,7 @@ SLACK = 0.1
 """In an acceptance rate: about what the noise of a warm-up can explain."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Sampler:
     field: Field
     quadratic: Quadratic

@@ -1,6 +1,5 @@
 """Fitted curves: how the expected outcome changes along one predictor, averaged over the rows' other values."""
 
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 from bayesmodels.catalog.choices import Ordered
 from bayesmodels.model.columns import Use
 from bayesmodels.model.expr import Apply, Dot, Expr, Law, Replicate, walk
+from bayesmodels.records import frozen
 from bayesmodels.results.description.subjects import MOST_ROWS, Subject, band, subjects
 from bayesmodels.results.draws import thinned
 from bayesmodels.results.fit import Fit
@@ -23,7 +23,7 @@ NEW_OBSERVATIONS = 40_000
 MOST_DOTS, MOST_BINS = 800, 12
 
 
-@dataclass(frozen=True)
+@frozen()
 class Curve:
     name: str
     """An outcome or, in a model with hidden states, a definition such as the chance of occupancy."""
@@ -42,7 +42,7 @@ class Curve:
     """Whether the outcome has no expectation, so that its median stands in."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class GroupCurves:
     factor: str
     curves: dict[str, Curve]

@@ -1,6 +1,5 @@
 """A factor's effect: the expected outcome at each of its levels, averaged over the other values of all rows."""
 
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 from bayesmodels.catalog.processes import GP
 from bayesmodels.model.columns import Use
 from bayesmodels.model.expr import columns_in
+from bayesmodels.records import frozen
 from bayesmodels.results.description.subjects import Subject, band, subjects
 from bayesmodels.results.fit import Fit
 
@@ -16,7 +16,7 @@ MOST_EFFECTS = 6
 MOST_LEVELS = 30
 
 
-@dataclass(frozen=True)
+@frozen()
 class Effect:
     name: str
     """As a curve's."""

@@ -1,13 +1,12 @@
 """Each Spline and GP by itself: a curve if it has one column, and a surface if it has two."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
 from bayesmodels.language.syntax import Call
 from bayesmodels.language.text import to_text
 from bayesmodels.model.function_points import data_points, function_at
+from bayesmodels.records import frozen
 from bayesmodels.results.description.curves import FINE_POINTS, MOST_DOTS, MOST_GROUPS, Curve
 from bayesmodels.results.description.levels import member_order
 from bayesmodels.results.description.subjects import DRAWS, band
@@ -22,7 +21,7 @@ SURFACE_DRAWS = 500
 MOST_SURFACES = 4
 
 
-@dataclass(frozen=True)
+@frozen()
 class Surface:
     table: pd.DataFrame
     """`x, y, mean, sd`, on a grid over the data's range. Each draw is centred on its mean over the grid."""

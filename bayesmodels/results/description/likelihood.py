@@ -3,7 +3,7 @@
 The likelihood is evaluated in NumPy, at many points at once, so nothing more has to be compiled.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import compress
 
 import numpy as np
@@ -16,6 +16,7 @@ from bayesmodels.elimination.plan import EVERY_INTEGRATOR, Plan, make_plan
 from bayesmodels.elimination.step import refinements
 from bayesmodels.errors import listing
 from bayesmodels.model.plate_keys import Of
+from bayesmodels.records import frozen
 from bayesmodels.results.description.peaks import STEP, Height, hill_around, newton, zoomed
 from bayesmodels.results.draws import Draws, thinned
 from bayesmodels.results.fit import Fit
@@ -31,7 +32,7 @@ SEVERAL_PEAKS = "None is given, since there are several separate peaks."
 COLUMNS = ["estimate", "se", "lower", "upper"]
 
 
-@dataclass(frozen=True)
+@frozen()
 class Unbounding:
     """Takes each parameter to the real line: by the logit if it is a `share`, or by the log if it is `positive`."""
 
@@ -48,7 +49,7 @@ class Unbounding:
         return np.where(self.share, x * (1 - x), np.where(self.positive, x, 1.0))
 
 
-@dataclass(frozen=True, repr=False)
+@frozen(repr=False)
 class MaximumLikelihood:
     table: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=COLUMNS))
     """`estimate, se, lower, upper`, by parameter. Empty if there is no estimate, and then `note` says why."""

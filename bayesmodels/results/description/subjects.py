@@ -1,7 +1,6 @@
 """What curves and effects are drawn of, and its average over rows while one column is set."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +21,7 @@ from bayesmodels.model.overrides import AtValues
 from bayesmodels.model.plate_keys import SINGLE
 from bayesmodels.model.plates import Plate
 from bayesmodels.model.stand_ins import with_replaced
+from bayesmodels.records import frozen
 from bayesmodels.results.description.levels import level_order, sample_sizes
 from bayesmodels.results.draws import Draws, evaluate, thinned
 from bayesmodels.results.fit import Fit
@@ -47,7 +47,7 @@ type Setting = Callable[[float], Mapping[Use, float]]
 """From a point along the axis to the values that the column takes there."""
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Subject:
     fit: Fit
     name: str

@@ -1,13 +1,12 @@
 """Each chain's posterior through time."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
 from bayesmodels.catalog.choices import Categorical
 from bayesmodels.catalog.domains import BINARY
 from bayesmodels.model.steps import Timeline
+from bayesmodels.records import frozen
 from bayesmodels.results.draws import thinned
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.summary import ESTIMATES, of_draws
@@ -17,7 +16,7 @@ MOST_STEPS = 1000
 MOST_DRAWS = 4000
 
 
-@dataclass(frozen=True)
+@frozen()
 class Trajectory:
     name: str
     clock: str

@@ -1,10 +1,9 @@
 """The posterior of a one-parameter model as the rows arrive."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
+from bayesmodels.records import frozen
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.pointwise import units_of
 from bayesmodels.results.priors import fixed_prior
@@ -13,7 +12,7 @@ MOST_ROWS = 2000
 STAGES = 5
 
 
-@dataclass(frozen=True)
+@frozen()
 class Updating:
     name: str
     path: pd.DataFrame

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -14,6 +13,7 @@ from bayesmodels.config.schema import Config, Inference
 from bayesmodels.errors import InputError, listing
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.frontend.planned import Sizes, Survey, scalings_of
+from bayesmodels.records import frozen
 from bayesmodels.results.design.estimates import OF_A_REPLICATE, Row, estimates, followed, of_either_sign
 from bayesmodels.results.design.scales import check_scales
 from bayesmodels.results.design.truth import Truth
@@ -31,7 +31,7 @@ FILES = ("design.csv", "design-replicates.csv", "design.json", "design.png")
 type Vary = Mapping[str, float | Iterable[float]]
 
 
-@dataclass(frozen=True, repr=False)
+@frozen(repr=False)
 class Design:
     table: pd.DataFrame
     """The varied sizes, then `quantity` and the `FIGURES`."""

@@ -1,7 +1,6 @@
 """The true values that a design's data sets are simulated from."""
 
 from collections.abc import Mapping, Set
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -11,12 +10,13 @@ from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import Of
 from bayesmodels.model.variables import Unknown
+from bayesmodels.records import frozen
 from bayesmodels.results.design.codings import Codings, check_codings, codings_of
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.simulation.simulate import Simulation, simulate
 
 
-@dataclass(frozen=True)
+@frozen()
 class Truth:
     """Those that are given; then one draw of a pilot's posterior for each data set; and the priors for the rest."""
 

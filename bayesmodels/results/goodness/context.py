@@ -5,7 +5,6 @@ A saved fit keeps this in place of those columns, so it holds no label and no po
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from bayesmodels.errors import InputError
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.model import expr as e
 from bayesmodels.model.model import Model
+from bayesmodels.records import frozen
 
 TIME_WORDS = {"year", "season", "month", "week", "day", "date", "time", "hour", "visit", "occasion", "survey"}
 GROUP_WORDS = {
@@ -35,7 +35,7 @@ LEAST_GROUPS = 5
 MOST_OTHERS = 100
 
 
-@dataclass(frozen=True)
+@frozen()
 class Covariate:
     name: str
     values: np.ndarray
@@ -45,14 +45,14 @@ class Covariate:
     is_time: bool
 
 
-@dataclass(frozen=True)
+@frozen()
 class Place:
     names: tuple[str, str]
     points: np.ndarray
     """Rows by two coordinates, which have one scale and start at 0."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Context:
     """At all the joined rows."""
 

@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from bayesmodels.catalog import Family
 from bayesmodels.catalog.domains import COUNT
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import PlateKey
+from bayesmodels.records import frozen
 from bayesmodels.results.draws import evaluate
 from bayesmodels.results.goodness import advice
 from bayesmodels.results.goodness.context import Covariate
@@ -27,7 +27,7 @@ MOST_TRIALS = 100
 LEAST_SITES = 5
 
 
-@dataclass(frozen=True)
+@frozen()
 class Cohort:
     """The sites of one season or species that had the same visits."""
 

@@ -1,6 +1,5 @@
 """Quantile residuals: where each value lies in its own distribution, from 0 to 1."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ from bayesmodels.catalog.family import Measure
 from bayesmodels.catalog.functions import SCALES
 from bayesmodels.model.expr import laws_in
 from bayesmodels.model.model import Model
+from bayesmodels.records import frozen
 from bayesmodels.results.draws import evaluate
 from bayesmodels.results.goodness import advice
 from bayesmodels.results.goodness.statistic import Statistic, as_ratio
@@ -26,7 +26,7 @@ FURTHEST = 1e-15
 MOST_CLASSES = 8
 
 
-@dataclass(frozen=True)
+@frozen()
 class Residuals:
     """Parts by data sets by rows, centred on 0. An outcome has one part, or one for each of its classes."""
 

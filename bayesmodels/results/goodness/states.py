@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from bayesmodels.model.expr import Const
 from bayesmodels.model.factors import Factor
 from bayesmodels.model.model import Model
 from bayesmodels.model.steps import clock_of
+from bayesmodels.records import frozen
 from bayesmodels.results.draws import CELLS_AT_ONCE, Draws
 from bayesmodels.results.simulation.replicates import LEAST_DATA_SETS, Replicates
 
@@ -33,7 +34,7 @@ class Mixed(NamedTuple):
     law: Family
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class OverHiddenStates:
     model: Model
     replicates: Replicates

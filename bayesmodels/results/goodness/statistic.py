@@ -1,18 +1,18 @@
 """One check: a number from the data, against the same number from each replicated data set."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from bayesmodels.catalog.numerics import ROUNDING_OF_ARITHMETIC
+from bayesmodels.records import frozen
 
 TAIL_SHARE = 0.1
 """Past the furthest replicate, a tail is taken to fall off as it does in this share of them."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Statistic:
     name: str
     observed: np.ndarray

@@ -1,7 +1,7 @@
 """All of a fit's checks in one table, and whether the model fits."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from bayesmodels.catalog.choices import Listed
 from bayesmodels.catalog.composite import Multinomial
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import Of
+from bayesmodels.records import frozen
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.goodness import advice
 from bayesmodels.results.goodness.counts import class_statistics, count_statistics, tally_statistic
@@ -35,7 +36,7 @@ CELLS = 2_000_000
 COLUMNS = ["outcome", "statistic", "observed", "lower", "upper", "p_value", "misfit", "rows", "data_sets", "advice"]
 
 
-@dataclass(frozen=True, repr=False)
+@frozen(repr=False)
 class Goodness:
     table: pd.DataFrame
     """`checks.csv`. With `by`, that column stands in front."""

@@ -1,7 +1,7 @@
 """Prior sensitivity: every quantity under every variant, and power-scaling (Kallioinen and others 2024)."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.inference.choose import infer
 from bayesmodels.model.expr import Expr, Items, unwrap
 from bayesmodels.model.model import Model
+from bayesmodels.records import frozen
 from bayesmodels.results.added_levels import too_few_added
 from bayesmodels.results.decisions import best_actions, decide, decision_faults
 from bayesmodels.results.evidence import bayes_factors, hypothesis_models
@@ -34,7 +35,7 @@ _POSITIONS = ["mean", "median", "lower", "upper"]
 _TABLES = ("power", "evidence", "decisions")
 
 
-@dataclass(frozen=True, repr=False)
+@frozen(repr=False)
 class Sweep:
     table: pd.DataFrame
     """As in `sweep.csv`. `shift` is in baseline posterior sds."""
@@ -76,7 +77,7 @@ def open_sweep(folder: Path, fit_record: dict[str, Any]) -> Sweep | None:
     return None
 
 
-@dataclass(frozen=True)
+@frozen()
 class _Result:
     rows: pd.DataFrame
     hypotheses: dict[str, dict[str, float]]

@@ -1,6 +1,5 @@
 """Simulation-based calibration (Talts and others 2018): under a right fit, the truth ranks evenly among the draws."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ from bayesmodels.config.schema import Inference
 from bayesmodels.errors import InputError, listing
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.model.variables import Quantity
+from bayesmodels.records import frozen
 from bayesmodels.results.folder import calibration_files
 from bayesmodels.results.simulation.ranks import p_uniform
 from bayesmodels.results.simulation.refits import MOST_FAILED, Refit, Source, fit_replicates, has_true_value, one_by_one
@@ -21,7 +21,7 @@ FALSE_ALARM = 0.01
 FEW_LEVELS, LEVELS_FOLLOWED = 10, 3
 
 
-@dataclass(frozen=True, repr=False)
+@frozen(repr=False)
 class Calibration:
     table: pd.DataFrame
     """`quantity, coverage_50, coverage_95, interval_width, error, p_uniform`."""

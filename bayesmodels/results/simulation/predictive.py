@@ -1,6 +1,5 @@
 """Prior and posterior predictive checks, each in the form that suits its outcome."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from bayesmodels.catalog.choices import Categorical, Listed
 from bayesmodels.catalog.composite import Between, Censored, ZeroInflated
 from bayesmodels.model.expr import laws_in
 from bayesmodels.model.model import Model
+from bayesmodels.records import frozen
 from bayesmodels.results.added_levels import refuse_added
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.simulation import tallies
@@ -21,7 +21,7 @@ SURPRISE = 0.005
 """A statistic is surprising if simulated data sets reach it less often than this."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Check:
     outcome: str
     rows: int

@@ -1,7 +1,7 @@
 """Simulates many data sets and fits each, for calibration and for designs."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 
@@ -17,6 +17,7 @@ from bayesmodels.inference.posterior import Posterior
 from bayesmodels.model.expr import columns_in
 from bayesmodels.model.model import Model
 from bayesmodels.model.variables import Quantity, Question
+from bayesmodels.records import frozen
 from bayesmodels.results.draws import evaluate_together
 from bayesmodels.results.simulation.simulate import Simulation, refitted_to
 from bayesmodels.system.parallel import parallel_map
@@ -28,7 +29,7 @@ BATCH = 5
 """So many data sets share their rows, which take about as long to lay out as one takes to fit."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Source:
     """Where data sets come from."""
 
@@ -37,7 +38,7 @@ class Source:
     """From a layout and a seed."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Refit:
     """A trusted fit of a simulated data set."""
 

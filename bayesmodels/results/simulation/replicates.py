@@ -1,7 +1,6 @@
 """Data sets simulated from the priors and from the posterior, for the same rows as the real one."""
 
 from collections.abc import Callable, Set
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -12,6 +11,7 @@ from bayesmodels.model.factors import Factor
 from bayesmodels.model.model import Model
 from bayesmodels.model.plates import Rows
 from bayesmodels.model.variables import Outcome
+from bayesmodels.records import frozen
 from bayesmodels.results.draws import Draws, count_of, evaluate, few_at_a_time, thinned
 from bayesmodels.results.fit import Fit
 from bayesmodels.system.parallel import parallel_map
@@ -25,7 +25,7 @@ type Summary = Callable[[np.ndarray], np.ndarray]
 """From data sets by rows to data sets by statistics."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Replicates:
     outcome: Outcome
     factor: Factor

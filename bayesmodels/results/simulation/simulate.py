@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from numbers import Real
 
@@ -23,6 +23,7 @@ from bayesmodels.model.model import Model
 from bayesmodels.model.overrides import with_values
 from bayesmodels.model.plate_keys import rows_of
 from bayesmodels.model.variables import Outcome
+from bayesmodels.records import frozen
 from bayesmodels.results.added_levels import refuse_added
 from bayesmodels.results.draws import Draws, evaluate, evaluate_together
 from bayesmodels.results.simulation.parts import given_correlations, given_shares
@@ -33,7 +34,7 @@ CALENDAR = (-354_285, 2_932_896)
 """In days since 1970: the years that have four digits."""
 
 
-@dataclass(frozen=True)
+@frozen()
 class Simulation:
     tables: list[Table]
     """The analysis's tables, with simulated outcomes. A missing outcome stays missing."""
