@@ -116,16 +116,19 @@ class Axes:
 
     def _check_reductions(self) -> None:
         """`max(mu(tree=each))` reads as the largest of the answers, but would give each answer back as it is."""
-        for call in syntax.walk(self.question):
-            if isinstance(call, Call) and call.name in ("min", "max", "sd") and len(call.args) == 1:
+        parts = list(syntax.walk(self.question))
+        for call in (part for part in parts if isinstance(part, Call) and len(part.args) == 1):
+            # A mean over the rows is right by itself, but not as the average that its own argument is held against.
+            is_average = call.name == "mean" and parts.count(call.args[0]) > parts.count(call)
+            if is_average or call.name in ("min", "max", "sd"):
                 one = self._rewritten(call.args[0], {})
                 if one == call.args[0] or "over" in dict(call.keywords):
                     continue
                 value = replace(self.scope, in_reduction=True).value(one)
                 if not value.uses and value.type is not Type.LIST:
                     what = f"`{call.name}` runs over rows or levels, not over the answers of a table."
-                    fix = "Reduce an indexed name, as in max(a), or a list, as in max([mu(tree=oak), mu(tree=elm)])."
-                    raise InputError(what, fix, call.where)
+                    fix = f"Reduce an indexed name, as in {call.name}(a), or a list, as in "
+                    raise InputError(what, f"{fix}{call.name}([mu(tree=oak), mu(tree=elm)]).", call.where)
 
 
 def _entry_label(item: Expr) -> str:

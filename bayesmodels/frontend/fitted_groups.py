@@ -30,18 +30,12 @@ def _is_non_centred(unknown: Unknown, names: Names) -> bool:
         return False
     for node in e.walk(*statements(names)):
         if isinstance(node, e.Apply) and node.function in ("*", "/") and unknown.name in node.unknowns:
-            factors = _factors(node)
+            factors = e.factors(node)
             if any(isinstance(own, e.Ref) and own.name == unknown.name for own in factors):
                 others = (own for own in factors if own.unknowns - {unknown.name} and own.type is e.Type.NUMBER)
                 if any(all(_is_coarser(use, indices, names.columns) for use in own.uses) for own in others):
                     return True
     return False
-
-
-def _factors(product: e.Expr) -> list[e.Expr]:
-    if isinstance(node := e.unwrap(product), e.Apply) and node.function in ("*", "/"):
-        return [factor for arg in node.args for factor in _factors(arg)]
-    return [node]
 
 
 def _is_coarser(use: Use, indices: tuple[str, ...], columns: Columns) -> bool:

@@ -4,24 +4,30 @@ from collections.abc import Container, Set
 
 import numpy as np
 
+from bayesmodels.data.types import DATED, Kind
 from bayesmodels.frontend.scope import Names, Scope
 from bayesmodels.language.syntax import Call
 from bayesmodels.language.text import columns_text, to_text
 from bayesmodels.model.columns import As, Columns, Use
-from bayesmodels.model.expr import Expr, Lookup, Named, Replicate, Type, walk
+from bayesmodels.model.expr import Expr, Lookup, Named, Replicate, walk
+
+YEARS, NAMES_OF_YEARS = np.arange(1800, 2201), ("year", "yr", "season")
+LEAST_YEARS = 1.5
+"""On average, for a group to count as followed."""
 
 
 def check_not_repeated(scope: Scope, function: str, body: Expr, choosing: Set[str], call: Call) -> None:
     """`choosing` are the columns of `by=` and `where=`, with which the rows are evidently meant."""
     names, columns = scope.names, scope.names.columns
-    fixed = _pinned_columns(body).intersection(columns.dataset.names) - {use.column for use in body.uses}
+    read = {use.column for use in body.uses}
+    fixed = _pinned_columns(body).intersection(columns.dataset.names) - read
     if fixed & choosing:
         return
     for name in sorted(fixed):
         # Repeats change a mean only through the noise of new observations.
-        if function != "sum" and not (body.is_random and name in columns.clocks):
+        if function != "sum" and not body.is_random:
             continue
-        if (others := _crossed_with(name, scope)) is None:
+        if (others := _crossed_with(name, read, names)) is None:
             continue
         others = tuple(index for index in others if index not in fixed)
         argument = to_text(call.args[0])
@@ -62,9 +68,9 @@ def _pinned_columns(body: Expr) -> set[str]:
     return {name for node in nodes if isinstance(node, Named | Replicate) for name in node.pinned}
 
 
-def _crossed_with(name: str, scope: Scope) -> tuple[str, ...] | None:
+def _crossed_with(name: str, read: Set[str], names: Names) -> tuple[str, ...] | None:
     """The indices of the groups that are followed along this column. None if it is a predictor like any other."""
-    names, columns = scope.names, scope.names.columns
+    columns = names.columns
     groups = [own for plate in names.plates if (own := tuple(index for index in plate if index != name))]
     groups = [own for own in groups if all(index in columns.dataset for index in own)]  # not those under `indices`
     varying = [own for own in groups if not columns.is_constant_within(Use(name, As.LEVEL), own)]
@@ -72,22 +78,37 @@ def _crossed_with(name: str, scope: Scope) -> tuple[str, ...] | None:
         return paired[0]
     if name in columns.clocks:
         return varying[0] if varying else ()
-    if _counts_time(scope, name):
-        return next((own for own in varying if _is_panel(names, own, name)), None)
+    if counts_time(columns, name):
+        return next((own for own in varying if _is_panel(columns, own, name)), None)
+    if (name,) in names.plates:  # as in `sum(mu(site=A))`, beside a trend
+        times = (own for own in sorted(read) if own in columns.dataset and counts_time(columns, own))
+        return next(((own,) for own in times if _is_panel(columns, (name,), own)), None)
     return None
 
 
-def _counts_time(scope: Scope, name: str) -> bool:
-    """Dates do, and whole numbers that follow one another may."""
-    if (kind := scope.column(name).type) is not Type.NUMBER:
-        return kind is Type.DATE
-    numbers = scope.names.columns.dataset[name].numbers
-    distinct = np.unique(numbers[~np.isnan(numbers)])
-    return bool(np.all(distinct % 1 == 0) and 1 in np.diff(distinct))
+def counts_time(columns: Columns, name: str) -> bool:
+    """Dates do, and years, and whole numbers that follow one another may."""
+    if (kind := columns.dataset[name].kind) is not Kind.NUMBER:
+        return kind in DATED
+    distinct = _distinct(columns, name)
+    return bool(np.all(distinct % 1 == 0) and 1 in np.diff(distinct)) or _counts_years(columns, name)
 
 
-def _is_panel(names: Names, indices: tuple[str, ...], name: str) -> bool:
-    """Whether there is one row for each group and value, and most groups have most values."""
-    pairs, groups, values = (names.columns.groups(own) for own in ((*indices, name), indices, (name,)))
+def _counts_years(columns: Columns, name: str) -> bool:
+    if columns.dataset[name].kind is not Kind.NUMBER:
+        return False
+    return name.casefold() in NAMES_OF_YEARS or bool(np.isin(_distinct(columns, name), YEARS).all())
+
+
+def _distinct(columns: Columns, name: str) -> np.ndarray:
+    numbers = columns.dataset[name].numbers
+    return np.unique(numbers[~np.isnan(numbers)])
+
+
+def _is_panel(columns: Columns, indices: tuple[str, ...], name: str) -> bool:
+    """Whether the groups are followed over years, or else most have most values, each in one row."""
+    pairs, groups, values = (columns.groups(own) for own in ((*indices, name), indices, (name,)))
     pairs, (group_count, value_count) = pairs[pairs >= 0], (len(np.unique(own)) for own in (groups, values))
+    if _counts_years(columns, name):
+        return len(np.unique(pairs)) >= LEAST_YEARS * group_count
     return len(np.unique(pairs)) == len(pairs) > group_count * value_count / 2

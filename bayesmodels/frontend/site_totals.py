@@ -6,13 +6,12 @@ import numpy as np
 
 from bayesmodels.data.wide import as_users_name
 from bayesmodels.frontend.repeats import needed_indices
+from bayesmodels.frontend.visits import Indices, plates_read, telling_settings, visited_plate
 from bayesmodels.language.text import columns_text
 from bayesmodels.model.columns import As, Use
-from bayesmodels.model.expr import Expr, Lookup, Named, Reduce, Ref, walk
+from bayesmodels.model.expr import Expr, Lookup, Named, Reduce, walk
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import ROWS_USED, Of
-
-type Indices = tuple[str, ...]
 
 TOTALS = ("sum", "mean")
 
@@ -21,14 +20,22 @@ def check_sites_count_once(model: Model, expr: Expr) -> None:
     if not any(isinstance(node, Reduce) for node in walk(expr)):
         return
     for total, others in _row_totals(model, expr.body if isinstance(expr, Named) else expr, []):
-        _check_not_of_a_table(total, others)
-        for indices in _rival_plates(model, total, others):
-            if _counts_repeats(model, total, indices):
-                names = as_users_name(indices)
-                each = " and ".join(names)
-                what = f"`{total.text}` has one value for each {each}, but would count it once for each of its rows."
-                fix = f"For once a {each}, add over={columns_text(names)} to it. For once a row, add over=row."
-                raise total.error(what, fix)
+        _check_not_of_a_table(model, total, others)
+        repeated = (plate for plate in _rival_plates(model, total, others) if _counts_repeats(model, total, plate))
+        if indices := next(repeated, ()) or (_is_about_groups(total, others) and visited_plate(model, total)):
+            names = as_users_name(indices)
+            each = " and ".join(names)
+            what = f"`{total.text}` has one value for each {each}, but would count it once for each of its rows."
+            fix = f"For once a {each}, add over={columns_text(names)} to it. For once a row, add over=row."
+            raise total.error(what, fix)
+
+
+def _is_about_groups(total: Reduce, others: list[Reduce]) -> bool:
+    """Beside a total of the rows, as in `sum(count) / sum(mu)`, it is about the rows too."""
+    is_beside_rows = any(
+        other.is_written or not _definitions(other.body) for other in others if other.plate == ROWS_USED
+    )
+    return total.function == "sum" and bool(total.body.unknowns) and not is_beside_rows
 
 
 def _row_totals(model: Model, whole: Expr, around: list[Reduce]) -> Iterator[tuple[Reduce, list[Reduce]]]:
@@ -78,14 +85,15 @@ def _definitions(expr: Expr) -> list[Named]:
     return [node for node in walk(expr, inline_only=True) if isinstance(node, Named) and node.unknowns]
 
 
-def _check_not_of_a_table(total: Reduce, others: list[Reduce]) -> None:
+def _check_not_of_a_table(model: Model, total: Reduce, others: list[Reduce]) -> None:
     """In `sum(psi * area, over=grid) / sum(area)`, the second area is that of the survey."""
-    if total.function != "sum" or not (total.is_data and total.body.uses) or total.by.plate.indices:
+    if not total.is_data or total.by.plate.indices:
         return
-    for other in others:
-        if other.plate.kind is Of.TABLE and _columns(total.body) <= _columns(other.body):
-            table = other.plate.owner
-            what = f"`{total.text}` runs over the fitted data, but `{other.text}` reads that column in `{table}`."
+    for other in (other for other in others if other.plate.kind is Of.TABLE):
+        table = other.plate.owner
+        is_a_comparison = total.function == "mean" and other.is_data  # of the landscape with the survey
+        if not is_a_comparison and all(map(model.plates.tables[table].has, total.body.uses)):
+            what = f"`{total.text}` runs over the fitted data, but `{other.text}` over `{table}`."
             raise total.error(what, f"Add over={table} to it. For the fitted data, add over=row or over=site.")
 
 
@@ -97,7 +105,7 @@ def _rival_plates(model: Model, total: Reduce, others: list[Reduce]) -> list[Ind
     """What else it could be meant to run over, coarsest first."""
     own_groups, is_a_count = total.by.plate.indices, _is_constant(model, total.body.uses, ())
     if total.condition and total.condition.unknowns:
-        plates = _plates_read(total.condition) + _plates_of_states(model)
+        plates = plates_read(total.condition) + _plates_of_states(model)
         plates = [needed_indices(model.columns, _uses(total), plate, own_groups) for plate in plates]
     elif others:
         beside = [plate for other in others for plate in _plates_shown_by(model, other, own_groups)]
@@ -127,18 +135,13 @@ def _plates_shown_by(model: Model, other: Reduce, own_groups: Indices) -> list[I
 
 
 def _plates_alone(model: Model, total: Reduce) -> list[Indices]:
-    plates = _plates_read(total.body) + _plates_of_states(model)
+    plates = plates_read(total.body) + _plates_of_states(model)
     return [needed_indices(model.columns, _uses(total), plate, total.by.plate.indices) for plate in plates]
 
 
 def _plates_of_states(model: Model) -> list[Indices]:
     keys = [unknown.key for unknown in model.unknowns.values() if model.priors[unknown.name].discrete]
     return [key.indices for key in keys if key.kind is Of.LEVELS]
-
-
-def _plates_read(expr: Expr) -> list[Indices]:
-    refs = (node for node in walk(expr, inline_only=True) if isinstance(node, Ref))
-    return [ref.at.plate.indices for ref in refs if ref.at.plate.kind is Of.LEVELS and ref.at.plate.indices]
 
 
 def _uses(total: Reduce) -> frozenset[Use]:
@@ -150,15 +153,10 @@ def _less(indices: Indices, others: Indices) -> Indices:
 
 
 def _has_one_value(model: Model, total: Reduce, indices: Indices) -> bool:
-    """For each level. But `sum(mu(dose=0))` is of the same rows without their doses, unlike `sum(N * p(wind=0))`."""
     if not indices or any(index in model.columns.shared for index in indices):
         return False
-    if not _is_constant(model, _uses(total), indices):
-        return False
-    settings = [node for node in _definitions(total.body) if node.pinned]
-    pinned = {Use(name, As.LEVEL) for node in settings for name in node.pinned if name in model.columns.dataset}
-    has_levels_of_its_own = bool(_plates_read(total.body)) and not any(map(_plates_read, settings))
-    return has_levels_of_its_own or _is_constant(model, pinned, indices)
+    settings = {Use(name, As.LEVEL) for name in telling_settings(total.body, model.columns)}
+    return _is_constant(model, _uses(total) | settings, indices)
 
 
 def _counts_repeats(model: Model, total: Reduce, indices: Indices) -> bool:

@@ -529,6 +529,13 @@ def walk(*roots: Expr, inline_only: bool = False) -> Iterator[Expr]:
             stack += reversed(node.inline if inline_only else node.children)
 
 
+def factors(product: Expr) -> list[Expr]:
+    """Those that divide it too, with definitions written out."""
+    if isinstance(node := unwrap(product), Apply) and node.function in ("*", "/"):
+        return [factor for arg in node.args for factor in factors(arg)]
+    return [node]
+
+
 def laws_in(*roots: Expr, inline_only: bool = False) -> list[Law]:
     """Each law, before those that it wraps or mixes."""
     return [node for node in walk(*roots, inline_only=inline_only) if isinstance(node, Law)]

@@ -1,5 +1,7 @@
 """A site's own column, in a file that has a row for each visit."""
 
+import re
+
 import pandas as pd
 import pytest
 from models import load
@@ -228,3 +230,83 @@ def test_plots_within_sites_are_not_repeats_of_them():
     data = pd.DataFrame({"site": list("AABB"), "plot": list("pqrs"), "x": [1, 2, 3, 4], "cover": [1, 2, 3, 5], "y": 1})
     model = "z[site, plot] ~ Bernoulli(psi)\npsi = b * x * cover / 20\ny ~ Bernoulli(z / 2)\nb ~ Beta(1, 1)"
     assert answers(load(model, data), "sum(psi(x=2))", b=[1])["Q"][0] == pytest.approx(1.1)
+
+
+MONITORED = pd.DataFrame(
+    [
+        {"site": site, "area": area, "forest": area / 7, "year": year, "wind": year % 3 + visit / 7, "count": 1}
+        for site, area in zip("ABC", [2, 3, 5])
+        for year in (2020, 2022)
+        for visit in range(3)
+    ]
+)
+EFFECTS = "count ~ Poisson(density * area)\nb ~ Normal(0, 1)\ndensity = "
+TREND = "u[site] * exp(b * (year - 2020))\nu[site] ~ Gamma(2, 1)"
+
+
+@pytest.mark.parametrize(
+    "density",
+    [TREND, "u[site] * v[year]\nu[site] ~ Gamma(2, b^2)\nv[year] ~ Gamma(2, 1)", "exp(b * forest * (year - 2020))"],
+)
+@pytest.mark.parametrize(
+    "question",
+    [
+        "sum(density * area, by=year{})",
+        "sum(density * area, where=(year == 2022){})",
+        "sum(density(year=2022) * area{})",
+        "sum(density * area, by=year{}) / sum(area, over=site) * 10",
+    ],
+)
+def test_a_years_total_counts_a_site_once_however_site_and_year_enter(density, question):
+    analysis = load(EFFECTS + density, MONITORED)
+    with pytest.raises(bm.InputError) as refusal:
+        analysis.question(question.format(""))
+    over = re.search(r"over=(site|\[site, year\])", refusal.value.problems[0].fix)[0]
+    values = {
+        name: value for name, value in {"u": [1] * 3, "v": [1] * 2, "b": [0]}.items() if name in analysis.model.unknowns
+    }
+    assert {draws[0] for draws in answers(analysis, question.format(f", {over}"), **values).values()} == {10}
+
+
+@pytest.mark.parametrize(
+    ("density", "question", "over"),
+    [
+        ("exp(b * forest)", "sum(density * area)", "site"),
+        ("u[site] * exp(b * wind)\nu[site] ~ Gamma(2, 1)", "sum(density(wind=0) * area)", "site"),
+        (TREND, "sum(density, by=year)", r"\[site, year\]"),
+        (TREND, "sum(density(year=2030))", "site"),
+        (TREND, "sum(density(site=A))", "year"),
+        (TREND, "mean(count(year=2030))", "site"),
+    ],
+)
+def test_other_totals_that_would_count_each_visit(density, question, over):
+    with pytest.raises(bm.InputError, match=f"over={over}"):
+        load(EFFECTS + density, MONITORED).question(question)
+
+
+def test_patients_who_are_alike_are_no_repeat_visits():
+    data = pd.DataFrame({"ward": list("AB") * 6, "smokes": [0, 0, 1, 1] * 3, "days": [1, 2, 2] * 4, "y": 1})
+    analysis = load("y ~ Poisson(rate * days)\nrate = u[ward] + smokes\nu[ward] ~ Gamma(2, 1)", data)
+    expected = {"sum(rate)": 24, "sum(rate(smokes=0))": 18, "sum(rate * days)": 40}
+    assert {text: answers(analysis, text, u=[1, 2])["Q"][0] for text in expected} == expected
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "mean(rate * area, over=grid) / mean(area)",
+        "rate * sum(area > 9, over=grid) / sum(1)",
+        "mean(rate, over=grid) * sum(area)",
+    ],
+)
+def test_nor_is_any_other_figure_of_a_landscape_held_against_the_surveys(question, tmp_path):
+    pd.DataFrame({"area": [10, 30]}).to_csv(tmp_path / "grid.csv", index=False)
+    model = "count ~ Poisson(rate * area)\nrate ~ Gamma(2, 1)"
+    with pytest.raises(bm.InputError, match="Add over=grid"):
+        load(model, VISITS, tables={"grid": str(tmp_path / "grid.csv")}).question(question)
+
+
+@pytest.mark.parametrize("one", ["density(site=each, year=2020)", "mean(density(site=each))"])
+def test_an_answer_is_not_its_own_average(one):
+    with pytest.raises(bm.InputError, match="not over the answers of a table"):
+        load(EFFECTS + TREND, MONITORED).question(f"P({one} > mean({one}))")
