@@ -19,7 +19,7 @@ from bayesmodels.data.format1 import OldReading
 from bayesmodels.data.join import Part, homes_of, join
 from bayesmodels.data.reading import Reading
 from bayesmodels.data.tables import Table
-from bayesmodels.data.types import ColumnType, Kind
+from bayesmodels.data.types import DATED, ColumnType, Kind
 from bayesmodels.data.wide import SHEET_ROW
 from bayesmodels.errors import InputError, Where
 
@@ -110,6 +110,10 @@ class Dataset:
         """A column that is not thereby counted among those that the analysis reads, saves and has notes on."""
         return self._column(name)
 
+    def in_all_levels(self, name: str) -> Column:
+        """A column as it was before `by` split the rows."""
+        return self.peek(name)
+
     def _column(self, name: str) -> Column:
         part = self._homes[name]
         return Column(self._reading(part.table, name), part.positions, part.key)
@@ -132,6 +136,8 @@ class Dataset:
         if name not in self._given:
             return self._reading(table, name)
         cells = Cells(table, name)
+        if name in table.key_formats:
+            return Reading(cells, replace(self._given[name], formats=table.key_formats[name]))
         return Reading(cells, adapt(cells, self._given[name]))
 
     @property
@@ -186,7 +192,9 @@ class Dataset:
         codes[positions[joined]] = labels.codes[joined]
         order = np.argsort(codes, kind="stable")
         cells, bounds = table.cells.take(order), np.searchsorted(codes[order], range(len(labels.names) + 1))
-        return [_Portion(table, replace(table, cells=cells.iloc[a:b]), order[a:b]) for a, b in pairwise(bounds)]
+        keys = {name: self._key_reading(table, name).type for name in self._keys if name in table.cells}
+        some = replace(table, key_formats={name: type.formats for name, type in keys.items() if type.kind in DATED})
+        return [_Portion(table, replace(some, cells=cells.iloc[a:b]), order[a:b]) for a, b in pairwise(bounds)]
 
     def _fixed_by(self, table: Table) -> set[str]:
         """Its columns, and those of the coarser tables that its keys lead to."""
@@ -241,6 +249,9 @@ class _Level(Dataset):
 
     def _check(self) -> None:
         """Left until the level is used, since one level's mistake must not stop the others."""
+
+    def in_all_levels(self, name: str) -> Column:
+        return self._whole.peek(name)
 
     def _column(self, name: str) -> Column:
         part = self._homes[name]

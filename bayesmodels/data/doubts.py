@@ -77,7 +77,7 @@ def suspicious_codes(numbers: np.ndarray) -> list[float]:
 
 def check_numbers(cells: Cells, type: ColumnType, numbers: np.ndarray, fitted: np.ndarray) -> None:
     """`fitted` are the numbers that new data are seen beside."""
-    if any("%y" in form for form in type.formats):
+    if any("%y" in form for form in type.formats) and not np.isnan(numbers).all():
         fix = "The century could be either. Write the year in full, as in 1955-08-23."
         raise cells.error("has dates with a two-digit year", np.flatnonzero(~np.isnan(numbers)), fix)
     if type.formats == (COMMA,) and not cells.table.separator:

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import permutations, product
 
 import numpy as np
 import pandas as pd
 
 from bayesmodels.data.column import Column
+from bayesmodels.data.formats import zones
 from bayesmodels.data.reading import Reading
 from bayesmodels.data.tables import ROW_NUMBERS, Table, cell_text, fold
+from bayesmodels.data.types import DATED
 from bayesmodels.errors import InputError, Where, listing, suggest
 
 type Read = Callable[[Table, str], Reading]
@@ -40,6 +42,8 @@ def join(tables: list[Table], read: Read, doubting: bool) -> list[Part]:
         if set(table.cells) == set(finest.cells):
             fix = "Files are joined side by side, as sites and visits are. To stack rows, put them in one file."
             raise InputError(f"this file has the same columns as {finest.name}.", fix, Where(table.name))
+        for name in key if doubting else ():
+            _check_dated_alike(read(table, name), read(homes[name].table, name))
         positions = _partners(table, {name: homes[name] for name in key}, read)
         if doubting and len(key) == 1 and fold(key[0]) in ROW_NUMBERS:
             _check_no_other_key(table, positions, homes[key[0]], key[0])
@@ -48,6 +52,16 @@ def join(tables: list[Table], read: Read, doubting: bool) -> list[Part]:
             part.positions = np.append(part.positions, np.full(len(unvisited), -1))
         parts.append(Part(table, key, np.append(positions, unvisited)))
     return parts
+
+
+def _check_dated_alike(*keys: Reading) -> None:
+    """With a row for every day or hour in one file, a wrong date would find a partner too."""
+    for own, other in permutations(keys) if all(key.type.kind in DATED for key in keys) else ():
+        if zones(other.cells.texts)[0].any():
+            what = f"has times without an offset from UTC, where {other.cells.table.name} has one"
+            own.cells.refuse(zones(own.cells.texts)[1], what, "Give the offset in both files, or in neither.")
+        if own.is_ambiguous and not other.is_ambiguous:
+            own.check_one_format()
 
 
 def _check_no_other_key(table: Table, positions: np.ndarray, other: Part, key: str) -> None:

@@ -77,7 +77,7 @@ class Reading:
     @cached_property
     def values(self) -> np.ndarray:
         """The number of each of the cells' texts: NaN if it is missing, of another kind or ambiguous."""
-        if self.type.kind is Kind.LABEL or self._is_ambiguous:
+        if self.type.kind is Kind.LABEL or self.is_ambiguous:
             return np.full(len(self.cells.texts), np.nan)
         numbers = self.cells.read(self._formats)[0]
         fits = np.isin(numbers, (0, 1)) if self.type.kind is Kind.CONDITION else True
@@ -96,7 +96,7 @@ class Reading:
         return self._present & np.isnan(self.values)
 
     @cached_property
-    def _is_ambiguous(self) -> bool:
+    def is_ambiguous(self) -> bool:
         first, *others = (numbers[self._present] for numbers in self.cells.read(self._formats))
         return not all(np.array_equal(first, other, equal_nan=True) for other in others)
 
@@ -112,7 +112,7 @@ class Reading:
         if self._is_plain and self.cells.plain is not None:
             numbers = self.cells.plain
         else:
-            self._check_one_format()
+            self.check_one_format()
             numbers = self.values[self.cells.codes]
         if self.doubting:
             fitted = self._fitted.values[self._fitted.cells.codes] if self._fitted else np.empty(0)
@@ -121,7 +121,7 @@ class Reading:
                 doubts.check_zones(self.cells, self._fitted.cells if self._fitted else None)
         return numbers
 
-    def _check_one_format(self) -> None:
+    def check_one_format(self) -> None:
         cells, is_dated = self.cells, self.type.kind in DATED
         if self.type.kind is not Kind.NUMBER and not is_dated:
             return
@@ -130,7 +130,7 @@ class Reading:
             read_otherwise = ~np.isnan(cells.read(DATE_FORMATS if is_dated else NUMBER_FORMATS)).all(axis=0)
             what = f"mixes ways of writing {'dates' if is_dated else 'numbers'}"
             cells.refuse(unread & read_otherwise, what, "Use one throughout.")
-        if self._is_ambiguous:
+        if self.is_ambiguous:
             readings = np.array(cells.read(self._formats))
             differs = self._present & ~unread & (readings != readings[0]).any(axis=0)
             if is_dated:

@@ -14,11 +14,12 @@ from bayesmodels.errors import InputError
 _TAIL = 50
 _ROWS_IN_A_FOOTER = 6
 _LEAST_SPARE_ROWS = 3
-_IN_OTHER_LANGUAGES = r"s[ou]mm?a|s[ou]mme|gesamt\w*|totale|totaal|mittelwert|moyenne|promedio|m[eé]dia|gemiddelde?"
+_OTHER_TOTALS = r"s[ou]mm?a|s[ou]mme|gesamt\w*|ergebnis|totale|totaal|totalt|yhteensä|celkem|итог"
+_IN_OTHER_LANGUAGES = rf"{_OTHER_TOTALS}|mittelwert|moyenne|promedio|m[eé]dia|gemiddelde?"
 _TOTAL_OR_MEAN = rf"(?i)\b(?:(?:sub-?)?totals?|sum|mean|average|avg|overall|all|{_IN_OTHER_LANGUAGES})\b"
 _GRAND = "grand (?:average|count|max|min)"
 """The last of Excel's subtotals."""
-_SUBTOTAL = r"(?i) (?:(?:sub-?)?total|sum|average|mean|count)$"
+_SUBTOTAL = rf"(?i) (?:(?:sub-?)?total|sum|average|mean|count|{_IN_OTHER_LANGUAGES})$"
 _SUMMARY = re.compile(rf"((?:grand |sub-?)?totals?|sum|average|avg\.?|mean|median|{_GRAND})(?: ?\(.*\))?:?")
 _STATISTIC = re.compile(rf"{_SUMMARY.pattern}|(?:n|count|sd|se|s\.d\.|std|stdev|min|max|minimum|maximum|\d\d%):?")
 _SPREADS: dict[str, Callable[[np.ndarray], float]] = {
@@ -204,7 +205,8 @@ def _summarise(body: pd.DataFrame, rows: np.ndarray, margin: int = 0) -> bool:
             return True
         decimals = np.array([len(re.sub(r"^[^.,]*[.,]?", "", cell_text(cell))) for cell in cells.iloc[rows].tolist()])
         rounding, sd = 0.5 * 10.0**-decimals, np.nanstd(numbers)
-        errors = np.abs(stated - sums / np.where(counts > 2, counts, np.nan))
+        fewest = 2 if len(rows) > 1 else 3  # one row often lies halfway between two others
+        errors = np.abs(stated - sums / np.where(counts >= fewest, counts, np.nan))
         errors[_OF_ALL, ~is_at_an_end] = np.nan  # on a scale from poor to good, `average` is the mean of the others
         are_means &= np.isnan(stated) | (errors <= rounding + 1e-9 * np.abs(stated))
         is_close = errors < np.where(rounding < _FINE_ROUNDING * sd, np.inf, 1e-9 * sd)

@@ -41,6 +41,8 @@ class Table:
     """Those of R or pandas, which have no title and so are no column."""
     has_bare_na: bool = False
     """Whether its `NA` is never a label, since those stand in quotes."""
+    key_formats: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """In some rows of a file: how the whole file writes its keys. These rows alone may leave `02/03/2024` open."""
 
     def counts_rows(self, name: str) -> bool:
         """Whether the column has the title of row numbers, and holds just those."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,8 @@ SHEET_ROW = "(sheet row)"
 VISIT = "visit"
 _BRACES = re.compile(r"\{\s*([^{}]*?)\s*\}")
 _DIGITS = re.compile(r"digits\(\s*`?(.*?)`?\s*\)")
+_YEAR = re.compile(r"X?(\d\d?[/.-]\d\d?[/.-])?(19|20)\d\d([\d/.: -]*\d)?")
+"""Such as `X2019`, `2019.0`, `2019/20` and dates."""
 
 type Wide = dict[str, list[Source]]
 
@@ -69,6 +71,7 @@ def lengthened(tables: list[Table], wide: Wide) -> list[Table]:
     sheet = max(sheets, key=lambda table: any(map(str.isdecimal, _columns(first, table))))
     entries = {name: _entry(sources, sheet) for name, sources in wide.items()}
     _check_steps(entries, wide)
+    _check_lists_in_order(entries, wide)
     for name, entry in entries.items():
         if len(wide[name]) == 1:
             _check_none_left_out(entry, sheet)
@@ -177,6 +180,16 @@ def _check_steps(entries: dict[str, _Entry], wide: Wide) -> None:
             raise InputError(what, fix, entry.source.locate())
 
 
+def _check_lists_in_order(entries: dict[str, _Entry], wide: Wide) -> None:
+    """A pattern takes its columns by their numbers, and a list as it stands."""
+    by_visit = {name: entry for name, entry in entries.items() if entry.indexes == (VISIT,)}
+    numbered = {name: visit_numbers(own.headers) for name, own in by_visit.items() if all(map(_numbers, own.headers))}
+    for pattern, listed in product(numbered, numbered):
+        if len(wide[pattern]) == 1 and sorted(numbered[listed]) == numbered[pattern] != numbered[listed]:
+            what = f"{listing(entries[listed].headers)} would be paired with {listing(entries[pattern].headers)}."
+            raise InputError(what, "List them in that order, or list both.", entries[listed].source.locate())
+
+
 def _entry(sources: list[Source], sheet: Table) -> _Entry:
     headers: list[str] = []
     for source in sources:
@@ -211,7 +224,7 @@ def _columns(source: Source, table: Table) -> list[str]:
         if not _BRACES.fullmatch(source.text):
             return found
         if any(map(str.isdecimal, found)):  # `{year}` finds `2019`, but not `area`
-            return [name for name in found if name[0].isdecimal()]
+            return [name for name in found if re.match(r"\d|\W+\d+\W*$", name)]
         return [name for name in found if fold(name) != "site" and not table.counts_rows(name)]
     # Here `*` stands for the visit's number, so that `y*` does not pick `year`.
     return sorted(matching(sheet_column(source), table.cells.columns, wildcard=r"[._ ]?\d+"), key=_numbers)
@@ -243,6 +256,10 @@ def _steps(source: Source, headers: list[str]) -> tuple[tuple[str, ...], list[tu
         if words and len(words) < len(own):
             what = f"the column `{words[0]}` fits this pattern, but unlike the others it has no number for `{index}`."
             raise InputError(what, "Rename it.", source.locate())
+        undated = [header for header, label in zip(headers, own) if not _YEAR.fullmatch(label)]
+        if words and undated and len(own) - len(undated) > 1:
+            what = f"the column `{undated[0]}` fits this pattern, but unlike the others it names no year or date."
+            raise InputError(what, "Move it to a file of sites, or head the others with bare years.", source.locate())
         labels[index] = own if words else tuple(label.lstrip("0") or "0" for label in own)
     indexes = tuple(sorted(labels))
     steps = list(zip(*(labels[index] for index in indexes)))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bayesmodels.data.dataset import Dataset
 from bayesmodels.data.tables import matching
 from bayesmodels.errors import InputError, suggest
 from bayesmodels.frontend.scope import Scope, origin_of
@@ -94,8 +95,18 @@ def check_references(model: Model) -> None:
                 continue
             codes = np.concatenate([model.plate_of(name).values(Use(column, As.LEVEL)) for name in outcomes])
             fitted = np.array(model.columns.labels(column))[np.unique(codes[codes >= 0]).astype(int)]
-            if entries.issuperset(f"{column}={label}" for label in fitted):
-                reference = dataset[column].labels.names[0]
+            reference = _reference_of_all(dataset, column)
+            if (
+                entries.issuperset(f"{column}={label}" for label in fitted)
+                or reference not in dataset[column].labels.names
+            ):
                 what = f"`{reference}` is the reference level of `{column}`, but has no fitted row."
                 fix = f"Remove its rows, or list the `levels` of {column} under `columns` with another one first."
                 raise node.error(what, fix)
+
+
+def _reference_of_all(dataset: Dataset, column: str) -> str:
+    """Under `by`, a coefficient must mean the same in all levels, unless no other level has these labels."""
+    own, whole = dataset[column].labels, dataset.in_all_levels(column).labels
+    rows_in_all = np.isin(whole.codes, np.flatnonzero(np.isin(whole.names, own.names))).sum()
+    return (whole if rows_in_all > np.sum(own.codes >= 0) else own).names[0]

@@ -131,7 +131,7 @@ def _changes(coarse: Model, name: str, draws: Draws | None, rng: np.random.Gener
 
     if not (structure := coarse.plates.layouts[name].structure).is_exact:
         sizes = policy.NEIGHBOURS[policy.NEIGHBOURS.index(structure.neighbours) :]
-        yield from changes_along((resized(coarse, {name: size}) for size in sizes), draws, rng)
+        yield from changes_along((resized(coarse, {name: size}) for size in sizes), name, draws, rng)
 
 
 @frozen()

@@ -20,9 +20,6 @@ from bayesmodels.records import frozen
 if TYPE_CHECKING:
     from bayesmodels.model.evaluate import Evaluator
 
-FEW_NEW_POINTS, NEIGHBOURS_OF_FEW, NEIGHBOURS_OF_MANY = 1000, 48, 16
-"""A GP's new point is drawn given this many around it. The cost grows with their cube."""
-
 
 class NotFitted(InputError):
     """A function is read where it has to be drawn, which Symbols cannot be."""
@@ -152,7 +149,7 @@ def _drawn(evaluate: "Evaluator", node: Smooth, law: GP, group: int, points: np.
     earlier, drawn = evaluate.surfaces.get(surface, (None, fitted[:, :0]))
     if (key := (node, own[0], earlier)) not in evaluate.plate.computed:
         known = earlier.points if earlier else law.structure.points[members]
-        evaluate.plate.computed[key] = Extension.to(points[own], known, _neighbours(evaluate))
+        evaluate.plate.computed[key] = Extension.to(points[own], known, _members_in_all(evaluate))
     extension: Extension = evaluate.plate.computed[key]
 
     def values_at(places: np.ndarray) -> np.ndarray:
@@ -169,8 +166,7 @@ def _drawn(evaluate: "Evaluator", node: Smooth, law: GP, group: int, points: np.
     return values_at(extension.wanted)
 
 
-def _neighbours(evaluate: "Evaluator") -> int:
+def _members_in_all(evaluate: "Evaluator") -> int:
     """A table that is taken a few rows at a time counts as a whole."""
     key = evaluate.plate.key
-    size = evaluate.plates[key].size if key.kind is Of.TABLE else evaluate.plate.size
-    return NEIGHBOURS_OF_FEW if size <= FEW_NEW_POINTS else NEIGHBOURS_OF_MANY
+    return evaluate.plates[key].size if key.kind is Of.TABLE else evaluate.plate.size

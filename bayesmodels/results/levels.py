@@ -66,7 +66,8 @@ class Levels:
         ]
         return pd.DataFrame(rows, columns=[by, *columns])
 
-    def __getitem__(self, label: str) -> Fit:
+    def __getitem__(self, level: str | int) -> Fit:
+        label = str(level)
         if self.folder:
             return open_fit(self.folder / _folders(self.analysis)[label], self.analysis.for_level(label))
         return Fit(self.analysis.for_level(label), **self.parts[label])

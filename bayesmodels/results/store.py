@@ -101,13 +101,14 @@ def plain_files(record: dict[str, Any], summary: pd.DataFrame) -> Contents:
 
 
 def _about(table: Table) -> dict[str, Any]:
-    name = Path(table.name).name
-    return {"name": name, "separator": table.separator, "columns": list(table.cells), "stacked": table.stacked}
+    about = {"name": Path(table.name).name, "separator": table.separator, "columns": list(table.cells)}
+    return about | {"stacked": table.stacked, "key_formats": table.key_formats}
 
 
 def _table(about: dict[str, Any], parquet: np.ndarray) -> Table:
     cells = pd.read_parquet(io.BytesIO(parquet.tobytes())).set_axis(about["columns"], axis=1)
-    return Table(about["name"], cells, about["separator"], stacked=about.get("stacked", {}))
+    formats = {name: tuple(own) for name, own in about.get("key_formats", {}).items()}
+    return Table(about["name"], cells, about["separator"], stacked=about.get("stacked", {}), key_formats=formats)
 
 
 def _parquet(table: Table) -> bytes:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from unfitted import answers
 
@@ -143,3 +144,44 @@ def test_what_cannot_be_joined_is_refused(load, files, keys, message):
     with pytest.raises(bm.InputError) as caught:
         load(*files, **keys)
     assert message in str(caught.value)
+
+
+DAYS = {"model": "y ~ Normal(b * temp, 1)", "priors": {"b": "Normal(0, 1)"}}
+PLOTS = "plot,day,y\nA,02/03/2024,1\nB,13/03/2024,2\n"
+
+
+@pytest.mark.parametrize(
+    "days", [("2024-02-03", "2024-03-02", "2024-03-13"), ("02/03/2024", "03/02/2024", "03/13/2024")]
+)
+def test_a_level_reads_its_dates_as_the_whole_file_does_also_when_saved(days, load, tmp_path):
+    weather = "day,temp\n{},5\n{},7\n{},9\n".format(*days)
+    level = load(PLOTS, weather, **DAYS, by="plot").for_level("A")
+    bm.fit(level).save(tmp_path / "fit")
+    for analysis in (level, bm.open_fit(tmp_path / "fit").analysis):
+        assert value(analysis, "b * mean(temp)") == 7
+
+
+@pytest.mark.parametrize(
+    ("visit", "logged", "message"),
+    [
+        ("02/03/2024", ("02/03/2024", "03/13/2024"), "day-first or month-first"),
+        ("2024-06-01 06:00", ("2024-06-01 02:00:00-04:00", "2024-06-01 06:00:00-04:00"), "without an offset"),
+    ],
+)
+def test_a_date_that_could_find_the_wrong_partner(visit, logged, message, load):
+    with pytest.raises(bm.InputError, match=message):
+        load(f"day,y\n{visit},1\n{visit},2\n", "day,temp\n{},5\n{},7\n".format(*logged), **DAYS)
+
+
+def test_new_dates_of_which_none_can_be_read(load):
+    fit = bm.fit(load(PLOTS, model="y ~ Normal(b * (day - 2024-03-01), 1)", priors=DAYS["priors"]))
+    with pytest.raises(bm.InputError, match="where dates are needed"):
+        fit.predict(pd.DataFrame({"day": ["13-May"]}))
+
+
+def test_a_level_keeps_the_reference_of_the_others(load):
+    text = "kind,hab,nest,y\na,arable,p,1\na,wood,q,2\nb,grass,r,1\nb,wood,s,2\n"
+    with pytest.raises(bm.InputError, match="`arable` is the reference level"):
+        load(text, **DAYS | {"model": "y ~ Normal(dot(b, hab), 1)"}, by="kind").for_level("b")
+    nested = load(text, **DAYS | {"model": "y ~ Normal(dot(b, nest), 1)"}, by="kind").for_level("b")
+    assert nested.model.plate_of("b").labels == ["nest=s"]

@@ -110,3 +110,19 @@ def test_only_sites_that_number_the_rows_are_said_to():
 
     assert "numbers the rows from 1, whatever their names (x, y)" in note("seen_*")
     assert note("seen_{site}") == ""
+
+
+def test_a_list_is_not_paired_with_a_pattern_in_another_order():
+    sheet = {"seen2": [1], "seen1": [0], "rain2": [20], "rain1": [10]}
+    with pytest.raises(bm.InputError, match="rain2, rain1 would be paired with seen1, seen2"):
+        read(sheet, {"seen": "seen*", "rain": ["rain2", "rain1"]})
+    assert rows(read(sheet, {"seen": "seen*", "rain": ["rain1", "rain2"]}), "seen", "rain").tolist() == [
+        [0, 10],
+        [1, 20],
+    ]
+
+
+@pytest.mark.parametrize("years", ["X2019 X2020", "2019.0 2020.0", "2019/20 2020/21", "2019 (2020)"])
+def test_a_bare_pattern_neither_stacks_an_area_nor_drops_a_year(years):
+    with pytest.raises(bm.InputError, match="fits this pattern, but unlike the others"):
+        read({"area": [300]} | {year: [1] for year in years.split()}, {"seen": "{year}"})

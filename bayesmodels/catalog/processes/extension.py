@@ -11,8 +11,9 @@ from bayesmodels.catalog.processes.neighbours import Conditionals, max_min_order
 from bayesmodels.kernels import BLEND
 from bayesmodels.records import frozen
 
-EARLY_SHARE, EARLY_NEIGHBOURS = 1 / 20, 48
-"""Of further points, this share have at least so many."""
+TIERS = ((300, 0, 96), (1000, 1 / 20, 48), (0, 1, 16))
+"""Up to so many further points, or this share of them if that is more, have so many neighbours. The first have the
+widest gaps, and all the rest lean on them. The cost grows with the cube of the neighbours."""
 RUNG, SMOOTHEST_RUNG = 1 / 5, 1 / 16
 """Regressions on the neighbours are worked out at lengths whose logs are this far apart, and each draw's are the cubic
 through the four around its own. The second number is for the squared exponential, whose regressions change faster."""
@@ -36,7 +37,8 @@ class Extension:
     _tables: dict[tuple[float, str], np.ndarray] = field(default_factory=dict, repr=False)
 
     @staticmethod
-    def to(asked: np.ndarray, known: np.ndarray, neighbours: int) -> "Extension":
+    def to(asked: np.ndarray, known: np.ndarray, in_all: int) -> "Extension":
+        """`asked` may be one block of `in_all` points."""
         distinct, repeats = np.unique(asked, axis=0, return_inverse=True)
         gaps, wanted = tree_of(known).query(distinct)
         if not len(further := np.flatnonzero(gaps > 0)):
@@ -44,12 +46,11 @@ class Extension:
         further = further[max_min_order(distinct[further], gaps[further])]
         wanted[further] = len(known) + np.arange(len(further))
         points = np.vstack([known, distinct[further]])
-        # The first have the widest gaps, and all the rest lean on them.
-        early = len(known) + math.ceil(EARLY_SHARE * len(further))
-        tiers = [(len(known), early, max(neighbours, EARLY_NEIGHBOURS)), (early, len(points), neighbours)]
+        shares = [min(1, max(least / in_all, share)) for least, share, _ in TIERS]
+        ends = [len(known) + math.ceil(share * len(further)) for share in shares]
         tables = [
             surrounding_earlier(points[:stop], max(1, min(count, stop - 1)), len(known), start)
-            for start, stop, count in tiers
+            for start, stop, (*_, count) in zip([len(known), *ends], ends, TIERS)
             if start < stop
         ]
         used = np.unique(np.concatenate([table[table >= 0] for table in tables]))

@@ -15,7 +15,7 @@ from bayesmodels.catalog.numerics import LOG_2PI
 from bayesmodels.catalog.processes.neighbours import Conditionals, max_min_order, nearest_earlier, tree_of
 from bayesmodels.records import frozen
 
-ALWAYS_EXACT, EXACT_PER_NEIGHBOUR = 100, 6
+ALWAYS_EXACT, EXACT_PER_NEIGHBOUR = 100, 10
 """Up to this many locations in a group, or this many for each neighbour, one Cholesky factor costs no more."""
 TIERS = ((1 / 16, 4), (1 / 4, 2), (1, 1))
 """Up to each share of the order, points have a multiple of the neighbours. The first points carry the broad shape,

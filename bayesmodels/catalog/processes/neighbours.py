@@ -16,8 +16,9 @@ LANES = 8
 ORDERING_WORK = 2e8
 """The distances that are computed for an order: under a second. The points that are left then follow at random."""
 ROWS_AT_ONCE = 512
-CELLS_IN_GAP = (8, 2)
-"""A new point's neighbours are also sought among one known point to a cell, with this many cells across its gap."""
+CELLS_IN_GAP = (2, 1 / 2)
+"""A new point's neighbours are also sought among one known point to a cell, with this many cells across its gap.
+Wide cells reach past the nearest transect, or past one site's other years."""
 
 
 def tree_of(points: np.ndarray) -> Any:

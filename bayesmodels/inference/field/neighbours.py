@@ -6,9 +6,13 @@ the field's mean is a closed form for any hyperparameters. Importance weights wo
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import Self
 
 import numpy as np
 
+from bayesmodels.arrays import take
+from bayesmodels.catalog.processes.extension import Extension
+from bayesmodels.catalog.processes.gp import GP
 from bayesmodels.elimination.plan import make_plan
 from bayesmodels.inference.field import field_of
 from bayesmodels.inference.field.approximation import STARTS, approximate, approximate_at, prior_draws
@@ -18,11 +22,16 @@ from bayesmodels.inference.field.refusal import NoGaussian
 from bayesmodels.inference.prior_points import margins
 from bayesmodels.model.evaluate import Values
 from bayesmodels.model.model import Model
+from bayesmodels.model.processes import values_of
 from bayesmodels.records import frozen
 from bayesmodels.system.progress import announce
 
 DRAWS, DRAWS_FOR_SDS = 200, 30
 QUANTILES = 4
+PROBES = 100
+"""Points all over the box that holds the locations. Between transects, errors are many times those along them."""
+SURFACE_ALLOWANCE = 1.5
+"""A map's points may shift this much further than the rest. At 0.15 sds, a 95% interval still covers 94.7%."""
 
 
 @frozen()
@@ -32,8 +41,10 @@ class Change:
     """In posterior sds: of any hyperparameter's mean at most, and of the field's means typically."""
 
 
-def changes_along(models: Iterable[Model], draws: Values | None, rng: np.random.Generator) -> Iterator[Change]:
-    """From each model to the next, for as long as both are fields.
+def changes_along(
+    models: Iterable[Model], name: str, draws: Values | None, rng: np.random.Generator
+) -> Iterator[Change]:
+    """From each model to the next, in which the GP `name` is finer, for as long as both are fields.
 
     They are worked out at some of the `draws` or, before there are any, over a Normal approximation.
     """
@@ -44,16 +55,52 @@ def changes_along(models: Iterable[Model], draws: Values | None, rng: np.random.
     with suppress(NoGaussian):
         fitted, places = _at_draws(first, draws, rng) if draws else _before_any_draws(first, rng)
         logs, means = _integrated_at(fitted, places)
-        sds = np.std([fitted.move(z) for z in rng.standard_normal((DRAWS_FOR_SDS, first.layout.size))], axis=0)
+        spread = np.array([fitted.move(z) for z in rng.standard_normal((DRAWS_FOR_SDS, first.layout.size))])
+        surface = _Surface.of(first, name, means.mean(axis=0), rng)
         for field in fields:
             if not field:
                 return
             field = field if fitted.field is first else field.about(fitted.field.terms.origin)
             new_logs, new_means = _integrated_at(Conditional(field, fitted.quadratic), places)
-            shifts = (new_means - means).mean(axis=0)[field.coordinates] / sds[field.coordinates]
-            shift = max(np.std(new_logs - logs), np.sqrt(np.mean(shifts**2)))
+            moved = spread + (new_means - means).mean(axis=0)
+            of_field = _typical_shift(spread[:, field.coordinates], moved[:, field.coordinates])
+            of_surface = max(map(_typical_shift, surface(spread), surface(moved)))
+            shift = max(np.std(new_logs - logs), of_field, of_surface / SURFACE_ALLOWANCE)
             yield Change(float(np.mean(new_logs - logs)), float(shift))
             logs, means = new_logs, new_means
+
+
+@frozen(eq=False)
+class _Surface:
+    """The GP of the group that has the most locations."""
+
+    law: GP
+    coordinates: np.ndarray
+    extension: Extension
+    seed: int
+
+    @classmethod
+    def of(cls, field: Field, name: str, point: np.ndarray, rng: np.random.Generator) -> Self:
+        plan = field.rest.plan
+        law = plan.model.prior(values_of(name), plan.constrain(point[None, :-1]))
+        assert isinstance(law, GP)
+        members = law.structure.members_of(int(np.bincount(law.structure.groups).argmax()))
+        known = law.structure.points[members]
+        probes = rng.uniform(known.min(axis=0), known.max(axis=0), (PROBES, known.shape[1]))
+        coordinates = np.r_[plan.slices[values_of(name)]][members]
+        law = law.map(lambda array: take(array, members[:1]))
+        return cls(law, coordinates, Extension.to(probes, known, PROBES), int(rng.integers(2**32)))
+
+    def __call__(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """At its locations and at the probes, less its mean: an intercept leaves that unsure, but not their sum."""
+        fitted = points[:, self.coordinates]
+        probed = self.extension.draw(self.law, fitted[:, self.extension.read], np.random.default_rng(self.seed))
+        level = fitted.mean(axis=1, keepdims=True)
+        return fitted - level, probed - level
+
+
+def _typical_shift(draws: np.ndarray, moved: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(np.square((moved - draws).mean(axis=0)) / draws.var(axis=0))))
 
 
 def _before_any_draws(field: Field, rng: np.random.Generator) -> tuple[Conditional, np.ndarray]:
