@@ -165,7 +165,7 @@ def _fit(plan: Plan, settings: Inference, rng: np.random.Generator) -> Posterior
         plan = _for_next_fit(finer, points, left_out, rng)
     posterior.problems += lost_to_rounding(target, points)
     posterior.problems += target.problems
-    posterior.diagnostics["modes"] = len(target.modes)
+    posterior.diagnostics["modes"] = len(target.separate_modes)
     posterior.notes += filter(None, [describe_shelves(target), describe_peaks(target.peaks)])
     posterior.withhold_means(unseen_means(target, points, posterior.marginals))
     return _completed(posterior, plan, recovery)

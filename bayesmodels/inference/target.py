@@ -18,6 +18,9 @@ from bayesmodels.system.progress import announce
 
 CANDIDATES = 100
 
+ACROSS_THE_CUT = 3 / 4
+"""In turns. Two directions that differ by more are close."""
+
 
 @frozen(eq=False)
 class Patch:
@@ -65,10 +68,21 @@ class Target:
         return bool(self.plan.centrings) and not any(parts_of(self.plan.model.priors[u.name]) for u in self.plan.free)
 
     @property
+    def separate_modes(self) -> list[Mode]:
+        """A prior such as Uniform(0, 2 * pi) cuts a peak at north in two."""
+        values = self.plan.constrain(np.array([mode.point for mode in self.modes]))
+        is_rest = np.zeros(len(self.modes), bool)
+        for name, quantity in self.plan.model.reported.items():
+            if quantity.period and name in values:
+                gaps = np.abs(values[name][:, None] - values[name]).max(axis=-1)
+                is_rest |= np.tril(gaps > ACROSS_THE_CUT * quantity.period).any(axis=1)
+        return [mode for mode, is_cut_off in zip(self.modes, is_rest) if not is_cut_off]
+
+    @property
     def peaks(self) -> int:
         """The modes that a reader should know of."""
         least = self.mode.log_mass - policy.NOTABLE_LOG_MASS
-        modes = [self.mode] if self.may_be_funnel else self.modes
+        modes = [self.mode] if self.may_be_funnel else self.separate_modes
         return sum(peak.log_mass > least for peak in modes + [p.normal for p in self.patches if p.is_peak])
 
 

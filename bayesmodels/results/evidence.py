@@ -2,17 +2,22 @@
 
 import math
 from dataclasses import replace
+from itertools import product
 
+from bayesmodels.catalog.composite import Rescaled
 from bayesmodels.config.schema import Inference
 from bayesmodels.errors import ImpossibleData, InputError, Problems, listing
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.inference.choose import infer
 from bayesmodels.inference.posterior import Posterior
 from bayesmodels.language.syntax import Statement
+from bayesmodels.model.expr import Apply, Expr, Law, Named, laws_in
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import rows_of
 from bayesmodels.results.measures import check_same_measure
 from bayesmodels.system.parallel import parallel_map
+
+SAME_ROLES = {"loc": "mean", "scale": "sd"}
 
 
 def hypothesis_models(analysis: Analysis, variant: list[Statement] | None = None) -> dict[str, Model]:
@@ -31,6 +36,8 @@ def hypothesis_models(analysis: Analysis, variant: list[Statement] | None = None
                 shown = listing(f"`{name}`" for name in tested)
                 what = f"`{label}` has no Bayes factor, because the prior of {shown} is improper."
                 raise InputError(what, "Give it a proper prior that says how large an effect you would expect.")
+            if restated := {override.name for override in overrides} & model.outcomes.keys():
+                _check_same_roles(label, model, other, restated)
             if _rows(other) != _rows(model):
                 raise InputError(
                     f"`{label}` is fitted to other rows than the model, so the two cannot be compared.",
@@ -47,6 +54,35 @@ def _improper(model: Model) -> dict[str, tuple[list[str], list[str]]]:
         model.unknowns[name].part_of or name: (texts, list(model.element_names(name)))
         for name, texts in model.improper.items()
     }
+
+
+def _check_same_roles(label: str, model: Model, other: Model, outcomes: set[str]) -> None:
+    """Flat for a mean is not flat for the mean of logs: the Bayes factor would change with the data's unit."""
+    for name, outcome in product(model.improper, sorted(outcomes)):
+        if _roles(name, model.outcomes[outcome].law) != _roles(name, other.outcomes[outcome].law):
+            what = f"`{label}` has no Bayes factor, because `{name}` has an improper prior and another meaning there."
+            raise InputError(what, "Give it a proper prior, and the hypothesis one that suits its own scale.")
+
+
+def _roles(name: str, law: Law) -> set[tuple[str, ...]]:
+    """Wherever it enters: the outcome's scale, the argument, and the term of that."""
+    laws = laws_in(law, inline_only=True)
+    scales = [own.fixed["scale"] for own in laws if own.family is Rescaled]
+    return {
+        (*scales, SAME_ROLES.get(role, role), term.text)
+        for own in laws
+        for role, argument in own.arguments.items()
+        for term in _terms(argument)
+        if name in term.unknowns and not isinstance(term, Law)
+    }
+
+
+def _terms(total: Expr) -> list[Expr]:
+    if isinstance(total, Apply) and total.function in ("+", "-"):
+        return [term for arg in total.args for term in _terms(arg)]
+    if isinstance(total, Named) and total.name:
+        return _terms(total.body)
+    return [total]
 
 
 def _rows(model: Model) -> dict[str, bytes]:

@@ -1,5 +1,7 @@
 """The knots and neighbours that a fit picks, against the exact process. Fixed scales give a closed form."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,7 @@ from bayesmodels.backend.compiled import Density
 from bayesmodels.elimination.plan import make_plan
 from bayesmodels.inference.posterior import Posterior
 from bayesmodels.inference.resolution import fit_resolved, resized
+from bayesmodels.model.function_points import function_at
 from bayesmodels.results.draws import evaluate
 from tests import covariances
 
@@ -148,6 +151,21 @@ def test_a_gp_gets_the_neighbours_that_it_needs(kernel, is_enough):
     model, posterior = resolved(f"GP({'a' if is_enough else 'a, b'}, sd=1, length=2, kernel={kernel})", data, 0.1)
     assert (posterior.diagnostics.get("resolution") == {"f": "10 neighbours"}) == is_enough
     assert_exact(model, posterior, covariance, data["y"], 0.1)
+
+
+@pytest.mark.parametrize("wander", [0, 0.01])
+def test_a_gp_is_right_between_its_transects(wander):
+    rng = np.random.default_rng(0)
+    points = np.array(list(product([1, 3, 5, 7, 9], np.linspace(0, 10, 60)))) + rng.normal(0, wander, (300, 2))
+    grid = np.array(list(product([2, 4, 6, 8], np.linspace(0, 10, 10))))
+    covariance = covariances.gp(np.vstack([points, grid]), 1, 3)
+    data = dict(zip("ab", points.T)) | {"y": simulated(covariance[:300, :300], 0.2)}
+    model, posterior = resolved("GP(a, b, sd=1, length=3)", data, 0.2)
+    gain = np.linalg.solve(covariance[:300, :300] + 0.04 * np.eye(300), covariance[:300]).T
+    mean, sd = (gain @ data["y"])[300:], np.sqrt(np.diag(covariance - gain @ covariance[:300]))[300:]
+    draws = function_at(model, posterior.values, "f", grid)
+    assert np.sqrt(np.mean(np.square((draws.mean(axis=0) - mean) / sd))) < 0.15
+    assert draws.std(axis=0) == pytest.approx(sd, rel=0.1)
 
 
 @pytest.mark.slow

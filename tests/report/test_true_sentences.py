@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from models import load
+from models import groups, load
 from scipy import stats
 
 import bayesmodels as bm
@@ -486,3 +486,18 @@ def test_no_number_with_a_flat_prior_is_in_only_one_side_of_a_bayes_factor(overr
     model = "y ~ Normal(a[g] + dot(b, x, z), 1)\na[g] ~ Flat()\nb ~ Flat()"
     with pytest.raises(bm.InputError, match=r"the prior of `[ab]` is improper"):
         bm.fit(load(model, data, hypotheses={"other": override}))
+
+
+def test_an_sd_has_one_confidence_interval_however_its_effects_are_written():
+    forms = "y ~ Normal(a + s * e[g], 1)\ne[g] ~ Normal(0, 1)", "y ~ Normal(a + e[g], 1)\ne[g] ~ Normal(0, s)"
+    fits = (bm.fit(load(form + "\na ~ Normal(0, 5)\ns ~ HalfNormal(2)", groups(count=8, each=6))) for form in forms)
+    one, other = (bm.maximum_likelihood(fit).table.loc["s"].tolist() for fit in fits)
+    assert one == pytest.approx(other, rel=0.01)
+
+
+def test_a_direction_at_its_priors_cut_has_one_peak():
+    y = np.array([-0.5, -0.3, -0.1, 0.1, 0.2, 0.4, 0.3])
+    fit = bm.fit(load("y ~ VonMises(m, 4)\nm ~ Uniform(0, 2 * pi)", {"y": y % (2 * np.pi)}))
+    assert not fit.notes
+    estimate = bm.maximum_likelihood(fit).table.loc["m", "estimate"]
+    assert np.exp(1j * (estimate - np.angle(np.exp(1j * y).sum()))) == pytest.approx(1, abs=1e-4)

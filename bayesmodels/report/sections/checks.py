@@ -12,6 +12,7 @@ from bayesmodels.report.sections import goodness
 from bayesmodels.report.wording import outcome_name
 from bayesmodels.results.rounding import brief
 from bayesmodels.results.simulation.predictive import SURPRISE, Check
+from bayesmodels.results.simulation.stopping import stopped_outcomes
 from bayesmodels.results.units import is_date
 
 LEAD = (
@@ -19,6 +20,11 @@ LEAD = (
     "Data simulated from the posterior should look like them."
 )
 NOT_WITH_ADDED_ROWS = "With `augment`, the checks include the added levels, and there is no prior predictive."
+
+NOT_WHEN_STOPPED = (
+    "`{}` is not checked: what was detected seems to have decided how often a site was visited, as in a removal "
+    "design. That does not harm the fit, but simulated surveys would have had other visits."
+)
 
 
 class Look(NamedTuple):
@@ -61,6 +67,7 @@ def blocks(findings: Findings) -> list[Block]:
     found: list[Block] = [Paragraph(NOT_WITH_ADDED_ROWS if model.has_added_rows else LEAD)]
     if model.improper:
         found.append(Paragraph("Nothing can be simulated from an improper prior, so only the posterior is checked."))
+    found += [Paragraph(NOT_WHEN_STOPPED.format(name)) for name in stopped_outcomes(model)]
     outcomes = dict.fromkeys([*findings.goodness.table["outcome"], *findings.checks])
     for outcome in outcomes:
         if len(outcomes) > 1:

@@ -25,7 +25,7 @@ from bayesmodels.results.pointwise import plan_log_likelihood
 MOST_PARAMETERS = 40
 MOST_WORK = 150_000_000
 """The cells that one Newton step may pass over."""
-LOG_TOLERANCE = 1e-4
+LOG_TOLERANCE, MIRRORED = 1e-4, 1e-6
 HIGHER = 0.01
 """By more than this in log likelihood, another peak is no copy of the nearest one."""
 SEVERAL_PEAKS = "None is given, since there are several separate peaks."
@@ -93,7 +93,7 @@ def _of_plan(fit: Fit, plan: Plan) -> MaximumLikelihood:
         return MaximumLikelihood(note=SEVERAL_PEAKS)
     if plan.size > MOST_PARAMETERS or plan.work * max(plan.size**2, 30) > MOST_WORK:
         return MaximumLikelihood(note="It is not computed for a model of this size.")
-    draws = np.hstack([fit.result.values[name] for name in plan.slices])
+    draws = np.hstack([_uncut(fit, name) for name in plan.slices])
     plan = _accurate(plan, np.median(draws, axis=0))
     scale = _scale(plan, thinned(fit.result.values, 1))
     free = scale.free(draws)
@@ -101,6 +101,15 @@ def _of_plan(fit: Fit, plan: Plan) -> MaximumLikelihood:
     z = special.ndtri(0.5 + fit.analysis.config.interval.mass / 2)
     found = (_of_one if plan.size == 1 else _of_several)(plan, scale, free, z)
     return replace(found, table=found.table.drop(_hidden(plan), errors="ignore"), given=_under_fixed_priors(plan))
+
+
+def _uncut(fit: Fit, name: str) -> np.ndarray:
+    """Its draws; those of a direction within half a turn of its summary, since its prior may cut them in two."""
+    draws = fit.result.values[name]
+    if name not in fit.model.reported or not (turn := fit.model.reported[name].period):
+        return draws
+    middle = fit.summary.loc[fit.model.element_names(name), "median"].to_numpy()
+    return draws - turn * np.round((draws - middle) / turn)
 
 
 def _hidden(plan: Plan) -> list[str]:
@@ -139,7 +148,10 @@ def _scale(plan: Plan, draw: Draws) -> Unbounding:
     bounds = {name: plan.model.priors[name].bounds() for name in plan.slices}
     owners = [name for name, place in plan.slices.items() for _ in range(place.stop - place.start)]
     lower, upper = np.array([[np.min(b) if is_known(b) else np.nan for b in bounds[name]] for name in owners]).T
-    positive = (lower >= 0) & ((below == -np.inf) | (below == here))
+    # The `s` of `s * e[site]` is mirrored only once `e` is integrated out.
+    unmirrored, *mirrored = _log_likelihood(plan, np.vstack([point, np.where(is_own, -point, point)]))
+    is_mirrored = (below == here) | np.isclose(mirrored, unmirrored, rtol=0, atol=MIRRORED)
+    positive = (lower >= 0) & ((below == -np.inf) | is_mirrored)
     return Unbounding(positive, positive & (upper <= 1) & (above == -np.inf))
 
 

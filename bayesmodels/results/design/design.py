@@ -21,6 +21,7 @@ from bayesmodels.results.design.verdict import sizes_text, typical, verdict
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.folder import Named, data_paths
 from bayesmodels.results.simulation.refits import MOST_FAILED, Source, fit_replicates
+from bayesmodels.results.simulation.stopping import stopped_outcomes
 from bayesmodels.system.files import csv_text, json_text
 
 MAX_DESIGNS = 100
@@ -100,6 +101,13 @@ def design(
     replicates: int,
 ) -> Design:
     analysis, config = survey.analysis, survey.analysis.config
+    if stopped := stopped_outcomes(analysis.model):
+        what = (
+            f"in these data `{stopped[0]}` decided how often a site was visited, and `design` plans only fixed visits."
+        )
+        raise InputError(
+            what, "Give data with a row for each planned visit, or none. The pilot can stay under --truth."
+        )
     truth = Truth.of(analysis.model, given, pilot, survey.renumbered)
     if pilot:
         pilot.require_model()

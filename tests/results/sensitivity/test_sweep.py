@@ -223,3 +223,14 @@ def test_conclusions_name_the_coefficient_that_moves_before_any_group():
     told = [sentence.split("”")[0][1:] for sentence in swept.conclusions if "moves, most under" in sentence]
     assert "b[x]" in told
     assert not any(label.startswith("u[") for label in told)
+
+
+@pytest.mark.parametrize("rival", [{"y": "LogNormal(m, s)"}, {"log(y)": "Normal(m, s)"}, {"y": "Normal(m * x, s)"}])
+def test_an_improper_prior_cancels_only_where_it_means_the_same(rival):
+    model, data = (
+        "y ~ Normal(m + b * x, s)\nm ~ Flat()\ns ~ HalfFlat()\nb ~ Normal(0, 1)",
+        {"y": [1, 2, 4], "x": [1, 2, 3]},
+    )
+    with pytest.raises(bm.InputError, match="another meaning"):
+        hypothesis_models(load(model, data, hypotheses={"rival": rival}))
+    assert hypothesis_models(load(model, data, hypotheses={"rival": {"y": "StudentT(4, m, s)"}}))

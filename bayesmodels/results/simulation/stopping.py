@@ -1,0 +1,46 @@
+"""Finds surveys in which what was seen decided the visits. They fit rightly, but the same rows are no repeat."""
+
+import numpy as np
+
+from bayesmodels.model.model import Model
+from bayesmodels.results.draws import evaluate
+
+NEARLY_ALL = 0.95
+CHANCE = 1e-3
+"""That visits which were planned in advance would line up so well with the detections."""
+
+
+def stopped_outcomes(model: Model) -> list[str]:
+    return [name for name in model.outcomes if _follows_detections(model, name)]
+
+
+def _follows_detections(model: Model, name: str) -> bool:
+    """A removal design stops at the first detection, and a conditional one goes on only after it."""
+    factor = model.likelihood(name)
+    refs = [ref for ref in factor.refs if ref.name in model.hidden_states and ref.at.plate.indices]
+    if not refs:
+        return False
+    finest = max(refs, key=lambda ref: model.plates[ref.at.plate].size).at
+    sites = np.unique(factor.positions(finest), return_inverse=True)[1]
+    visits, detections = np.bincount(sites, _trials(model, name)), np.bincount(sites, factor.observed)
+    is_seen, is_short, is_long = detections > 0, visits < visits.max(), visits > visits.min()
+    if not is_short.any():
+        return False
+    if np.mean(is_long == is_seen) >= NEARLY_ALL:
+        return _overlap_beyond_chance(is_long, is_seen)
+    may_stop = is_seen[is_short].mean() >= NEARLY_ALL or detections.max() == 1
+    return may_stop and _overlap_beyond_chance(is_short, is_seen)
+
+
+def _trials(model: Model, name: str) -> np.ndarray:
+    """In each row: those of a Binomial with its site occupied, and otherwise 1."""
+    ones, plate = {own: np.ones((1, model.plate_of(own).size)) for own in model.unknowns}, model.plate_of(name)
+    with np.errstate(all="ignore"):
+        most = evaluate(model, ones, model.outcomes[name].law.uncensored, plate, then=lambda law: law.bounds()[1])[0]
+    return np.where(np.isfinite(most), most, 1.0)
+
+
+def _overlap_beyond_chance(one: np.ndarray, other: np.ndarray) -> bool:
+    from scipy.stats import hypergeom  # slow to import, and seldom reached
+
+    return bool(hypergeom.sf(np.sum(one & other) - 1, len(one), one.sum(), other.sum()) < CHANCE)

@@ -1,0 +1,41 @@
+"""Simulated surveys in which the detections decided the visits."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from models import load
+
+import bayesmodels as bm
+from bayesmodels.results.simulation.stopping import stopped_outcomes
+
+PRIORS = "z[site] ~ Bernoulli(psi)\npsi, p ~ Beta(1, 1)\n"
+VISITS, TOTALS = PRIORS + "y ~ Bernoulli(z * p)", PRIORS + "y ~ Binomial(n, z * p)"
+
+
+def survey(design, seed=0):
+    rng = np.random.default_rng(seed)
+    seen = 1 * ((rng.random((60, 4)) < 0.4) & (rng.random((60, 1)) < 0.6))
+    is_made = {
+        "removal": seen.cumsum(axis=1) == seen,
+        "conditional": (np.arange(4) == 0) | (seen[:, :1] == 1),
+        "missed": rng.random(seen.shape) < 0.7,
+        "uneven": np.arange(4) < rng.choice([1, 4], (60, 1)),
+    }[design]
+    return pd.DataFrame({"site": np.nonzero(is_made)[0], "y": seen[is_made], "n": 1})
+
+
+@pytest.mark.parametrize("design", ["removal", "conditional", "missed", "uneven"])
+@pytest.mark.parametrize("seed", range(3))
+def test_they_are_told_from_visits_that_were_missed(design, seed):
+    rows, expected = survey(design, seed), ["y"] * (design in ("removal", "conditional"))
+    assert stopped_outcomes(load(VISITS, rows).model) == expected
+    assert stopped_outcomes(load(TOTALS, rows.groupby("site", as_index=False).sum()).model) == expected
+
+
+def test_they_are_neither_called_a_misfit_nor_planned_as_fixed(tmp_path):
+    fit = bm.fit(analysis := load(VISITS, survey("removal")))
+    assert bm.goodness_of_fit(fit).fits is None
+    bm.write_report(fit, tmp_path / "report.html")
+    assert "as in a removal design" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    with pytest.raises(bm.InputError, match="plans only fixed visits"):
+        bm.design(analysis, {"site": [50]})
