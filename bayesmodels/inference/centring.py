@@ -6,6 +6,7 @@ import numpy as np
 
 from bayesmodels.arrays import group_sum
 from bayesmodels.catalog.joint import JointNormal
+from bayesmodels.catalog.real import Laplace
 from bayesmodels.elimination.paths import Path
 from bayesmodels.elimination.plan import Plan
 from bayesmodels.elimination.transforms import Centring, NoisyRows
@@ -35,7 +36,8 @@ def centrings_at(plan: Plan, mode: Mode) -> dict[str, Centring]:
         others = [name for name in plan.model.outcomes if name not in noisy]
         # A chain's later steps, or correlated effects, move with this one, so the curvature at the mode is theirs too.
         has_followers = any(other.key == unknown.key and unknown.name in other.parents for other in plan.free)
-        if has_followers:
+        is_on_cusp = unknown.law.family is Laplace and bool(unknown.key.indices)  # whose bend would pass for data
+        if has_followers or is_on_cusp:
             precision, shift = _from_own_rows(plan, unknown, values, others)
         else:
             precision, shift = _from_curvature(plan, unknown, values, mode)

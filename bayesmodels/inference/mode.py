@@ -26,6 +26,8 @@ SUFFICIENT_RISE = 1e-4
 """Armijo's condition: the share of the promised rise that a step must give."""
 DIFFERENCE_STEP = 0.02
 """In sds: short enough for a curvature to be local, and long enough to rise above rounding."""
+STEP_OVER_KINK = 1.0
+"""A short step over a kink, such as a Laplace prior's, would give an sd that is fifty times too small."""
 RESCALINGS = 8
 """Each can change a scale a hundredfold or more."""
 
@@ -235,14 +237,17 @@ def _hessian_column(
     gradient: Gradient, point: np.ndarray, here: tuple[float, np.ndarray], scales: np.ndarray, part: slice
 ) -> np.ndarray:
     """The fall in slope per unit of `part`. Its `scales` are adjusted in place until they agree with that fall."""
-    for _ in range(RESCALINGS):
-        step = np.zeros(len(point))
-        step[part] = np.maximum(DIFFERENCE_STEP * scales[part], 1e-13 * np.abs(point[part]))
-        change = _slope_change(gradient, point, step, here)
-        implied = np.sqrt(step[part] / np.abs(change[part]))
-        ratios = np.minimum(np.fmax(implied / scales[part], 1e-4), 100)  # fmax, so that NaN counts as the least
-        scales[part] = np.minimum(np.maximum(scales[part] * ratios, 1e-100), 1e50)
-        if ((ratios > 0.25) & (ratios < 4)).all():
+    for length, tolerance in ((DIFFERENCE_STEP, 4), (STEP_OVER_KINK, 1.2)):
+        for _ in range(RESCALINGS):
+            step = np.zeros(len(point))
+            step[part] = np.maximum(length * scales[part], 1e-13 * np.abs(point[part]))
+            change, is_kink = _slope_change(gradient, point, step, here)
+            implied = np.sqrt(step[part] / np.abs(change[part]))
+            ratios = np.minimum(np.fmax(implied / scales[part], 1e-4), 100)  # fmax, so that NaN counts as the least
+            scales[part] = np.minimum(np.maximum(scales[part] * ratios, 1e-100), 1e50)
+            if ((ratios > 1 / tolerance) & (ratios < tolerance)).all():
+                break
+        if not is_kink:
             break
     return change / step[part.start]
 
@@ -261,15 +266,16 @@ def _covariance_root(columns: np.ndarray, scales: np.ndarray, shared: list[int])
 
 def _slope_change(
     gradient: Gradient, point: np.ndarray, step: np.ndarray, here: tuple[float, np.ndarray]
-) -> np.ndarray:
-    """How much the gradient falls over one step; from one side only, if the other is impossible."""
+) -> tuple[np.ndarray, bool]:
+    """How much the gradient falls over one step, and whether at a kink. From one side, if the other is impossible."""
     (value, slope), (below, back), (above, ahead) = here, gradient(point - step), gradient(point + step)
     if below == -np.inf:
-        return slope - ahead if above > -np.inf else np.full(len(point), np.inf)
+        return slope - ahead if above > -np.inf else np.full(len(point), np.inf), False
     if above == -np.inf:
-        return back - slope
+        return back - slope, False
     change, sag = (back - ahead) / 2, value - (below + above) / 2
     # A step can go clean over a spike. Then the slopes at its ends know nothing of it, but the heights do.
     if sag > 0.01 + 4 * abs(change @ step) + 1e-9 * abs(value):
-        return 2 * sag * step / (step @ step)
-    return change
+        return 2 * sag * step / (step @ step), False
+    # The top of a parabola stands half as high over its chord as the point of a V with the same slopes.
+    return change, bool(1e-9 * abs(value) < 0.75 * (change @ step) < sag < 1.01 * (change @ step))
