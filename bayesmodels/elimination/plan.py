@@ -14,6 +14,7 @@ from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.catalog.positive import LogFlat, LogNormal
 from bayesmodels.catalog.real import Flat, Normal
 from bayesmodels.elimination.discrete import discrete_steps
+from bayesmodels.elimination.ends import UNBOUNDED, Bounds, bounds_from_data
 from bayesmodels.elimination.far_peaks import past_far_peaks
 from bayesmodels.elimination.gaussian import Gaussian
 from bayesmodels.elimination.joint import JointTransform
@@ -55,6 +56,8 @@ class Plan:
     centrings: dict[str, Centring] = field(default_factory=dict)
     paths: dict[str, Path] = field(default_factory=dict)
     """The free unknowns that are chains."""
+    bounds: dict[str, Bounds] = field(default_factory=dict)
+    """Those that the data set."""
     jacobian: bool = True
     without_prior: frozenset[str] = frozenset()
     """Unknowns that are flat in their coordinates, since the method adds their Gaussian priors itself."""
@@ -124,7 +127,8 @@ class Plan:
 
     def transform_under(self, unknown: Unknown, law: Family) -> Transform:
         has_own_transform = unknown.starts or issubclass(unknown.law.family, JointNormal)
-        return Transform(law, None if has_own_transform else self.centrings.get(unknown.name), unknown.ordered)
+        centring = None if has_own_transform else self.centrings.get(unknown.name)
+        return Transform(law, centring, unknown.ordered, self.bounds.get(unknown.name, UNBOUNDED))
 
     def constrain(self, points: np.ndarray) -> dict[str, np.ndarray]:
         """The free unknowns, each as draws by members, from points in rows."""
@@ -207,7 +211,8 @@ def make_plan(model: Model, integrators: Integrators = (), plain: bool = False) 
     if not plain:
         steps = [step.with_factors(Factor.merged) for step in steps]
     free = [model.unknowns[name] for name in _free_names(model, eliminated, plain)]
-    plan = Plan(model, free, steps, outside, paths={u.name: Path(model, u.name) for u in free if u.starts})
+    paths = {u.name: Path(model, u.name) for u in free if u.starts}
+    plan = Plan(model, free, steps, outside, paths=paths, bounds={} if plain else bounds_from_data(model))
     plan = replace(plan, centrings={u.name: _non_centred(plan, u) for u in free if _can_be_centred(plan, u)})
     if any(step.is_discrete and not step.is_exact for step in steps):
         values = plan.constrain(np.full((1, plan.size), 0.1))

@@ -9,6 +9,7 @@ from bayesmodels.arrays import Array, combine, is_known, shape_of, take, where
 from bayesmodels.catalog import Family
 from bayesmodels.catalog.domains import is_infinite
 from bayesmodels.catalog.numerics import log1m_expit, log_expit
+from bayesmodels.elimination.ends import UNBOUNDED, Bounds
 from bayesmodels.records import frozen
 
 
@@ -50,6 +51,15 @@ class Transform:
     law: Family
     centring: Centring | None = None
     ordered: bool = False
+    within: Bounds = UNBOUNDED
+    """Outside these the likelihood is 0."""
+
+    def bounds(self) -> tuple[Array, Array]:
+        (lower, upper), (least, most) = self.law.bounds(), self.within
+        return (
+            lower if least == -np.inf else np.maximum(lower, least),
+            upper if most == np.inf else np.minimum(upper, most),
+        )
 
     def standardising(self) -> tuple[Array, Array]:
         prior = self.law.location_scale()
@@ -68,7 +78,7 @@ class Transform:
         elif self.centring:
             mean, sd = self.standardising()
             x, jacobian = mean + sd * free, np.log(sd)
-        lower, upper = self.law.bounds()
+        lower, upper = self.bounds()
         if is_infinite(upper):
             if is_infinite(lower):
                 return x, jacobian
@@ -79,7 +89,7 @@ class Transform:
         return lower + width * special.expit(x), jacobian + np.log(width) + log_expit(x) + log1m_expit(x)
 
     def unconstrain(self, value: Array) -> Array:
-        lower, upper = self.law.bounds()
+        lower, upper = self.bounds()
         x = value
         if not (is_infinite(lower) and is_infinite(upper)):
             above = 0.0 if is_infinite(lower) else np.log(value - lower)
@@ -94,4 +104,4 @@ class Transform:
 
     @property
     def is_bounded(self) -> bool:
-        return not all(map(is_infinite, self.law.bounds()))
+        return not all(map(is_infinite, self.bounds()))

@@ -10,6 +10,7 @@ from bayesmodels.arrays import broadcast
 from bayesmodels.catalog import Family
 from bayesmodels.catalog.composite import Mixture, Wrapper
 from bayesmodels.catalog.real import Cauchy, StudentT
+from bayesmodels.elimination.ends import UNBOUNDED
 from bayesmodels.elimination.plan import Plan
 from bayesmodels.elimination.transforms import Transform
 from bayesmodels.inference import policy
@@ -65,7 +66,8 @@ def margins(plan: Plan, point: np.ndarray, rng: np.random.Generator) -> list[Mar
         unconstrain = plan.transform(unknown, at_point).unconstrain
         draws = np.sort(broadcast(unconstrain(own), own.shape), axis=0)
         parts = [unconstrain(part.sample(rng, own.shape)) for part in parts_of(law) if part.proper]
-        values_at = partial(_on_scales, scales_of(plan, unknown.name), Transform(law), own.shape[1])
+        alone = Transform(law, within=plan.bounds.get(unknown.name, UNBOUNDED))
+        values_at = partial(_on_scales, scales_of(plan, unknown.name), alone, own.shape[1])
         quartiles = [np.quantile(part, [0.25, 0.5, 0.75], axis=0) for part in parts]
         found += [
             Margin(

@@ -163,3 +163,25 @@ def test_a_shelf_of_counts_too_large_to_sum_is_not_trusted():
     # As p nears 0 the counts become Poisson. By quadrature, that shelf holds over half the mass of these data.
     model = "N[site] ~ Poisson(exp(b))\ncount ~ Binomial(N[site], inv_logit(a))\na, b ~ Normal(0, 1000)"
     assert "further than it can be followed" in " ".join(bm.fit(load(model, survey(30))).problems)
+
+
+def test_the_ridge_along_the_cliff_of_an_unknown_truncation():
+    y = np.array([4.55, 7.91, 7.51, 8.7, 6.68, 5.65, 4.98, 6.98, 7.27, 7.09, 3.87, 4.47, 6.56, 6.0, 5.26])
+    gaps = np.geomspace(1e-4, 30 - y.max(), 80)
+    m, s, u = np.ix_(np.linspace(-5, 25, 300), np.linspace(0.4, 12, 120), y.max() + gaps)
+    logs = -len(y) * (np.log(s) + (y.var() + (y.mean() - m) ** 2) / (2 * s**2) + special.log_ndtr((u - m) / s))
+    weights = special.softmax(logs + stats.norm.logpdf(m, 5, 5) + stats.norm.logpdf(s, 0, 5) + np.log(gaps))
+    fit = bm.fit(load("y ~ Normal(m, s, upper=u)\nm ~ Normal(5, 5)\ns ~ HalfNormal(5)\nu ~ Uniform(0, 30)", {"y": y}))
+    assert fit.trustworthy
+    assert fit.ask("P(m > 8)").mean == pytest.approx(np.sum(weights * (m > 8)), abs=0.01)
+
+
+def test_the_cusp_of_a_laplace_prior_is_not_taken_for_its_width():
+    plan = make_plan(load("y ~ Normal(b, 100)\nb ~ Laplace(0, 2)", {"y": [1.0]}).model)
+    assert 1 < first_mode(plan, np.random.default_rng(0)).mode.sds[0] < 4
+
+
+def test_laplace_effects_with_weak_data_are_not_centred():
+    model = "y ~ Binomial(20, inv_logit(t))\nt[row] ~ Laplace(m, s)\nm ~ Normal(0, 10)\ns ~ HalfNormal(1)"
+    target = first_mode(make_plan(load(model, {"y": [4, 3, 4, 6, 6, 7, 6, 8]}).model), np.random.default_rng(0))
+    assert np.all(target.plan.centrings["t"].precision <= 20 / 4 + 1e-3)  # the most that 20 trials can say of a logit

@@ -6,6 +6,7 @@ with the unit and without it. What is left to reweight hardly rests on the unit.
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -59,7 +60,8 @@ def scores_without(
     if not (field := field_of(make_plan(model))):
         return scores
     rest = field.rest.plan
-    plans = [replace(make_plan(model.keeping(unit)), centrings={}, without_prior=rest.without_prior) for unit in units]
+    in_same_coordinates = partial(replace, centrings={}, bounds=rest.bounds, without_prior=rest.without_prior)
+    plans = [in_same_coordinates(make_plan(model.keeping(unit))) for unit in units]
     if not rest.is_exact or any(map(rest.has_prior_in_step, rest.free)) or any(p.slices != rest.slices for p in plans):
         return scores
     priors = Density(replace(rest, factors=[], steps=[]))
