@@ -104,6 +104,13 @@ class Density:
         """In one compiled call, with no workers."""
         return self._value.for_each([(self._point, points)], [])
 
+    def values_near(self, point: np.ndarray, coordinates: np.ndarray, table: np.ndarray) -> np.ndarray:
+        """Where a few `coordinates` of `point` take the rows of `table` in turn."""
+        self._point[:] = point
+        return self._value.for_each(
+            [(self._point[i : i + 1], own[:, None]) for i, own in zip(coordinates, table.T)], []
+        )
+
     def with_conditionals(
         self, points: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, list[list[np.ndarray]]]:

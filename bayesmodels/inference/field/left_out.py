@@ -7,6 +7,7 @@ with the unit and without it. What is left to reweight hardly rests on the unit.
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -23,9 +24,9 @@ from bayesmodels.model.model import Model
 from bayesmodels.records import frozen
 from bayesmodels.system.parallel import parallel_map
 
-ROUNDS = ((100, 0.02), (1000, 0.05))
-"""Draws, and the error of a score that they settle. Few draws could hide a long tail, so those must be more even."""
-DRAWS_A_JOB = 10
+ROUNDS = ((100, 10, 0.02), (100, 1, 0.02), (1000, 1, 0.05))
+"""Draws, how many share a line, and the error of a score that they settle. Any line is right, but a draw's own gives
+the evenest weights. Few draws could hide a long tail, so those must be more even."""
 NODES, SPACING, STRETCH = 17, 0.7, 2.0
 """Of the trapezoid rule, in sds of the Gaussian. Its nodes spread out as a sinh, to 13 sds or more on either side."""
 SPANS, LEAST_BEND = (1, 30, 1000), 1e-3
@@ -45,8 +46,11 @@ class _Likelihood:
         return np.append(self.unit.gradient(point[:-1])[1] - self.priors.gradient(point[:-1])[1], 0)
 
     def at(self, points: np.ndarray) -> np.ndarray:
-        points = np.ascontiguousarray(points[:, :-1])
-        return self.unit.values_here(points) - self.priors.values_here(points)
+        return self.unit.values_here(points[:, :-1]) - self.priors.values_here(points[:, :-1])
+
+    def near(self, point: np.ndarray, coordinates: np.ndarray, table: np.ndarray) -> np.ndarray:
+        unit, priors = (own.values_near(point[:-1], coordinates, table) for own in (self.unit, self.priors))
+        return unit - priors
 
 
 def scores_without(
@@ -71,78 +75,128 @@ def scores_without(
         conditional = approximate_at(field, points.mean(axis=0), rng)
     except NoGaussian:
         return scores
-    for count, allowed in ROUNDS:
+    for count, sharing, allowed in ROUNDS:
         if not len(waiting := np.flatnonzero(np.isnan(scores))):
             break
         some = points[:: max(1, len(points) // count)]
-        for unit, weights in zip(waiting, _weights(conditional, some, [likelihoods[unit] for unit in waiting], rng)):
+        found = _weights(conditional, some, sharing, [likelihoods[unit] for unit in waiting], rng)
+        for unit, weights in zip(waiting, found):
             if np.isfinite(weights.logs).all() and weights.are_reliable() and weights.log_mean[1] < allowed:
                 scores[unit] = -weights.log_mean[0]
     return scores
 
 
 def _weights(
-    conditional: Conditional, points: np.ndarray, likelihoods: list[_Likelihood], rng: np.random.Generator
+    conditional: Conditional, points: np.ndarray, sharing: int, likelihoods: list[_Likelihood], rng: np.random.Generator
 ) -> Iterable[Weights]:
     def task(job: tuple[np.ndarray, np.random.Generator]) -> np.ndarray:
         own, rng = job
-        return np.array([_log_weights(conditional, point, likelihoods, rng) for point in own])
+        if not (draws := _Draws.of(conditional, own)):
+            return np.full((len(own), len(likelihoods)), np.nan)
+        return np.column_stack([_Line(conditional, draws, likelihood).log_weights(rng) for likelihood in likelihoods])
 
-    chunks = np.array_split(points, max(1, len(points) // DRAWS_A_JOB))
-    return map(Weights, np.vstack(parallel_map(task, list(zip(chunks, rng.spawn(len(chunks)))), "Leaving out rows")).T)
+    hyper = points[:, conditional.field.hyper]
+    widest = np.linalg.svd(hyper - hyper.mean(axis=0), full_matrices=False).U[:, :1]
+    alike = points[np.argsort(widest.sum(axis=1), kind="stable")]  # so that those which share a line nearly have one
+    jobs = np.array_split(alike, max(1, len(points) // sharing))
+    return map(Weights, np.vstack(parallel_map(task, list(zip(jobs, rng.spawn(len(jobs)))), "Leaving out rows")).T)
 
 
-def _log_weights(
-    conditional: Conditional, point: np.ndarray, likelihoods: list[_Likelihood], rng: np.random.Generator
-) -> list[float]:
-    if not conditional.move_to(point[conditional.field.hyper]):
-        return [np.nan] * len(likelihoods)
-    mean, log_density = conditional.mean(), conditional.value(point)
-    found = []
-    for likelihood in likelihoods:
-        pull = conditional.pull_back(slope := likelihood.slope(mean))
+@frozen(eq=False)
+class _Draws:
+    """Each array has a row for each draw."""
+
+    points: np.ndarray
+    means: np.ndarray
+    """Of the Gaussian, at the draw's hyperparameters."""
+    slopes: np.ndarray
+    precisions: np.ndarray
+    """These two are of the Gaussian terms, which they give exactly along any line."""
+    rests: np.ndarray
+    """The log density of all other terms."""
+    middle: np.ndarray
+
+    @classmethod
+    def of(cls, conditional: Conditional, points: np.ndarray) -> Self | None:
+        """It leaves `conditional` at their mean hyperparameters."""
+        hyper, precision, found = points[:, conditional.field.hyper], conditional.precision, []
+        for point, own in zip(points, hyper):
+            if not conditional.move_to(own):
+                return None
+            found.append((conditional.mean(), precision.gradient(point)[1], precision.entries.copy()))
+        if len(points) > 1 and not conditional.move_to(hyper.mean(axis=0)):
+            return None
+        means, slopes, precisions = map(np.array, zip(*found))
+        rests = conditional.field.rest.values_here(points[:, :-1])
+        return cls(points, means, slopes, precisions, rests, conditional.mean())
+
+
+class _Line:
+    """Through each draw, in the direction in which a unit pulls the field. Places on it are in sds of the Gaussian."""
+
+    def __init__(self, conditional: Conditional, draws: _Draws, likelihood: _Likelihood) -> None:
+        self.draws, self.likelihood, self.rest = draws, likelihood, conditional.field.rest
+        pull = conditional.pull_back(slope := likelihood.slope(draws.middle))
         size = np.linalg.norm(pull)
-        step, place = conditional.move(pull / size), slope @ (point - mean) / size
-        found.append(_log_weight(conditional, likelihood, point - place * step, step, place, log_density, rng))
-    return found
+        self.step, self.places = conditional.move(pull / size), (draws.points @ slope - draws.means @ slope) / size
+        self.slopes, self.bends = (
+            draws.slopes @ self.step,
+            draws.precisions @ conditional.field.terms.pattern.products(self.step),
+        )
+        ends = (likelihood.slope(draws.middle + side * REACH * self.step) for side in (-1, 1))
+        self.read = np.flatnonzero(np.any([slope, *ends], axis=0))
+        """The coordinates that the unit rests on. `log_weights` checks that."""
 
+    def log_weights(self, rng: np.random.Generator) -> np.ndarray:
+        """At each draw: the mass on the line without the unit, over that with it.
 
-def _log_weight(
-    conditional: Conditional,
-    likelihood: _Likelihood,
-    centre: np.ndarray,
-    step: np.ndarray,
-    place: float,
-    log_density: float,
-    rng: np.random.Generator,
-) -> float:
-    """The mass on a line without the unit, over that with it. The draw has this `place` on it, and `log_density`.
+        A Normal stands in for the density without the unit. Its errors at the draw, and at one of its own, undo that.
+        """
+        count = len(self.places)
+        if not (len(self.read) and np.all(np.abs(self.places) < REACH)):
+            return np.full(count, np.nan)
+        even = (
+            (np.arange(NODES)[:, None] - NODES / 2 + rng.random(count)) * SPACING / STRETCH
+        )  # its error shows as noise
+        nodes, widths = STRETCH * np.sinh(even), SPACING * np.cosh(even)
+        logs = self._of_unit(np.vstack([self.places, nodes]))
+        if not np.allclose(logs[0], self.likelihood.at(self.draws.points)):
+            return np.full(count, np.nan)
+        mean, sd = self._stand_in()
 
-    A Normal stands in for the density without the unit. Its errors at the draw, and at a draw of its own, undo that.
-    """
-    if not abs(place) < REACH:
-        return np.nan
-    even = (np.arange(NODES) - NODES / 2 + rng.random()) * SPACING / STRETCH  # so the rule's error shows as noise
-    nodes, widths = STRETCH * np.sinh(even), SPACING * np.cosh(even)
-    logs = likelihood.at(centre + np.append(place, nodes)[:, None] * step)
-    mean, sd = _stand_in(conditional, likelihood, centre, step)
+        def log_normal(u: np.ndarray) -> np.ndarray:
+            return -0.5 * (((u - mean) / sd) ** 2 + LOG_2PI) - np.log(sd)
 
-    def log_normal(u: np.ndarray | float) -> np.ndarray:
-        return -0.5 * (((u - mean) / sd) ** 2 + LOG_2PI) - np.log(sd)
+        drawn = mean + sd * rng.standard_normal(count)
+        error_there, error_here = (
+            self._without_unit(drawn[None])[0] - log_normal(drawn),
+            -logs[0] - log_normal(self.places),
+        )
+        return error_there - error_here - np.logaddexp.reduce(log_normal(nodes) + logs[1:] + np.log(widths))
 
-    other = centre + (drawn := mean + sd * rng.standard_normal()) * step
-    error_there = conditional.value(other) - likelihood.at(other[None])[0] - log_normal(drawn)
-    error_here = log_density - logs[0] - log_normal(place)
-    return float(error_there - error_here - np.logaddexp.reduce(log_normal(nodes) + logs[1:] + np.log(widths)))
+    def _stand_in(self) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and sd without the unit, from a parabola through three points."""
+        mean, sd = np.full((2, len(self.places)), np.nan)
+        for span in SPANS:
+            below, middle, above = self._without_unit(span * np.arange(-1.0, 2)[:, None])
+            bend = 2 * middle - below - above
+            is_found = np.isnan(sd) & ((bend > LEAST_BEND) | (span == SPANS[-1]))
+            mean[is_found], sd[is_found] = (
+                (span * (above - below) / (2 * bend))[is_found],
+                span * bend[is_found] ** -0.5,
+            )
+            if not np.isnan(sd).any():
+                break
+        return mean, sd
 
+    def _without_unit(self, places: np.ndarray) -> np.ndarray:
+        """The log density at rows of places, less that at the draw with the unit."""
+        moves, points = places - self.places, self.draws.points[:, :-1]
+        rests = np.array([self.rest.values_here(points + np.outer(own, self.step[:-1])) for own in moves])
+        gaussian = moves * (self.slopes - moves * self.bends / 2)
+        return rests - self.draws.rests + gaussian - self._of_unit(places)
 
-def _stand_in(
-    conditional: Conditional, likelihood: _Likelihood, centre: np.ndarray, step: np.ndarray
-) -> tuple[float, float]:
-    """The mean and sd along the line without the unit, from a parabola through three points."""
-    for span in SPANS:
-        points = centre + span * np.arange(-1, 2)[:, None] * step
-        below, middle, above = (conditional.value(point) - own for point, own in zip(points, likelihood.at(points)))
-        if (bend := 2 * middle - below - above) > LEAST_BEND:
-            break
-    return span * (above - below) / (2 * bend), span * bend**-0.5
+    def _of_unit(self, places: np.ndarray) -> np.ndarray:
+        moves = places - self.places
+        table = self.draws.points[:, self.read] + moves[..., None] * self.step[self.read]
+        return self.likelihood.near(self.draws.points[0], self.read, table.reshape(moves.size, -1)).reshape(moves.shape)

@@ -3,6 +3,7 @@
 The form has one more coordinate than the plan, which is always 1. So it holds the linear and constant parts too.
 """
 
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -36,6 +37,14 @@ class Triangle:
     def diagonal(self, entries: np.ndarray) -> np.ndarray:
         is_diagonal = self.rows == self.columns
         return np.bincount(self.rows[is_diagonal], entries[is_diagonal], self.size)
+
+    def products(self, vector: np.ndarray) -> np.ndarray:
+        """What each entry is multiplied by in the quadratic form."""
+        return self._counts * vector.take(self.rows) * vector.take(self.columns)
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        return np.where(self.rows == self.columns, 1.0, 2.0)
 
     def as_matrix(self) -> sparse.csr_array:
         lower = sparse.csr_array(
