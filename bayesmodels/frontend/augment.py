@@ -15,6 +15,7 @@ from bayesmodels.frontend.checks import all_at
 from bayesmodels.frontend.declarations import mentioned
 from bayesmodels.frontend.laws import find_family
 from bayesmodels.language.syntax import Call, Statement
+from bayesmodels.model.columns import As, Use
 from bayesmodels.model.expr import Expr, IndexMap, Type, columns_in, walk
 from bayesmodels.model.model import Model
 from bayesmodels.model.variables import Outcome, Unknown
@@ -105,6 +106,22 @@ def check_detections(model: Model) -> None:
             what = f"`{outcome.name}` would be 0 for the levels that `augment` adds, but no state makes it surely 0."
             fix = "If it counts detections, multiply its chance or rate by the state that says whether a level exists."
             raise InputError(what, f"{fix} If it is a trait, let it rest on no Bernoulli unknown.", outcome.where)
+    _check_seen_are_fitted(model, dataset)
+
+
+def _check_seen_are_fitted(model: Model, dataset: Augmented) -> None:
+    """A level whose only detections a lag or an `if` passes over would not be known to exist."""
+    level, seen, fitted = Use(dataset.index, As.LEVEL), [np.zeros(0)], [np.zeros(0)]
+    for outcome in (model.outcomes[name] for name in dataset.detections if name in model.outcomes):
+        for found, plate in ((seen, model.plates.used), (fitted, model.plate_of(outcome.name))):
+            found.append(plate.values(level)[model.evaluator(plate).at_members(outcome.value) > 0])
+    if len(lost := np.setdiff1d(np.concatenate(seen), np.concatenate(fitted))):
+        label = model.columns.labels(dataset.index)[int(lost[0])]
+        what = f"`{label}` was seen only in rows that a lag or an `if` leaves out, so it might not be counted."
+        fix = (
+            "Fit those rows too. Give a lag a value at the first step, as in where(visit > 1, y[animal, visit - 1], 0)."
+        )
+        raise InputError(what, fix, outcome.where)
 
 
 def _is_never_surely_zero(model: Model, outcome: Outcome, index: str) -> bool:

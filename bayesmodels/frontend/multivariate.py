@@ -136,6 +136,9 @@ def _correlated(statement: Statement, matrices: dict[str, Statement], zeros: lis
     LKJ(eta) is independent Beta priors on partial correlations (Lewandowski, Kurowicka and Joe 2009, the C-vine).
     """
     names, size = statement.names, len(statement.names)
+    if "first" in statement.index:
+        fix = "Write a chain for each name, and add correlated shocks: (e1, e2)[year] ~ MvNormal([0, 0], ...)."
+        raise InputError("MvNormal cannot be a chain.", fix)
     means, sds, corr = _arguments(statement, "mean", "sd", "corr")
     if not (isinstance(means, Vector) and isinstance(sds, Vector) and len(means.items) == len(sds.items) == size):
         fix = "Write it as (a, b)[group] ~ MvNormal([a0, b0], sd=[sa, sb], corr=R)."

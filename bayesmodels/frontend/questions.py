@@ -19,7 +19,7 @@ from bayesmodels.frontend.scope import Names, Resolved, origin_of
 from bayesmodels.frontend.site_totals import check_sites_count_once
 from bayesmodels.frontend.slips import check_rounding, check_steps_are_informed
 from bayesmodels.frontend.table_checks import check_table_reductions
-from bayesmodels.frontend.unsurveyed import check_none_left_out
+from bayesmodels.frontend.unsurveyed import check_members_surveyed
 from bayesmodels.language import syntax
 from bayesmodels.language.syntax import Call, Index, Name, Node
 from bayesmodels.language.text import to_text
@@ -140,7 +140,7 @@ class Questions:
                 check_rounding(model, expr, self._as_fitted)
                 check_steps_are_informed(model, expr)
                 check_sites_count_once(model, expr)
-                check_none_left_out(model, expr)
+                check_members_surveyed(model, expr)
                 check_table_reductions(expr, model.evaluator(plate))
         return _Cell(labels, expr, plate)
 

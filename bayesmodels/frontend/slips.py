@@ -18,7 +18,7 @@ from bayesmodels.frontend.fitted_groups import has_fixed_prior
 from bayesmodels.frontend.multivariate import rounding_of_shares
 from bayesmodels.frontend.scope import Names
 from bayesmodels.frontend.site_totals import check_sites_count_once
-from bayesmodels.frontend.unsurveyed import check_none_left_out
+from bayesmodels.frontend.unsurveyed import check_members_surveyed
 from bayesmodels.model import expr as e
 from bayesmodels.model.evaluate import Evaluator
 from bayesmodels.model.expr import Expr, Law, Type, unwrap
@@ -52,7 +52,7 @@ def check_values(model: Model) -> None:
             with problems.gathering(definition.where):
                 check_steps_are_informed(model, definition)
                 check_sites_count_once(model, definition)
-                check_none_left_out(model, definition)
+                check_members_surveyed(model, definition)
     problems.raise_any()
 
 
@@ -210,7 +210,8 @@ def check_steps_are_informed(model: Model, expr: Expr) -> None:
                     level, clock = model.element_names(ref.name)[unread[0]], min(clocks)
                     what = f"`{whole.text}` takes in `{level}`, which no data inform, and which keeps its prior."
                     step = model.plate_of(ref.name).label_columns[clock][unread[0]]
-                    raise whole.error(what, f"Leave that step out with `where=`, as in where=({clock} != {step}).")
+                    fix = f"Leave that step out with `where=`, as in where=({clock} != {step})."
+                    raise whole.error(what, f"{fix} A forecast needs the steps to share a fitted prior.")
 
 
 def _is_fixed_effect(model: Model, name: str) -> bool:

@@ -1,23 +1,50 @@
-"""Refuses `sum(z(year=2021))` if some sites have no row in that year. Only a forecast would count them."""
+"""Refuses totals that miss the sites without a row in some year, or count bottles that were never filled."""
 
 import numpy as np
 
 from bayesmodels.data.types import Kind
-from bayesmodels.model.columns import As, Columns, Use
+from bayesmodels.model.columns import As, Columns, Use, combination_codes
 from bayesmodels.model.expr import Expr, IndexMap, Named, Reduce, walk
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import Of
 
 
-def check_none_left_out(model: Model, expr: Expr) -> None:
+def check_members_surveyed(model: Model, expr: Expr) -> None:
     for total in walk(expr):
         if isinstance(total, Reduce) and total.function == "sum" and total.plate.kind is Of.LEVELS:
+            _check_none_made_up(model, total)
             for setting in walk(*total.children, inline_only=True):
                 if isinstance(setting, Named) and setting.pinned:
                     _check_setting(model, total, setting)
 
 
+def _check_none_made_up(model: Model, total: Reduce) -> None:
+    """Every group has every step. So under `z[site, year]`, `dna[site, year, bottle]` has each bottle in each year."""
+    columns, indices = model.columns, total.plate.indices
+    chains = [unknown.key.indices for unknown in model.unknowns.values() if unknown.starts]
+    outer = [own for own in chains if len(own) > 1 and set(own) < set(indices)]
+    if not (outer and total.body.unknowns) or any(set(own) == set(indices) for own in chains):
+        return
+    if not all(index in columns.dataset for index in indices):
+        return
+    members = model.evaluator().selection(total).plate
+
+    def has_row(own: tuple[str, ...]) -> np.ndarray:
+        codes = [members.values(Use(index, As.LEVEL)) for index in own]
+        counts = [len(columns.labels(index)) for index in own]
+        return np.isin(combination_codes(codes, counts, members.size), columns.groups(own))
+
+    if len(made_up := np.flatnonzero(has_row(outer[0]) & ~has_row(indices))):
+        inner = next(index for index in indices if index not in outer[0])
+        what = (
+            f"`{total.text}` would count `{members.labels[made_up[0]]}`, which has no row: a lag gives it every step."
+        )
+        fix = f"Give each {inner} a label of its own, and index by {inner} alone. Or add rows with a blank outcome."
+        raise total.error(what, fix)
+
+
 def _check_setting(model: Model, total: Reduce, setting: Named) -> None:
+    """In `sum(z(year=2021))`, only a forecast would count all the sites."""
     evaluate = model.evaluator(model.plates[total.plate])
     is_counted = evaluate.at_members(total.condition) != 0 if total.condition and total.condition.is_data else True
     for at in walk(setting, inline_only=True):

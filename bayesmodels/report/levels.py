@@ -14,14 +14,18 @@ from bayesmodels.report.blocks import Block, Bullets, Copyable, Figure, Folded, 
 from bayesmodels.report.naming import answer_axis, level_name, plain_name
 from bayesmodels.report.page import Page
 from bayesmodels.report.sections import goodness, methods, model, sensitivity
+from bayesmodels.report.sections.answers import at_odds
 from bayesmodels.report.wording import HOW, centres, centres_caption, counted, first_few, in_a_cell, joined, with_size
 from bayesmodels.results.decisions import best_actions
 from bayesmodels.results.description.levels import order_of_fits
+from bayesmodels.results.description.likelihood import maximum_likelihood
 from bayesmodels.results.goodness.verdict import Goodness, goodness_of_fit
 from bayesmodels.results.levels import Levels
 from bayesmodels.results.rounding import bayes_factor, brief
+from bayesmodels.results.sensitivity.conflicts import prior_conflicts
 from bayesmodels.results.sensitivity.sweep import Sweep
 from bayesmodels.results.units import date_writer
+from bayesmodels.system.parallel import parallel_map
 from bayesmodels.system.versions import versions
 
 MOST_QUANTITIES = 8
@@ -31,7 +35,7 @@ MOST_ROWS = 10_000
 
 def page(levels: Levels, sweep: Sweep) -> Page:
     analysis, checks = levels.analysis, goodness_of_fit(levels)
-    verdicts = [_trust(levels), goodness.verdict_on_levels(checks, levels.column)]
+    verdicts = [_trust(levels), goodness.verdict_on_levels(checks, levels.column), *at_odds(_conflicts(levels))]
     sections = {
         "Answers": [*verdicts, *_compared(levels, _quantities(levels))],
         "Model": [
@@ -55,6 +59,15 @@ def _trust(levels: Levels) -> Status:
         return Status("good", f"The computation passed its checks at all {counted(total, 'level')}.")
     verdict = f"{total - good:,} of {counted(total, 'level')} failed, or should not be trusted."
     return Status("bad", verdict, "The others stand." if good else "", first_few(levels.problems, "fit.json"))
+
+
+def _conflicts(levels: Levels) -> list[str]:
+    def of_level(label: str) -> list[str]:
+        fit = levels[label]
+        return [f"{label}: {found}" for found in prior_conflicts(fit, maximum_likelihood(fit)).values()]
+
+    trusted = [label for label, record in levels.records.items() if record["trustworthy"]]
+    return [sentence for own in parallel_map(of_level, trusted, "Priors checked") for sentence in own]
 
 
 def _quantities(levels: Levels) -> dict[str, pd.DataFrame]:

@@ -160,3 +160,12 @@ def test_species_need_rows_at_the_sites_where_they_were_never_found():
         load({"augment": {"sp": 2}, "model": model}, finds)
     one_missed_visit = pd.concat([finds, pd.DataFrame({"sp": ["b"], "site": 2, "seen": 0})])
     assert load({"augment": {"sp": 2}, "model": model}, one_missed_visit).model.plate_of("seen").size == 15
+
+
+def test_an_animal_is_not_lost_because_its_only_capture_serves_as_a_lag():
+    data = pd.DataFrame({"animal": list("AABB"), "visit": [1, 2, 1, 2], "y": [1, 0, 0, 1]})
+    model = "z[animal] ~ Bernoulli(0.5)\ny ~ Bernoulli(z * where({}, 0.2, 0.4))"
+    with pytest.raises(InputError, match="`A` was seen only in rows that a lag"):
+        bm.load({"model": model.format("y[animal, visit - 1]"), "augment": {"animal": 3}}, data)
+    whole = model.format("where(visit > 1, y[animal, visit - 1], 0)")
+    assert bm.load({"model": whole, "augment": {"animal": 3}}, data).rows_used == 4

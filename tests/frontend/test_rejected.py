@@ -63,6 +63,9 @@ model: length ~ Normal(m * log2(age + 1) + median(age) + e^m, 1)
 model: ["length ~ Normal(mu, 1)", "mu = a[lake] + age", "a[lake] ~ Normal(m, 1)"]
 questions: ["sd(mu(lake=new, age=1))"]
 >> Ask for it alone
+== correlated chains
+model: ["length ~ Normal(u, 1)", "(u, v)[first] ~ MvNormal([0, 0], sd=[1, 1], corr=0.5)"]
+>> cannot be a chain
 == a squared sd
 model: length ~ Normal(m, 2^2)
 >> Write Normal(m, 2) or Normal(m, var=2^2)

@@ -310,3 +310,12 @@ def test_nor_is_any_other_figure_of_a_landscape_held_against_the_surveys(questio
 def test_an_answer_is_not_its_own_average(one):
     with pytest.raises(bm.InputError, match="not over the answers of a table"):
         load(EFFECTS + TREND, MONITORED).question(f"P({one} > mean({one}))")
+
+
+def test_bottles_are_not_counted_in_years_that_lacked_them():
+    model = CHAIN.replace("0.7 * z[site, year]", "0.7 * dna") + "\ndna[{}] ~ Bernoulli(z / 2)"
+    own, numbered = SEASONS.assign(bottle=list("pqrs")), SEASONS.assign(bottle=1)
+    with pytest.raises(bm.InputError, match="would count `A,1,q`, which has no row"):
+        load(model.format("site, year, bottle"), own).question("sum(dna)")
+    for index, data in (("bottle", own), ("site, year, bottle", numbered)):
+        assert answers(load(model.format(index), data), "sum(dna)", z=[1] * 4, dna=[1] * 4)["Q"][0] == 4

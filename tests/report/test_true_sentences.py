@@ -13,7 +13,7 @@ import bayesmodels as bm
 from bayesmodels.config.schema import Interval
 from bayesmodels.elimination.plan import make_plan
 from bayesmodels.report.findings import Findings
-from bayesmodels.report.levels import _compared, _mixing, _notes, _quantities, _rows_used
+from bayesmodels.report.levels import _compared, _conflicts, _mixing, _notes, _quantities, _rows_used
 from bayesmodels.report.prose import described
 from bayesmodels.report.sections.goodness import numbers
 from bayesmodels.report.sections.model import data as data_blocks
@@ -501,3 +501,9 @@ def test_a_direction_at_its_priors_cut_has_one_peak():
     assert not fit.notes
     estimate = bm.maximum_likelihood(fit).table.loc["m", "estimate"]
     assert np.exp(1j * (estimate - np.angle(np.exp(1j * y).sum()))) == pytest.approx(1, abs=1e-4)
+
+
+def test_a_prior_that_rules_out_one_levels_data_is_named():
+    data = {"g": list("aabb"), "y": [0.4, 0.6, 8.0, 9.0]}
+    (found,) = _conflicts(bm.fit(load("y ~ Normal(m, 1)\nm ~ Uniform(0, 2)", data, by="g")))
+    assert found.startswith("b: The prior of `m` forbids values above 2")

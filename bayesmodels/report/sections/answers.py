@@ -43,15 +43,18 @@ def blocks(findings: Findings) -> list[Block]:
     found.insert(len(found) if fit.trustworthy else 0, trust(fit))
     if fit.model.outcomes:
         found.append(goodness.verdict(findings.goodness, fit.trustworthy))
-    if findings.conflicts:
-        advice = "Change it, or say why you trust it more."
-        found.append(Status("warn", "A prior is at odds with the data.", advice, findings.conflicts[:6]))
+    found += at_odds(findings.conflicts)
     found += [*_decisions(fit, sweep.decisions), *tables.blocks(fit)]
     words = _totals(fit) + [_evidence(label, own["log_bf"], own["mcse"]) for label, own in fit.hypotheses.items()]
     bullets = list(dict.fromkeys([*first_few(words, "fit.json"), *sweep.conclusions]))
     if bullets and (fit.decisions or fit.tables):
         found.append(Heading("How firm this is"))
     return [*found, Bullets(bullets)]
+
+
+def at_odds(conflicts: list[str]) -> list[Status]:
+    advice = "Change it, or say why you trust it more."
+    return [Status("warn", "A prior is at odds with the data.", advice, conflicts[:6])] if conflicts else []
 
 
 def _evidence(label: str, log_bf: float, mcse: float) -> str:
