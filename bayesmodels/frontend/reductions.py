@@ -12,7 +12,7 @@ from bayesmodels.frontend.arithmetic import common_type
 from bayesmodels.frontend.literals import label_text
 from bayesmodels.frontend.new_rows import on_table
 from bayesmodels.frontend.placement import Placement, joined, placement
-from bayesmodels.frontend.repeats import check_no_idle_index, check_not_repeated
+from bayesmodels.frontend.repeats import check_no_idle_index, check_not_repeated, counts_time
 from bayesmodels.frontend.scope import Names, Scope, origin_of
 from bayesmodels.frontend.substitute import Substitution, entry_of
 from bayesmodels.language import syntax
@@ -190,27 +190,34 @@ def _either_plate(scope: Scope, function: str, found: Placement, call: Call) -> 
     if not found.is_written:
         return levels
     if function in ("min", "max"):
-        return found.plate if _needs_rows(scope, levels, call) else levels
+        return found.plate if _telling_rows_apart(scope, levels, call) else levels
     groups = scope.names.columns.groups(levels.indices)
     if np.unique(groups[groups >= 0], return_counts=True)[1].max(initial=1) == 1:
         return levels
     if function == "mean" and _is_balanced(scope, groups):
-        return found.plate if _needs_rows(scope, levels, call) else levels
-    indices = as_users_name(levels.indices)
-    each, start = " and ".join(indices), f"{call.name}({to_text(call.args[0])}"
+        return found.plate if _telling_rows_apart(scope, levels, call) else levels
+    steps = [name for name in _telling_rows_apart(scope, levels, call) if _is_a_step(scope, name)]
+    indices = as_users_name((*levels.indices, *steps))
+    each, start = " and ".join(indices), to_text(call).removesuffix(")")
     what = f"this has one value for each {each}, but would count it once for each of its rows."
     fix = f"For once a {each}, write {start}, over={columns_text(indices)}). For once a row, write {start}, over=row)."
     scope.names.doubt(what, fix, call.where)
     return found.plate
 
 
-def _needs_rows(scope: Scope, levels: PlateKey, call: Call) -> bool:
-    """Whether its `by=` or `where=` tells apart the rows of one level."""
+def _is_a_step(scope: Scope, name: str) -> bool:
+    """As a year is, by which a site may be counted again."""
+    columns = scope.names.columns
+    return scope.names.is_index(name) or (name in columns.dataset and counts_time(columns, name))
+
+
+def _telling_rows_apart(scope: Scope, levels: PlateKey, call: Call) -> list[str]:
+    """The columns of its `by=` and `where=` that vary within a level."""
     options = dict(call.keywords)
     uses = {Use(name, As.LEVEL) for name in _names_in(options.get("by"), "by")}
     if "where" in options:
         uses |= scope.value(options["where"]).uses
-    return not all(scope.names.columns.is_constant_within(use, levels.indices) for use in uses)
+    return sorted({use.column for use in uses if not scope.names.columns.is_constant_within(use, levels.indices)})
 
 
 def _is_balanced(scope: Scope, groups: np.ndarray) -> bool:
@@ -239,7 +246,7 @@ def _check_constant(scope: Scope, part: Expr, role: str, plate: PlateKey, call: 
                 fix = f"Name one of its columns: {listing(columns.shared[use.column])}."
             elif use.way is As.ENTRY:
                 fix = f"Pick one entry of `{use.column}`."
-            elif plate.kind is Of.LEVELS and scope.names.is_index(use.column):
+            elif plate.kind is Of.LEVELS and _is_a_step(scope, use.column):
                 finer = as_users_name((*plate.indices, use.column))
                 fix = f"For once a {' and '.join(finer)}, add over={columns_text(finer)}. {fix}"
             raise InputError(what, fix, call.where)

@@ -91,10 +91,10 @@ def counts_time(columns: Columns, name: str) -> bool:
     if (kind := columns.dataset[name].kind) is not Kind.NUMBER:
         return kind in DATED
     distinct = _distinct(columns, name)
-    return bool(np.all(distinct % 1 == 0) and 1 in np.diff(distinct)) or _counts_years(columns, name)
+    return bool(np.all(distinct % 1 == 0) and 1 in np.diff(distinct)) or counts_years(columns, name)
 
 
-def _counts_years(columns: Columns, name: str) -> bool:
+def counts_years(columns: Columns, name: str) -> bool:
     if columns.dataset[name].kind is not Kind.NUMBER:
         return False
     return name.casefold() in NAMES_OF_YEARS or bool(np.isin(_distinct(columns, name), YEARS).all())
@@ -109,6 +109,6 @@ def _is_panel(columns: Columns, indices: tuple[str, ...], name: str) -> bool:
     """Whether the groups are followed over years, or else most have most values, each in one row."""
     pairs, groups, values = (columns.groups(own) for own in ((*indices, name), indices, (name,)))
     pairs, (group_count, value_count) = pairs[pairs >= 0], (len(np.unique(own)) for own in (groups, values))
-    if _counts_years(columns, name):
+    if counts_years(columns, name):
         return len(np.unique(pairs)) >= LEAST_YEARS * group_count
     return len(np.unique(pairs)) == len(pairs) > group_count * value_count / 2

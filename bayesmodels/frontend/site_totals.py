@@ -23,7 +23,8 @@ def check_sites_count_once(model: Model, expr: Expr) -> None:
         _check_not_of_a_table(model, total, others)
         repeated = (plate for plate in _rival_plates(model, total, others) if _counts_repeats(model, total, plate))
         if indices := next(repeated, ()) or (_is_about_groups(total, others) and visited_plate(model, total)):
-            names = as_users_name(indices)
+            steps = [own for own in total.by.plate.indices if not _is_constant(model, {Use(own, As.LEVEL)}, indices)]
+            names = as_users_name((*indices, *steps))
             each = " and ".join(names)
             what = f"`{total.text}` has one value for each {each}, but would count it once for each of its rows."
             fix = f"For once a {each}, add over={columns_text(names)} to it. For once a row, add over=row."

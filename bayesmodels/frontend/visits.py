@@ -6,8 +6,9 @@ from contextlib import suppress
 import numpy as np
 
 from bayesmodels.data.dataset import is_constant_within
+from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError
-from bayesmodels.frontend.repeats import counts_time
+from bayesmodels.frontend.repeats import counts_time, counts_years
 from bayesmodels.model.columns import As, Columns, Use
 from bayesmodels.model.expr import Column, Expr, Named, Reduce, Ref, factors, walk
 from bayesmodels.model.model import Model
@@ -20,7 +21,7 @@ MOST_COLUMNS = 100
 
 
 def visited_plate(model: Model, total: Reduce) -> Indices:
-    """Such as site and year, if most of its members have several rows. Otherwise it is empty."""
+    """Such as site and year, if its members have several rows. Otherwise it is empty."""
     columns, rows = model.columns, model.plates.rows[ROWS_USED][model.evaluator().selection(total).members]
     choosing = {*total.by.plate.indices, *(use.column for use in (total.condition.uses if total.condition else ()))}
     indices = {index for plate in plates_read(total.body) for index in plate}
@@ -37,7 +38,9 @@ def visited_plate(model: Model, total: Reduce) -> Indices:
         is_set_apart = not all(_is_settled(columns, name, codes) for name in telling_settings(total.body, columns))
         adds_up_visits = {*site, *steps} <= {*total.by.plate.indices}  # as `sum(p, by=site)` evidently does
         counts = np.unique(codes[rows], return_counts=True)[1]
-        if are_occasions and not (is_set_apart or adds_up_visits) and 2 * np.sum(counts > 1) > len(counts):
+        is_evident = bool(_sizes(total.body)) or any(counts_years(columns, name) for name in steps)
+        is_revisited = np.sum(counts > 1) > (0 if is_evident else len(counts) / 2)  # a few may be alike by chance
+        if are_occasions and is_revisited and not (is_set_apart or adds_up_visits):
             return (*site, *steps)
     return ()
 
@@ -70,7 +73,9 @@ def _sites(model: Model, body: Expr) -> Iterator[tuple[Indices, np.ndarray]]:
     used = {use.column for use in body.uses} | model.outcomes.keys()
     for name in [name for name in dataset.names if name not in used][: MOST_COLUMNS if sizes else 0]:
         with suppress(InputError):  # a column that the model does not need may be in any state
-            found.append(((name,), dataset.peek(name).labels.codes))
+            column = dataset.peek(name)
+            if column.kind is Kind.LABEL or (column.kind is Kind.NUMBER and not np.any(column.numbers % 1 > 0)):
+                found.append(((name,), column.labels.codes))
     for plate, codes in found:
         if all(is_constant_within(values, np.where(np.isnan(values), -1, codes)) for values in sizes):
             yield plate, codes
