@@ -51,6 +51,14 @@ def adapt(cells: Cells, fitted: ColumnType) -> ColumnType:
             return replace(fitted, kind=Kind.NUMBER, formats=formats)
         return replace(fitted, formats=formats if kind is Kind.NUMBER else fitted.formats)
     conventions = set(map(convention, fitted.formats))
+    if (
+        fitted.kind is Kind.NUMBER
+        and formats
+        and conventions
+        and conventions.isdisjoint(formats)
+        and cells.table.separator
+    ):
+        return replace(fitted, formats=_best(cells, NUMBER_FORMATS, fitted.missing))  # its separator is no surer sign
     return replace(fitted, formats=tuple(form for form in formats if convention(form) in conventions) or formats)
 
 

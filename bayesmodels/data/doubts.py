@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesmodels.data.cells import DASHES, NA_WORDS, Cells
-from bayesmodels.data.formats import COMMA, POINT, may_be_spans, zones
+from bayesmodels.data.formats import COMMA, POINT, lack_zones, may_be_spans, zones
 from bayesmodels.data.labels import LAST_ZEROS, may_be_numbered, natural_order
 from bayesmodels.data.tables import cell_text
 from bayesmodels.data.types import DATED, ColumnType, Kind
@@ -17,12 +17,15 @@ from bayesmodels.errors import listing
 _NINES = [10**digits - 1 for digits in range(3, 10)]
 _LONG_CODES = [*_NINES, *(n - 1 for n in _NINES), *(n - 2 for n in _NINES), 777, 888, 7777, 8888, 6999, 7999]
 _LONG_CODES += [99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99]
-CODES = np.array([*_LONG_CODES, *(-code for code in _LONG_CODES), -99, -9.99, -999.25, -32768, -32767, 32767, 65535])
+_OF_PROGRAMS = -32768, -32767, 32767, 65535, -(2**31), 1e20
+CODES = np.array([*_LONG_CODES, *(-code for code in _LONG_CODES), -99, -9.99, -999.25, *_OF_PROGRAMS])
 _FILL_VALUES = 9.9e36, 3.5e38
 """NetCDF and rasters mark a gap with a number of this size, which programs round in many ways."""
 _NO_DATES = np.array(["0001-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01", "9999-12-31"], "M8[D]")
 """What spreadsheets and databases make of a blank date."""
-_YEARS_APART = 20
+_YEARS_APART, _THOUSANDS_APART = 20, 50
+_MANY = 10
+"""Among fewer numbers, a wide gap says little."""
 _JOINED_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
 _RANGES = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 SHORT_CODES = np.array([99, -9])
@@ -84,6 +87,8 @@ def check_numbers(cells: Cells, type: ColumnType, numbers: np.ndarray, fitted: n
         _refuse_points(cells, numbers)
     if type.formats == (COMMA,) and cells.table.separator != ";" and not len(fitted):
         _refuse_several_answers(cells)
+    if cells.plain is None and type.formats in ((POINT,), (COMMA,)) and not len(fitted) and len(numbers) >= _MANY:
+        _refuse_slipped_mark(cells, numbers)
     if type.missing and not len(fitted):
         _refuse_ranges(cells, numbers, type.missing)
     if type.kind is Kind.NUMBER and type.missing != ():
@@ -108,7 +113,11 @@ def check_zones(cells: Cells, fitted: Cells | None) -> None:
         cells.refuse(has_offset, "has what could be a span of time, or a time with an offset from UTC", fix)
     if has_offset.any() or fitted_offsets.any():
         what = "has times without an offset from UTC, where others have one"
-        cells.refuse(has_none, what, "Write them as 2024-03-31 06:30+02:00.")
+        cells.refuse(
+            lack_zones(cells.texts) if fitted and fitted_offsets.any() else has_none,
+            what,
+            "Write them as 2024-03-31 06:30+02:00.",
+        )
     if fitted_none.any():
         what = "has times with an offset from UTC, where the fitted data have none"
         cells.refuse(has_offset, what, "Write them as the fitted data's clock would.")
@@ -130,6 +139,18 @@ def _refuse_points(cells: Cells, numbers: np.ndarray) -> None:
     is_pointed = cells.texts.str.contains(".", regex=False).to_numpy()[cells.codes] & ~np.isnan(numbers)
     if is_pointed.any() and not cells.texts.str.contains(r"\d\.\d+[.,]").any():
         raise cells.error("mixes ways of writing numbers", np.flatnonzero(is_pointed), "Use one throughout.")
+
+
+def _refuse_slipped_mark(cells: Cells, numbers: np.ndarray) -> None:
+    """Among `1.125` and `3.5`, one `2,228` is no 2228. Nor does one `2,23` make thousands of all the others."""
+    is_grouped = cells.texts.str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}").to_numpy()[cells.codes] & (
+        np.abs(numbers) >= 1000
+    )
+    large, others = np.abs(numbers[is_grouped]), np.abs(numbers[~is_grouped & ~np.isnan(numbers)])
+    if len(large) and (others % 1 > 0).any() and large.min() > _THOUSANDS_APART * others.max():
+        fewer = is_grouped if len(large) < len(others) else ~is_grouped & ~np.isnan(numbers)
+        fix = "Use one decimal mark throughout. If the marks do separate thousands, leave them out."
+        raise cells.error("seems to mix decimal points and decimal commas", np.flatnonzero(fewer), fix)
 
 
 def _refuse_several_answers(cells: Cells) -> None:

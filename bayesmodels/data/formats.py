@@ -85,6 +85,11 @@ def zones(texts: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     return np.nan_to_num(_offset(pieces)) / _DAY, (pieces["zone"] == "").to_numpy()
 
 
+def lack_zones(texts: pd.Series) -> np.ndarray:
+    """The timestamps that name no zone, and the bare dates, whose midnight could be that of any."""
+    return zones(texts)[1] | texts.str.fullmatch(DATE).to_numpy()
+
+
 def may_be_spans(texts: pd.Series) -> bool:
     """Whether they end as `22:00-01:00` does, or all as `06:00-09:00`. An offset would stay while the times vary."""
     pieces = _pieces(texts, rf"{DATE},? (?P<start>\d\d?:\d\d) ?-(?P<end>\d\d:\d\d)")

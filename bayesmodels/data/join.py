@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesmodels.data.column import Column
-from bayesmodels.data.formats import zones
+from bayesmodels.data.formats import lack_zones, zones
 from bayesmodels.data.reading import Reading
 from bayesmodels.data.tables import ROW_NUMBERS, Table, cell_text, fold
 from bayesmodels.data.types import DATED
@@ -59,8 +59,8 @@ def _check_dated_alike(*keys: Reading) -> None:
     for own, other in permutations(keys) if all(key.type.kind in DATED for key in keys) else ():
         if zones(other.cells.texts)[0].any():
             what = f"has times without an offset from UTC, where {other.cells.table.name} has one"
-            own.cells.refuse(zones(own.cells.texts)[1], what, "Give the offset in both files, or in neither.")
-        if own.is_ambiguous and not other.is_ambiguous:
+            own.cells.refuse(lack_zones(own.cells.texts), what, "Give the offset in both files, or in neither.")
+        if not (own.is_ambiguous and other.is_ambiguous):  # then the texts are matched
             own.check_one_format()
 
 

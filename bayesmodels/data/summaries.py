@@ -14,12 +14,13 @@ from bayesmodels.errors import InputError
 _TAIL = 50
 _ROWS_IN_A_FOOTER = 6
 _LEAST_SPARE_ROWS = 3
-_OTHER_TOTALS = r"s[ou]mm?a|s[ou]mme|gesamt\w*|ergebnis|totale|totaal|totalt|yhteensä|celkem|итог"
+_OTHER_TOTALS = r"\w*tota+l\w*|s[ou]mm?a|s[ou]mme|gesamt\w*|ergebnis|yhteensä|celkem|razem|toplam"
 _IN_OTHER_LANGUAGES = rf"{_OTHER_TOTALS}|mittelwert|moyenne|promedio|m[eé]dia|gemiddelde?"
 _TOTAL_OR_MEAN = rf"(?i)\b(?:(?:sub-?)?totals?|sum|mean|average|avg|overall|all|{_IN_OTHER_LANGUAGES})\b"
 _GRAND = "grand (?:average|count|max|min)"
 """The last of Excel's subtotals."""
-_SUBTOTAL = rf"(?i) (?:(?:sub-?)?total|sum|average|mean|count|{_IN_OTHER_LANGUAGES})$"
+_OF_A_GROUP = rf"(?:(?:sub-?)?total|sum|average|mean|count|{_IN_OTHER_LANGUAGES})"
+_SUBTOTAL = rf"(?i) {_OF_A_GROUP}$|^{_OF_A_GROUP} "
 _SUMMARY = re.compile(rf"((?:grand |sub-?)?totals?|sum|average|avg\.?|mean|median|{_GRAND})(?: ?\(.*\))?:?")
 _STATISTIC = re.compile(rf"{_SUMMARY.pattern}|(?:n|count|sd|se|s\.d\.|std|stdev|min|max|minimum|maximum|\d\d%):?")
 _SPREADS: dict[str, Callable[[np.ndarray], float]] = {
@@ -58,9 +59,13 @@ def total_column(labels: list[tuple[str, ...]], cells: np.ndarray) -> int | None
     for place, own in enumerate(labels):
         if any(re.fullmatch(r"(?i)(grand |row )?totals?", label) for label in own):
             return place
-        if re.search(_TOTAL_OR_MEAN, " ".join(own).replace("_", " ")):
+        is_named = re.search(_TOTAL_OR_MEAN, " ".join(own).replace("_", " "))
+        if is_named or (place in (0, len(labels) - 1) and not "".join(own).isdecimal()):
             numbers = np.nan_to_num(_numbers(pd.Series(cells.ravel(), dtype=str))).reshape(cells.shape)
-            if numbers[:, place].any() and np.allclose(2 * numbers[:, place], numbers.sum(axis=1)):
+            has_several = np.sum(np.count_nonzero(numbers, axis=1) > 2) > _BY_CHANCE
+            if (numbers[:, place].any() if is_named else has_several) and np.allclose(
+                2 * numbers[:, place], numbers.sum(axis=1)
+            ):
                 return place
     return None
 
@@ -132,6 +137,7 @@ def _subtotals(body: pd.DataFrame) -> tuple[int, str] | None:
             continue
         labels = body[place]
         named = np.flatnonzero(labels.str.contains(_SUBTOTAL))
+        named = named[np.diff(named, prepend=-2) > 1]  # a grand total follows the last
         if len(named) > 1 and named[0] > 0 and (own := labels.iloc[named]).is_unique:
             if own.str.replace(_SUBTOTAL, "", regex=True).tolist() == labels.iloc[named - 1].tolist():
                 return named[0], f"says `{fold(own.iloc[0])[:60]}`"

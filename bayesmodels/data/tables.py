@@ -18,8 +18,8 @@ from bayesmodels.language.tokens import normal_name
 from bayesmodels.records import frozen
 
 HEADER_WITHIN = 50
-ROW_NUMBERS = ("x", "unnamed: 0", "...1")
-"""What R, pandas and readr call a saved table's row numbers when they read it back."""
+ROW_NUMBERS = ("x", "unnamed: 0", "...1", "objectid", "fid", "oid_")
+"""What R, pandas and readr call a saved table's row numbers when they read it back, and what GIS programs do."""
 _NUMBER = re.compile(NUMBER)
 
 

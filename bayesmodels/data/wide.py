@@ -20,8 +20,9 @@ SHEET_ROW = "(sheet row)"
 VISIT = "visit"
 _BRACES = re.compile(r"\{\s*([^{}]*?)\s*\}")
 _DIGITS = re.compile(r"digits\(\s*`?(.*?)`?\s*\)")
-_YEAR = re.compile(r"X?(\d\d?[/.-]\d\d?[/.-])?(19|20)\d\d([\d/.: -]*\d)?")
-"""Such as `X2019`, `2019.0`, `2019/20` and dates."""
+_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_YEAR = re.compile(rf"X?(\d\d?[/.-]\d\d?[/.-])?(19|20)\d\d([\d/.: -]*\d)?|{_MONTH}\w*[-. ]\d+")
+"""Such as `X2019`, `2019.0`, `2019/20`, `May-19` and dates."""
 
 type Wide = dict[str, list[Source]]
 

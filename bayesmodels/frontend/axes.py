@@ -6,6 +6,7 @@ from itertools import product
 from math import prod
 
 from bayesmodels.errors import InputError
+from bayesmodels.frontend.declarations import mentioned
 from bayesmodels.frontend.literals import EACH, label_text
 from bayesmodels.frontend.scope import Resolved, Scope
 from bayesmodels.language import syntax
@@ -41,6 +42,8 @@ class Axes:
         if (count := prod(map(len, self._labels.values()))) > MAX_SET_ANSWERS:
             what = f"this has {count:,} answers, and settings can give at most {MAX_SET_ANSWERS:,}."
             raise InputError(what, "List fewer values, or use by=, as in mean(mu, by=site).", question.where)
+        self._outside_differences = _without(question, lambda part: _calls(part, DIFFERENCES))
+        """What is inside has axes of its own."""
         self._check_reductions()
 
     @property
@@ -116,19 +119,52 @@ class Axes:
 
     def _check_reductions(self) -> None:
         """`max(mu(tree=each))` reads as the largest of the answers, but would give each answer back as it is."""
-        parts = list(syntax.walk(self.question))
-        for call in (part for part in parts if isinstance(part, Call) and len(part.args) == 1):
-            # A mean over the rows is right by itself, but not as the average that its own argument is held against.
-            is_average = call.name == "mean" and parts.count(call.args[0]) > parts.count(call)
-            if is_average or call.name in ("min", "max", "sd"):
-                one = self._rewritten(call.args[0], {})
-                if one == call.args[0] or "over" in dict(call.keywords):
-                    continue
-                value = replace(self.scope, in_reduction=True).value(one)
-                if not value.uses and value.type is not Type.LIST:
+        for call in syntax.walk(self._outside_differences):
+            if not (isinstance(call, Call) and call.name in ("mean", "min", "max", "sd")):
+                continue
+            if len(call.args) != 1 or "over" in dict(call.keywords):
+                continue
+            one = self._rewritten(call.args[0], {})
+            if one != call.args[0]:
+                # A mean over the rows is right by itself, but not as the average that the answers are held against.
+                if (call.name != "mean" or self._has_table_beside(call)) and self._is_one_number(one):
                     what = f"`{call.name}` runs over rows or levels, not over the answers of a table."
                     fix = f"Reduce an indexed name, as in {call.name}(a), or a list, as in "
                     raise InputError(what, f"{fix}{call.name}([mu(tree=oak), mu(tree=elm)]).", call.where)
+            elif call.name == "mean" and self._is_posterior_mean(call):
+                what = "`mean` runs over rows or levels, not over the posterior, so it would leave this as it is."
+                fix = f"Ask for `{to_text(one)}` alone, and use the answer's mean."
+                self.scope.names.doubt(what, f"{fix} `decisions` gives the value of perfect information.", call.where)
+
+    def _is_one_number(self, node: Node) -> bool:
+        value = replace(self.scope, in_reduction=True).value(node)
+        return not value.uses and value.type is not Type.LIST
+
+    def _has_table_beside(self, mean: Call) -> bool:
+        """Whether answers stand within a further mean, or outside all means."""
+        is_nested = any(_calls(part, "mean") for part in syntax.walk(mean.args[0]))
+        outside = _without(self._outside_differences, lambda part: _calls(part, "mean"))
+        return is_nested or self._rewritten(outside, {}) != outside
+
+    def _is_posterior_mean(self, mean: Call) -> bool:
+        """As in `P(p > mean(p))`, where `p` is one number."""
+        declares, rest = self.scope.names.declares, _without(self._outside_differences, lambda part: part is mean)
+        if any(isinstance(part, Call) and declares(part.name) for part in syntax.walk(mean)) or mean.keywords:
+            return False
+        if not any(map(declares, mentioned(mean) & mentioned(rest))):
+            return False
+        value = replace(self.scope, in_reduction=True).value(mean.args[0])
+        return bool(value.unknowns) and self._is_one_number(mean.args[0])
+
+
+def _calls(node: Node, name: str) -> bool:
+    return isinstance(node, Call) and node.name == name
+
+
+def _without(node: Node, is_left_out: Callable[[Node], bool]) -> Node:
+    if is_left_out(node):
+        return syntax.Number(0)
+    return syntax.with_children(node, lambda child: _without(child, is_left_out))
 
 
 def _entry_label(item: Expr) -> str:

@@ -135,7 +135,8 @@ def _check_shape(family: type[Family], given: dict[str, Node], call: Call, decla
         has_unknown_sd = any(map(declarations.is_unknown, of_size)) and not _varies(of_size, declarations)
         is_swapped |= isinstance(given.get("scale"), Number) and has_unknown_sd
         is_swapped |= _is_location(given[shape], declarations)
-        is_swapped |= _varies(of_shape, declarations) and not _has_a_prior(given[shape], declarations)
+        may_vary = _has_a_prior(given[shape], declarations) and not isinstance(given.get("scale"), Number)
+        is_swapped |= _varies(of_shape, declarations) and not may_vary
     if is_swapped:
         what = f"`{to_text(given[shape])}` looks like the `{size}`, but stands where {family.name} takes its `{shape}`."
         raise InputError(what, f"{usage(family)} {_if_it_is(shape, call)}")
@@ -165,6 +166,8 @@ def _check_sd(family: type[Family], call: Call, squares: dict[str, str], declara
     *others, sd = call.args
     name, power = _as_power(sd, declarations.statements.keys() - declarations.dataset.names)
     kind = squares.get(name) if power == 1 else SQUARES.get(power)
+    if _as_power(sd, set(declarations.dataset.names))[1] == -2:  # as in 1 / se^2
+        kind = "precision"
     if isinstance(sd, Name | Index):  # a column too
         kind = NAMES_OF_SQUARES.get(sd.name, kind)
     text, start = to_text(sd), f"{family.name}({''.join(f'{to_text(other)}, ' for other in others)}"
@@ -216,7 +219,7 @@ def _as_power(node: Node, names: Set[str]) -> tuple[str, float]:
         case Binary("/", base, size) if _as_power(base, names)[1] == 2 and not _as_power(size, names)[1]:
             power = 1.0
         case Binary("+", one, other) if _is_sum_of_squares(node):
-            return "", max(_as_power(one, names)[1], _as_power(other, names)[1])
+            return "", 2.0 if 2 in (_as_power(one, names)[1], _as_power(other, names)[1]) else 0.0
         case _:
             return "", 0.0
     name, inner = _as_power(base, names)
@@ -224,10 +227,10 @@ def _as_power(node: Node, names: Set[str]) -> tuple[str, float]:
 
 
 def _is_sum_of_squares(node: Node) -> bool:
-    """As the variances `tau^2 + se^2` and `tau^2 + s^2 / n` are."""
+    """As the variances `tau^2 + se^2`, `tau^2 + s^2 / n` and `tau^2 + vi` are."""
     match node:
         case Binary("+", one, other):
             return _is_sum_of_squares(one) and _is_sum_of_squares(other)
-        case Binary("^", _, Number(2)) | Binary("/", Binary("^", _, Number(2)), Name() | Number()):
+        case Name() | Binary("^", _, Number(2)) | Binary("/", Binary("^", _, Number(2)), Name() | Number()):
             return True
     return False

@@ -1,18 +1,21 @@
 """Refuses `sum(y(year=5))`. It reads as one year's total, but would move the rows of every year to that one."""
 
 from collections.abc import Container, Set
+from itertools import product
 
 import numpy as np
 
+from bayesmodels.data.titles import TIME_WORDS, words_of
 from bayesmodels.data.types import DATED, Kind
 from bayesmodels.frontend.scope import Names, Scope
 from bayesmodels.language.syntax import Call
 from bayesmodels.language.text import columns_text, to_text
 from bayesmodels.model.columns import As, Columns, Use
-from bayesmodels.model.expr import Expr, Lookup, Named, Replicate, walk
+from bayesmodels.model.expr import Expr, Forecast, Lookup, Named, Replicate, Unseen, walk
 
-YEARS, NAMES_OF_YEARS = np.arange(1800, 2201), ("year", "yr", "season")
-LEAST_YEARS = 1.5
+YEARS, NAMES_OF_YEARS = np.arange(1800, 2201), {"year", "yr", "season", "winter"}
+NAMES_OF_TIMES = TIME_WORDS | NAMES_OF_YEARS | {"wave", "period", "phase", "timepoint"}
+LEAST_TIMES = 1.5
 """On average, for a group to count as followed."""
 
 
@@ -21,21 +24,35 @@ def check_not_repeated(scope: Scope, function: str, body: Expr, choosing: Set[st
     names, columns = scope.names, scope.names.columns
     read = {use.column for use in body.uses}
     fixed = _pinned_columns(body).intersection(columns.dataset.names) - read
+    _check_own_columns(names, body, fixed, call)
     if fixed & choosing:
         return
     for name in sorted(fixed):
         # Repeats change a mean only through the noise of new observations.
         if function != "sum" and not body.is_random:
             continue
-        if (others := _crossed_with(name, read, names)) is None:
+        others = _crossed_with(name, read, names)
+        if others is None and not (function == "sum" and counts_years(columns, name)):
             continue
-        others = tuple(index for index in others if index not in fixed)
+        others = tuple(index for index in others or () if index not in fixed)
         argument = to_text(call.args[0])
         what = f"this would count `{argument}` once for each row, whatever its own `{name}`."
-        fix = f"For one value, write {argument} alone."
+        fix = f"For one value, write {argument} alone. For once a site, add over=site, by their column's name."
         if others:
             fix = f"For once a {' and '.join(others)}, write {call.name}({argument}, over={columns_text(others)})."
         names.doubt(what, f"{fix} For once a row, add over=row.", call.where)
+
+
+def _check_own_columns(names: Names, body: Expr, fixed: Set[str], call: Call) -> None:
+    """`mean(mu(site=A))` would join the effect of one site to the elevations of all. A new site has none of its own."""
+    if any(isinstance(node, Unseen | Forecast) for node in walk(body)):
+        return
+    columns = names.columns
+    for index, use in product(sorted(filter(names.is_index, fixed)), sorted(body.uses)):
+        if columns.is_constant_within(use, (index,)) and not columns.is_constant_within(use, ()):
+            what = f"each {index} has its own `{use.column}`, but this would give one {index} that of every other."
+            fix = f"Do not set `{index}`, but add by={index} or where=({index} == ...). Or set `{use.column}` too."
+            names.doubt(what, f"{fix} If it is meant, add over=row.", call.where)
 
 
 def check_no_idle_index(scope: Scope, body: Expr, indices: tuple[str, ...], choosing: Set[str], call: Call) -> None:
@@ -78,26 +95,31 @@ def _crossed_with(name: str, read: Set[str], names: Names) -> tuple[str, ...] | 
         return paired[0]
     if name in columns.clocks:
         return varying[0] if varying else ()
-    if counts_time(columns, name):
+    times = sorted(own for own in {*read, *columns.clocks} if own in columns.dataset and counts_time(columns, own))
+    may_be_time = not times and columns.dataset[name].kind is Kind.NUMBER and len(columns.labels(name)) > 2
+    if may_be_time or counts_time(columns, name):
         return next((own for own in varying if _is_panel(columns, own, name)), None)
     if (name,) in names.plates:  # as in `sum(mu(site=A))`, beside a trend
-        times = (own for own in sorted(read) if own in columns.dataset and counts_time(columns, own))
         return next(((own,) for own in times if _is_panel(columns, (name,), own)), None)
     return None
 
 
 def counts_time(columns: Columns, name: str) -> bool:
     """Dates do, and years, and whole numbers that follow one another may."""
-    if (kind := columns.dataset[name].kind) is not Kind.NUMBER:
-        return kind in DATED
-    distinct = _distinct(columns, name)
-    return bool(np.all(distinct % 1 == 0) and 1 in np.diff(distinct)) or counts_years(columns, name)
+    if (kind := columns.dataset[name].kind) in DATED or _names_time(name) or counts_years(columns, name):
+        return True
+    distinct = _distinct(columns, name) if kind is Kind.NUMBER else np.zeros(0)
+    return bool(np.all(distinct % 1 == 0) and 1 in np.diff(distinct))
 
 
 def counts_years(columns: Columns, name: str) -> bool:
-    if columns.dataset[name].kind is not Kind.NUMBER:
-        return False
-    return name.casefold() in NAMES_OF_YEARS or bool(np.isin(_distinct(columns, name), YEARS).all())
+    if name.casefold() in NAMES_OF_YEARS:
+        return True
+    return columns.dataset[name].kind is Kind.NUMBER and bool(np.isin(_distinct(columns, name), YEARS).all())
+
+
+def _names_time(name: str) -> bool:
+    return any(word.removesuffix("s") in NAMES_OF_TIMES for word in words_of(name))
 
 
 def _distinct(columns: Columns, name: str) -> np.ndarray:
@@ -106,9 +128,10 @@ def _distinct(columns: Columns, name: str) -> np.ndarray:
 
 
 def _is_panel(columns: Columns, indices: tuple[str, ...], name: str) -> bool:
-    """Whether the groups are followed over years, or else most have most values, each in one row."""
+    """Whether the groups are followed through time, or else most have most values, each in one row."""
     pairs, groups, values = (columns.groups(own) for own in ((*indices, name), indices, (name,)))
     pairs, (group_count, value_count) = pairs[pairs >= 0], (len(np.unique(own)) for own in (groups, values))
-    if counts_years(columns, name):
-        return len(np.unique(pairs)) >= LEAST_YEARS * group_count
-    return len(np.unique(pairs)) == len(pairs) > group_count * value_count / 2
+    count = len(np.unique(pairs))
+    if counts_years(columns, name) or (_names_time(name) and count == len(pairs)):
+        return count >= LEAST_TIMES * group_count
+    return (count == len(pairs) or _names_time(name)) and count > group_count * value_count / 2

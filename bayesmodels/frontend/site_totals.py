@@ -22,7 +22,7 @@ def check_sites_count_once(model: Model, expr: Expr) -> None:
     for total, others in _row_totals(model, expr.body if isinstance(expr, Named) else expr, []):
         _check_not_of_a_table(model, total, others)
         repeated = (plate for plate in _rival_plates(model, total, others) if _counts_repeats(model, total, plate))
-        if indices := next(repeated, ()) or (_is_about_groups(total, others) and visited_plate(model, total)):
+        if indices := next(repeated, ()) or (_is_about_groups(total, others, expr) and visited_plate(model, total)):
             steps = [own for own in total.by.plate.indices if not _is_constant(model, {Use(own, As.LEVEL)}, indices)]
             names = as_users_name((*indices, *steps))
             each = " and ".join(names)
@@ -31,12 +31,15 @@ def check_sites_count_once(model: Model, expr: Expr) -> None:
             raise total.error(what, fix)
 
 
-def _is_about_groups(total: Reduce, others: list[Reduce]) -> bool:
-    """Beside a total of the rows, as in `sum(count) / sum(mu)`, it is about the rows too."""
-    is_beside_rows = any(
-        other.is_written or not _definitions(other.body) for other in others if other.plate == ROWS_USED
-    )
-    return total.function == "sum" and bool(total.body.unknowns) and not is_beside_rows
+def _is_about_groups(total: Reduce, others: list[Reduce], whole: Expr) -> bool:
+    """Beside a total of the rows, as in `sum(count) / sum(mu)` or `sum(mu) / sum(area)`, it is about the rows too."""
+    of_rows = [other for other in others if other.plate == ROWS_USED]
+    if total.function != "sum" or any(other.is_written or not _definitions(other.body) for other in of_rows):
+        return False
+    if total.body.unknowns:
+        return True
+    is_a_size = bool(whole.unknowns and total.body.uses and total.is_data)
+    return is_a_size and all(other.function == "mean" for other in others)
 
 
 def _row_totals(model: Model, whole: Expr, around: list[Reduce]) -> Iterator[tuple[Reduce, list[Reduce]]]:

@@ -10,7 +10,7 @@ from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError
 from bayesmodels.frontend.repeats import counts_time, counts_years
 from bayesmodels.model.columns import As, Columns, Use
-from bayesmodels.model.expr import Column, Expr, Named, Reduce, Ref, factors, walk
+from bayesmodels.model.expr import Apply, Column, Expr, Named, Reduce, Ref, factors, terms, walk
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import ROWS_USED, Of
 
@@ -59,8 +59,13 @@ def telling_settings(body: Expr, columns: Columns) -> set[str]:
 
 
 def _sizes(body: Expr) -> list[Use]:
-    """The columns that multiply the whole, as an area does."""
-    return [Use(own.name) for own in factors(body) if isinstance(own, Column) and own.way is As.NUMBER]
+    """The columns that multiply the whole, as an area does, also as the offset in exp(a + log(area))."""
+    parts = factors(body)
+    for power in [own.args[0] for own in parts if isinstance(own, Apply) and own.function == "exp"]:
+        for term in terms(power):
+            is_log = isinstance(term, Apply) and term.function == "log"
+            parts += factors(term.inline[0]) if is_log else [term]
+    return [Use(own.name) for own in parts if isinstance(own, Column) and own.way is As.NUMBER]
 
 
 def _sites(model: Model, body: Expr) -> Iterator[tuple[Indices, np.ndarray]]:

@@ -536,6 +536,15 @@ def factors(product: Expr) -> list[Expr]:
     return [node]
 
 
+def terms(total: Expr) -> list[Expr]:
+    """Those that are taken from it too, with definitions written out."""
+    if isinstance(total, Named):
+        return terms(total.body)
+    if isinstance(total, Apply) and total.function in ("+", "-"):
+        return [term for arg in total.args for term in terms(arg)]
+    return [total]
+
+
 def laws_in(*roots: Expr, inline_only: bool = False) -> list[Law]:
     """Each law, before those that it wraps or mixes."""
     return [node for node in walk(*roots, inline_only=inline_only) if isinstance(node, Law)]

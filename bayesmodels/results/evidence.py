@@ -11,7 +11,7 @@ from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.inference.choose import infer
 from bayesmodels.inference.posterior import Posterior
 from bayesmodels.language.syntax import Statement
-from bayesmodels.model.expr import Apply, Expr, Law, Named, laws_in
+from bayesmodels.model.expr import Law, laws_in, terms
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import rows_of
 from bayesmodels.results.measures import check_same_measure
@@ -72,17 +72,9 @@ def _roles(name: str, law: Law) -> set[tuple[str, ...]]:
         (*scales, SAME_ROLES.get(role, role), term.text)
         for own in laws
         for role, argument in own.arguments.items()
-        for term in _terms(argument)
+        for term in terms(argument)
         if name in term.unknowns and not isinstance(term, Law)
     }
-
-
-def _terms(total: Expr) -> list[Expr]:
-    if isinstance(total, Apply) and total.function in ("+", "-"):
-        return [term for arg in total.args for term in _terms(arg)]
-    if isinstance(total, Named) and total.name:
-        return _terms(total.body)
-    return [total]
 
 
 def _rows(model: Model) -> dict[str, bytes]:

@@ -185,3 +185,29 @@ def test_a_level_keeps_the_reference_of_the_others(load):
         load(text, **DAYS | {"model": "y ~ Normal(dot(b, hab), 1)"}, by="kind").for_level("b")
     nested = load(text, **DAYS | {"model": "y ~ Normal(dot(b, nest), 1)"}, by="kind").for_level("b")
     assert nested.model.plate_of("b").labels == ["nest=s"]
+
+
+def test_dates_that_a_spreadsheet_half_converted_are_not_joined(load):
+    visits = "day,y\n2024-02-05,1\n13/05/2024,2\n14/05/2024,2\n14/05/2024,3\n"
+    with pytest.raises(bm.InputError, match="mixes ways of writing dates"):
+        load(visits, "day,temp\n2024-02-05,5\n2024-05-13,7\n2024-05-14,9\n", **DAYS)
+
+
+def test_new_midnights_do_not_lose_their_zone():
+    times = pd.DataFrame({"t": pd.date_range("2024-05-01", periods=4, freq="12h", tz="America/Los_Angeles")})
+    fit = bm.fit(bm.load(DAYS | {"model": "y ~ Normal(b * center(t), 1)"}, times.assign(y=1.0)))
+    with pytest.raises(bm.InputError, match="without an offset"):
+        fit.predict(times[::2])
+
+
+def test_new_numbers_whose_file_points_to_another_style_than_the_fits(load, tmp_path):
+    fit = bm.fit(load("temp;y\n1.200,5;12\n900,0;9\n", **DAYS))
+    (tmp_path / "new.csv").write_text("temp\n900\n1.200\n")
+    with pytest.raises(bm.InputError, match="thousands or decimals"):
+        fit.predict(tmp_path / "new.csv")
+
+
+@pytest.mark.parametrize("cells", [("1.125", "3.375", '"2,23"'), ("1.125", "3.5", '"2,228"')])
+def test_one_comma_for_a_point_makes_no_thousands(cells, load):
+    with pytest.raises(bm.InputError, match="mix decimal points and decimal commas"):
+        load("temp,y\n" + 5 * "{},1\n{},2\n".format(*cells) + f"{cells[2]},3\n", **DAYS)

@@ -179,7 +179,14 @@ def test_a_workbooks_dates_times_and_durations(workbook):
         }
 
 
-@pytest.mark.parametrize("names", [("A Ergebnis,7.3", "B Ergebnis,4.1"), ("Mean,3.65", "Mean,2.05")])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("A Ergebnis,7.3", "B Ergebnis,4.1"),
+        ("Mean,3.65", "Mean,2.05"),
+        ("Totaal A,7.3", "Total B,4.1\nTotal général,11.4"),
+    ],
+)
 def test_a_summary_under_each_pair_of_rows(names, load):
     text = "site,y\nA,3.1\nA,4.2\n{}\nB,2.2\nB,1.9\n{}\n".format(*names)
     with pytest.raises(bm.InputError, match="summary of other rows"):

@@ -319,3 +319,39 @@ def test_bottles_are_not_counted_in_years_that_lacked_them():
         load(model.format("site, year, bottle"), own).question("sum(dna)")
     for index, data in (("bottle", own), ("site, year, bottle", numbered)):
         assert answers(load(model.format(index), data), "sum(dna)", z=[1] * 4, dna=[1] * 4)["Q"][0] == 4
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["sum(count(year=2030))", "density(year=2030) * sum(area)", "mean(density, by=year) * sum(area)"],
+)
+def test_totals_of_a_model_that_has_no_sites(question):
+    with pytest.raises(bm.InputError, match="For once a site"):
+        load(EFFECTS + "exp(b * (year - 2020))", MONITORED).question(question)
+
+
+@pytest.mark.parametrize(
+    ("name", "times"),
+    [("week", [0, 4, 12]), ("t", [0, 0.5, 2]), ("phase", ["a", "b", "c"]), ("year", ["Y1", "Y2", "Y3"])],
+)
+def test_a_patient_counts_once_at_one_follow_up(name, times):
+    data = pd.DataFrame({"patient": list("AAABBB"), name: times * 2, "y": 1.0})
+    analysis = load(f"y ~ Normal(u[patient] + ({name} == {times[2]}), 1)\nu[patient] ~ Normal(0, 1)", data)
+    with pytest.raises(bm.InputError, match="over=patient"):
+        analysis.question(f"sum(y({name}={times[2]}) > 9)")
+
+
+def test_a_site_does_not_get_the_forest_of_the_others():
+    analysis = load(EFFECTS + "u[site] + b * forest\nu[site] ~ Gamma(2, b^2)", MONITORED)
+    with pytest.raises(bm.InputError, match="each site has its own `forest`"):
+        analysis.question("mean(density(site=A))")
+    assert answers(analysis, "mean(density(site=B, forest=1))", b=[3])["Q"][0] == 5
+    assert analysis.question("mean(density(site=new))")
+
+
+@pytest.mark.parametrize(
+    "question", ["P(b > mean(b))", "mean(max(b, 0)) - max(mean(b), 0)", "u(site=each) / exp(mean(log(u(site=each))))"]
+)
+def test_a_mean_is_not_taken_for_one_over_the_posterior_or_the_answers(question):
+    with pytest.raises(bm.InputError, match="`mean` runs over rows or levels"):
+        load(EFFECTS + TREND, MONITORED).question(question)

@@ -44,7 +44,7 @@ def monitored(visits):
     terms=st.lists(st.sampled_from(list(TERMS)), max_size=3, unique=True),
     visits=st.sampled_from([[1], [2], [3, 1, 2], [1, 1, 1, 2]]),
     question=st.sampled_from(QUESTIONS),
-    summed=st.sampled_from(["density * area", "area * density / 1", "expected"]),
+    summed=st.sampled_from(["density * area", "area * density / 1", "expected", "exp(log(density) + log(area))"]),
 )
 def test_each_site_counts_once_a_year(terms, visits, question, summed):
     lines = ["y ~ Poisson(expected)", "expected = density * area", f"density = {' * '.join(['b', *terms])}"]

@@ -3,11 +3,11 @@
 A saved fit keeps this in place of those columns, so it holds no label and no position on the map.
 """
 
-import re
 from contextlib import suppress
 
 import numpy as np
 
+from bayesmodels.data.titles import TIME_WORDS, words_of
 from bayesmodels.data.types import DATED, Kind
 from bayesmodels.errors import InputError
 from bayesmodels.frontend.analysis import Analysis
@@ -15,7 +15,6 @@ from bayesmodels.model import expr as e
 from bayesmodels.model.model import Model
 from bayesmodels.records import frozen
 
-TIME_WORDS = {"year", "season", "month", "week", "day", "date", "time", "hour", "visit", "occasion", "survey"}
 GROUP_WORDS = {
     *("site", "plot", "transect", "route", "station", "block", "region"),
     *("group", "cluster", "subject", "individual", "observer", "species", "id"),
@@ -29,7 +28,7 @@ COORDINATES = [
     ("east", "north"),
     ("x", "y"),
 ]
-"""A column's last word tells what it holds, as in `survey_year`, `PlotID` or `utm_x`."""
+"""A column's last word tells what it holds."""
 LEAST_GROUPS = 5
 """An unused column with fewer labels is more likely a predictor that was left out on purpose."""
 MOST_OTHERS = 100
@@ -74,7 +73,7 @@ def columns_kept(analysis: Analysis) -> set[str]:
 def covariate(model: Model, name: str, is_used: bool = False, is_index: bool = False) -> Covariate | None:
     """None for a column that the outcome does not use, unless it holds a group or a time."""
     with suppress(InputError):  # a column that the model does not need may be in any state
-        column, word = model.columns.dataset.peek(name), _words(name)[-1]
+        column, word = model.columns.dataset.peek(name), words_of(name)[-1]
         is_time = name in model.columns.clocks or column.kind in (*DATED, Kind.TIME) or word in TIME_WORDS
         is_number = column.kind not in (Kind.LABEL, Kind.CONDITION)
         if is_number and (is_time or (is_used and not is_index)):
@@ -88,7 +87,7 @@ def covariate(model: Model, name: str, is_used: bool = False, is_index: bool = F
 
 def _place(model: Model) -> Place | None:
     dataset, outcomes = model.columns.dataset, outcome_columns(model)
-    named = {_words(name): name for name in dataset.names if name not in outcomes}
+    named = {words_of(name): name for name in dataset.names if name not in outcomes}
     for east, north in COORDINATES:
         for words in (words for words in named if words[-1] == east and (*words[:-1], north) in named):
             names = named[words], named[*words[:-1], north]
@@ -109,7 +108,3 @@ def outcome_columns(model: Model) -> set[str]:
     for outcome in model.outcomes.values():
         found |= {*outcome.columns, *(e.columns_in(outcome.law) - e.columns_in(outcome.law.uncensored))}
     return found
-
-
-def _words(name: str) -> tuple[str, ...]:
-    return tuple(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)) or ("",)
