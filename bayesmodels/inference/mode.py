@@ -26,8 +26,8 @@ SUFFICIENT_RISE = 1e-4
 """Armijo's condition: the share of the promised rise that a step must give."""
 DIFFERENCE_STEP = 0.02
 """In sds: short enough for a curvature to be local, and long enough to rise above rounding."""
-STEP_OVER_KINK = 1.0
-"""A short step over a kink, such as a Laplace prior's, would give an sd that is fifty times too small."""
+STEP_OVER_KINK = 0.8
+"""A short step over a kink, such as a Laplace prior's, would give an sd fifty times too small. This gives its area."""
 RESCALINGS = 8
 """Each can change a scale a hundredfold or more."""
 
@@ -237,7 +237,7 @@ def _hessian_column(
     gradient: Gradient, point: np.ndarray, here: tuple[float, np.ndarray], scales: np.ndarray, part: slice
 ) -> np.ndarray:
     """The fall in slope per unit of `part`. Its `scales` are adjusted in place until they agree with that fall."""
-    for length, tolerance in ((DIFFERENCE_STEP, 4), (STEP_OVER_KINK, 1.2)):
+    for length, tolerance in ((DIFFERENCE_STEP, 4), (STEP_OVER_KINK, 1.05)):
         for _ in range(RESCALINGS):
             step = np.zeros(len(point))
             step[part] = np.maximum(length * scales[part], 1e-13 * np.abs(point[part]))

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bayesmodels.arrays import Array, group_sum, is_known
+from bayesmodels.catalog.real import Cauchy, Laplace, Logistic, StudentT
 from bayesmodels.elimination.plan import Plan
 from bayesmodels.elimination.structure import is_linear, slope
 from bayesmodels.elimination.transforms import NoisyRows
@@ -16,6 +17,7 @@ from bayesmodels.model.evaluate import Values
 from bayesmodels.model.expr import walk
 from bayesmodels.model.factors import Factor
 from bayesmodels.model.model import Model
+from bayesmodels.model.plate_keys import Of
 from bayesmodels.model.variables import Unknown
 
 SEARCH_STEPS = 150
@@ -34,15 +36,27 @@ def noise_coordinates(plan: Plan, point: np.ndarray) -> list[int]:
 
 
 def spiked_noises(plan: Plan) -> set[str]:
-    """Those under which a curve or a surface could do the same. No coordinates remove its spike, so they stay held."""
+    """Those under which a curve, a surface or many effects could do the same. Its spike stays, so they stay held."""
     model, names = plan.model, set[str]()
     for name, outcome in model.outcomes.items():
-        processes = {own for own in outcome.law.unknowns & plan.slices.keys() if model.is_process(own)}
+        pliant = {own for own in outcome.law.unknowns & plan.slices.keys() if _is_pliant(model, own)}
         sizes = sum(model.plate_of(own).size for own in outcome.law.unknowns)
-        if processes and sizes >= model.plate_of(name).size and not _is_discrete(model.likelihood(name), model):
-            others = (own for own in outcome.law.inner.arguments.values() if own.unknowns.isdisjoint(processes))
+        if pliant and sizes >= model.plate_of(name).size and not _is_discrete(model.likelihood(name), model):
+            others = (own for own in outcome.law.inner.arguments.values() if own.unknowns.isdisjoint(pliant))
             names.update(*(argument.unknowns for argument in others))
     return {unknown.name for unknown in plan.free if unknown.name in names and _is_scale(plan, unknown)}
+
+
+def _is_pliant(model: Model, name: str) -> bool:
+    """Normal effects would be integrated out, or be a field. A lasso's are neither."""
+    unknown = model.unknowns[name]
+    is_learnt = bool(unknown.parents) and not (unknown.key.is_single or unknown.starts)
+    is_a_lasso = unknown.key.kind is Of.ENTRIES and unknown.law.family is Laplace
+    return (
+        model.is_process(name)
+        or is_a_lasso
+        or (is_learnt and unknown.law.family in (Laplace, Logistic, StudentT, Cauchy))
+    )
 
 
 def _is_discrete(factor: Factor, model: Model) -> bool:

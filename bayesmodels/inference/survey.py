@@ -53,7 +53,7 @@ def missed_regions(target: Target, points: np.ndarray, allowed: float) -> list[s
     return [
         f"About {missed:.0%} of the posterior lies at values of {listing(names)} that the draws hardly reached: "
         "on another peak, or far out in a vague prior, where the likelihood is flat. "
-        "Use `method: auto`, or a prior that keeps to the values that you mean."
+        "Use a prior that keeps to the values that you mean, and `method: auto` if you set another."
     ]
 
 

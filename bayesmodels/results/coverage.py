@@ -14,9 +14,10 @@ from scipy import special
 from bayesmodels.arrays import is_known
 from bayesmodels.catalog import FUNCTIONS
 from bayesmodels.catalog.choices import Listed
+from bayesmodels.elimination.ends import ENDS
 from bayesmodels.errors import listing
 from bayesmodels.model.ancestral import draw_from_priors
-from bayesmodels.model.expr import Apply, walk
+from bayesmodels.model.expr import Apply, Law, walk
 from bayesmodels.model.model import Model
 from bayesmodels.results.draws import Draws, count_of, thinned
 from bayesmodels.results.pointwise import Units, log_priors, shared_log_likelihoods
@@ -61,10 +62,13 @@ def uncovered(
 
 
 def abrupt_unknowns(model: Model, values: Draws, names: list[str], likelihoods: LogLikelihoods) -> list[str]:
-    """Those of `names` that are discrete, are tested in a condition, or are stopped by some unit."""
-    nodes = walk(*(outcome.law for outcome in model.outcomes.values()))
+    """Those of `names` that are discrete, are tested in a condition, end a range, or are stopped by some unit."""
+    nodes = list(walk(*(outcome.law for outcome in model.outcomes.values())))
+    laws = (node for node in nodes if isinstance(node, Law))
+    # Within a mixture, the end of one part is a step and no wall.
+    ends = [law.arguments[role] for law in laws for role in ENDS.get(law.family, ()) if role in law.arguments]
     conditions = [node for node in nodes if isinstance(node, Apply) and FUNCTIONS[node.function].is_condition]
-    tested = {name for condition in conditions for name in condition.unknowns}
+    tested = {name for part in [*conditions, *ends] for name in part.unknowns}
     return [
         name
         for name in names
