@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesmodels.arrays import Array
 from bayesmodels.catalog import LINKS, SCALES, Family
-from bayesmodels.catalog.composite import Rescaled
+from bayesmodels.catalog.composite import Rescaled, Truncated
 from bayesmodels.catalog.positive import LogNormal
 from bayesmodels.catalog.real import Normal
 from bayesmodels.model.columns import As
@@ -121,6 +121,9 @@ def arguments_of(laws: Iterable[Law]) -> list[Expr]:
 
 def is_single_peaked(law: Law, names: Set[str]) -> bool:
     """Whether the likelihood under `law` has one peak in `names`, whatever the other unknowns are."""
+    if law.family is Truncated and (inner := law.arguments["dist"]) is law.inner and law.inner.family is Normal:
+        ends = (argument for argument in law.inline if argument is not inner)
+        law = law if any(end.unknowns & names for end in ends) else law.inner  # it is still an exponential family
     law = law.inner if law.family is Rescaled else law
     moving = [(role, argument) for role, argument in law.arguments.items() if argument.unknowns & names]
     if not moving:

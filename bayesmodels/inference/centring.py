@@ -97,7 +97,9 @@ def _from_own_rows(
 ) -> tuple[np.ndarray, np.ndarray]:
     """By differences of each member's likelihood. Rows that also need an eliminated unknown add nothing."""
     effect = values[unknown.name]
-    size, step = effect.shape[-1], RELATIVE_STEP * (np.std(effect) or 1.0)
+    prior = plan.law(unknown, values).location_scale()
+    spread = max(np.std(effect), np.mean(prior[1]) if prior else 0)  # on a cusp, the effects may all be equal
+    size, step = effect.shape[-1], RELATIVE_STEP * (spread or 1.0)
     moved, logs = values | {unknown.name: effect + step * np.array([[-1], [0], [1]])}, np.zeros((3, size))
     for factor in map(plan.model.likelihood, outcomes):
         if factor.unknowns <= values.keys() and (members := factor.member_of(unknown.name)) is not None:

@@ -185,3 +185,26 @@ def test_laplace_effects_with_weak_data_are_not_centred():
     model = "y ~ Binomial(20, inv_logit(t))\nt[row] ~ Laplace(m, s)\nm ~ Normal(0, 10)\ns ~ HalfNormal(1)"
     target = first_mode(make_plan(load(model, {"y": [4, 3, 4, 6, 6, 7, 6, 8]}).model), np.random.default_rng(0))
     assert np.all(target.plan.centrings["t"].precision <= 20 / 4 + 1e-3)  # the most that 20 trials can say of a logit
+
+
+@pytest.mark.parametrize(
+    "model", ["y ~ Normal(t, s)\nt[row] ~ StudentT(4, 0, k)", "y ~ Normal(dot(t, x, x^2, x^3), s)\nt ~ Laplace(0, k)"]
+)
+def test_effects_that_could_pass_through_every_row_leave_no_climb_on_the_spike(model):
+    data = {"y": [6, -0.1, 0.6], "x": [1, 2, 3]}
+    plan, rng = make_plan(load(model + "\ns, k ~ HalfNormal(2)", data).model), np.random.default_rng(0)
+    target = survey_priors(first_mode(plan, rng), rng)
+    assert target.plan.constrain(target.mode.point[None])["s"].item() > 0.1
+
+
+def test_effects_under_a_ceiling_are_integrated_out():
+    model = "y ~ Normal(u[g], 1, upper=1.5)\nu[g] ~ Normal(0, s)\ns ~ HalfNormal(2)"
+    fit = bm.fit(load(model, {"y": [1.4, 1.2, -1, 0], "g": list("aabb")}))
+    u, s = np.linspace(-15, 25, 2001)[:, None], np.linspace(0.005, 10, 1000)
+    chances = [stats.norm.pdf(y, u) / stats.norm.cdf(1.5, u) for y in (1.4, 1.2, -1, 0)]
+    cells = special.softmax(stats.norm.logpdf(u, 0, s), axis=0)
+    weights = stats.halfnorm.pdf(s, 0, 2) * np.prod(
+        [(a * b * cells).sum(axis=0) for a, b in (chances[:2], chances[2:])], 0
+    )
+    assert "integrated" in fit.result.diagnostics
+    assert fit.summary.loc["s", "mean"] == pytest.approx(np.average(s, weights=weights), abs=0.02)

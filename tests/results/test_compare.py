@@ -154,6 +154,15 @@ def test_a_row_that_sets_a_bound_is_refitted(largest):
     assert score("y ~ Uniform(0, t)\nt ~ LogNormal(0, 2)", {"y": y}) == pytest.approx(exact, abs=0.15)
 
 
+def test_the_end_of_one_part_of_a_mixture():
+    y, t = np.array([0.2, 0.5, 0.7, 0.9, 1.1, 1.3, 1.6, 6.0]), np.geomspace(0.01, 1000, 20_000)[:, None]
+    chances, prior = stats.norm.pdf(y, 1, 0.5) / 2 + (y < t) / t / 2, stats.norm.pdf(np.log(t), 0, 1)
+    joint = prior * chances.prod(axis=1, keepdims=True)
+    exact = np.log(joint.sum() / (joint / chances).sum(axis=0)).sum()
+    model = "y ~ Mixture([0.5, 0.5], [Normal(1, 0.5), Uniform(0, t)])\nt ~ LogNormal(0, 1)"
+    assert score(model, {"y": y}) == pytest.approx(exact, abs=0.15)
+
+
 @pytest.mark.parametrize("prior", ["DiscreteUniform(1, 12)", "Uniform(0, 12)"])
 def test_the_rows_beside_a_change_point_are_refitted(prior):
     t, y = np.arange(1, 13), np.array([1, 0, 2, 1, 1, 0, 14, 11, 13, 9, 12, 15])
