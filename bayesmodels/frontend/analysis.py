@@ -16,7 +16,7 @@ from bayesmodels.frontend.augment import augmented, check_detections
 from bayesmodels.frontend.build import build_model, check_unused, resolved
 from bayesmodels.frontend.chains import check_one_kind
 from bayesmodels.frontend.checks import check_counted_once, check_model
-from bayesmodels.frontend.declarations import Declarations, find_clocks
+from bayesmodels.frontend.declarations import Declarations, find_clocks, mentioned
 from bayesmodels.frontend.dot import check_references
 from bayesmodels.frontend.laws import with_named_arguments
 from bayesmodels.frontend.new_groups import table_notes
@@ -24,7 +24,7 @@ from bayesmodels.frontend.priors import check_priors
 from bayesmodels.frontend.questions import Questions
 from bayesmodels.frontend.slips import check_values
 from bayesmodels.language.parser import parse_expression
-from bayesmodels.language.syntax import Statement
+from bayesmodels.language.syntax import Call, Statement
 from bayesmodels.language.text import to_text
 from bayesmodels.model.clocks import check_counts_steps
 from bayesmodels.model.columns import Columns
@@ -172,6 +172,7 @@ def resolve(
     analysis = replace(_analysis(config, columns, tables, None, strict, problems), level=level)
     for label, overrides in [*config.variants.items(), *config.hypotheses.items()] if strict else ():
         with problems.gathering(Where(f"{config.file}, under `{label}`")):
+            _check_links_kept(config, overrides)
             resolved(config, Declarations(config, dataset, columns.clocks, overrides, problems), columns, tables, True)
     problems.raise_any()
     for table in tables.values():
@@ -182,6 +183,17 @@ def resolve(
         check_values(analysis.model)
     analysis.tables, analysis.further_tables  # noqa: B018  (fixed now, before a later question reads another column)
     return analysis
+
+
+def _check_links_kept(config: Config, overrides: list[Statement]) -> None:
+    """Beside `log(mu) = a + b * x`, the override `mu: a` would take a log for a mean."""
+    unknowns = {name for own in [*config.model, *config.priors] if own.relation == "~" for name in own.names}
+    linked = {own.name: own for own in config.model if own.link and own.relation == "="}
+    for override in (own for own in overrides if own.name in linked and not own.link):
+        original = linked[override.name]
+        if unknowns & mentioned(original.right) & mentioned(override.right) and not isinstance(override.right, Call):
+            what = f"the model defines `{original.link}({original.name})`, and this would drop the link."
+            raise InputError(what, f"Write `{original.link}({original.name}):` on the left.", override.where)
 
 
 def _columns(

@@ -11,7 +11,7 @@ from bayesmodels.frontend.scope import Names, Scope
 from bayesmodels.language.syntax import Call
 from bayesmodels.language.text import columns_text, to_text
 from bayesmodels.model.columns import As, Columns, Use
-from bayesmodels.model.expr import Expr, Forecast, Lookup, Named, Replicate, Unseen, walk
+from bayesmodels.model.expr import Expr, Forecast, Lookup, Named, Replicate, Smooth, Unseen, walk
 
 YEARS, NAMES_OF_YEARS = np.arange(1800, 2201), {"year", "yr", "season", "winter"}
 NAMES_OF_TIMES = TIME_WORDS | NAMES_OF_YEARS | {"wave", "period", "phase", "timepoint"}
@@ -45,7 +45,7 @@ def check_not_repeated(scope: Scope, function: str, body: Expr, choosing: Set[st
 
 def _check_own_columns(names: Names, body: Expr, fixed: Set[str], call: Call) -> None:
     """`mean(mu(site=A))` would join the effect of one site to the elevations of all. A new site has none of its own."""
-    if any(isinstance(node, Unseen | Forecast) for node in walk(body)):
+    if any(isinstance(node, Unseen | Forecast) or (isinstance(node, Smooth) and node.new_law) for node in walk(body)):
         return
     columns = names.columns
     for index, use in product(sorted(filter(names.is_index, fixed)), sorted(body.uses)):

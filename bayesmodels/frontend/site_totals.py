@@ -21,6 +21,7 @@ def check_sites_count_once(model: Model, expr: Expr) -> None:
         return
     for total, others in _row_totals(model, expr.body if isinstance(expr, Named) else expr, []):
         _check_not_of_a_table(model, total, others)
+        _check_has_all_levels(model, total, others)
         repeated = (plate for plate in _rival_plates(model, total, others) if _counts_repeats(model, total, plate))
         if indices := next(repeated, ()) or (_is_about_groups(total, others, expr) and visited_plate(model, total)):
             steps = [own for own in total.by.plate.indices if not _is_constant(model, {Use(own, As.LEVEL)}, indices)]
@@ -99,6 +100,19 @@ def _check_not_of_a_table(model: Model, total: Reduce, others: list[Reduce]) -> 
         if not is_a_comparison and all(map(model.plates.tables[table].has, total.body.uses)):
             what = f"`{total.text}` runs over the fitted data, but `{other.text}` over `{table}`."
             raise total.error(what, f"Add over={table} to it. For the fitted data, add over=row or over=site.")
+
+
+def _check_has_all_levels(model: Model, total: Reduce, others: list[Reduce]) -> None:
+    """In `sum(rate * pop) / sum(pop)`, a county with a blank outcome is among the levels, but not the rows."""
+    for other in (other for other in others if other.plate.kind is Of.LEVELS and other.plate.indices):
+        indices = other.plate.indices
+        if not _has_one_value(model, total, indices):
+            continue
+        with_rows = model.plates.levels_plate(other.plate).member_of_row[model.plates.used.rows]
+        if len(lacking := np.setdiff1d(model.evaluator().selection(other).members, with_rows)):
+            label, over = model.plates[other.plate].labels[lacking[0]], columns_text(as_users_name(indices))
+            what = f"`{total.text}` leaves out `{label}`, which has no fitted row, but `{other.text}` counts it."
+            raise total.error(what, f"To count it in both, add over={over} to it. For the rows alone, add over=row.")
 
 
 def _columns(expr: Expr) -> set[str]:

@@ -4,43 +4,50 @@ import numpy as np
 
 from bayesmodels.data.types import Kind
 from bayesmodels.model.columns import As, Columns, Use, combination_codes
-from bayesmodels.model.expr import Expr, IndexMap, Named, Reduce, walk
+from bayesmodels.model.expr import Expr, IndexMap, Named, Reduce, Ref, walk
 from bayesmodels.model.model import Model
-from bayesmodels.model.plate_keys import Of
+from bayesmodels.model.plate_keys import Of, PlateKey
 
 
 def check_members_surveyed(model: Model, expr: Expr) -> None:
-    for total in walk(expr):
-        if isinstance(total, Reduce) and total.function == "sum" and total.plate.kind is Of.LEVELS:
-            _check_none_made_up(model, total)
-            for setting in walk(*total.children, inline_only=True):
-                if isinstance(setting, Named) and setting.pinned:
-                    _check_setting(model, total, setting)
+    for total in (node for node in walk(expr) if isinstance(node, Reduce) and node.plate.kind is Of.LEVELS):
+        for node in walk(*total.children, inline_only=True):
+            if isinstance(node, Ref) and model.columns.clocks.intersection(node.at.plate.indices):
+                _check_none_made_up(model, total, node)
+            if isinstance(node, Named) and node.pinned and total.function == "sum":
+                _check_setting(model, total, node)
 
 
-def _check_none_made_up(model: Model, total: Reduce) -> None:
+def _check_none_made_up(model: Model, total: Reduce, ref: Ref) -> None:
     """Every group has every step. So under `z[site, year]`, `dna[site, year, bottle]` has each bottle in each year."""
-    columns, indices = model.columns, total.plate.indices
+    if not (is_made_up := _made_up(model, ref.at.plate)).any():
+        return
+    members = model.evaluator(model.evaluator().selection(total).plate).at_members(ref.at)
+    if len(counted := members[(members >= 0) & is_made_up[members]]):
+        label = model.element_names(ref.name)[counted[0]]
+        what = f"`{total.text}` would count `{label}`, which has no row: a lag gives every group every step."
+        inner = [index for index in ref.at.plate.indices if index not in model.columns.clocks][-1]
+        fix = f"Give each {inner} a label of its own, index by {inner} alone, and pick a step with by= or where=."
+        raise total.error(what, f"{fix} If it did exist, add its row with a blank outcome.")
+
+
+def _made_up(model: Model, key: PlateKey) -> np.ndarray:
+    """The members with no row: of groups that each belong to one step, or within a chain's step that has rows."""
+    columns, plate = model.columns, model.plates.levels_plate(key)
     chains = [unknown.key.indices for unknown in model.unknowns.values() if unknown.starts]
-    outer = [own for own in chains if len(own) > 1 and set(own) < set(indices)]
-    if not (outer and total.body.unknowns) or any(set(own) == set(indices) for own in chains):
-        return
-    if not all(index in columns.dataset for index in indices):
-        return
-    members = model.evaluator().selection(total).plate
+    group = tuple(index for index in key.indices if index not in columns.clocks)
+    is_chain = any(set(own) == set(key.indices) for own in chains)
+    if is_chain or not group or not all(index in columns.dataset for index in key.indices):
+        return np.zeros(plate.size, bool)
 
-    def has_row(own: tuple[str, ...]) -> np.ndarray:
-        codes = [members.values(Use(index, As.LEVEL)) for index in own]
-        counts = [len(columns.labels(index)) for index in own]
-        return np.isin(combination_codes(codes, counts, members.size), columns.groups(own))
+    def has_row(indices: tuple[str, ...]) -> np.ndarray:
+        codes, counts = [plate.codes[index] for index in indices], [len(columns.labels(index)) for index in indices]
+        return np.isin(combination_codes(codes, counts, plate.size), columns.groups(indices))
 
-    if len(made_up := np.flatnonzero(has_row(outer[0]) & ~has_row(indices))):
-        inner = next(index for index in indices if index not in outer[0])
-        what = (
-            f"`{total.text}` would count `{members.labels[made_up[0]]}`, which has no row: a lag gives it every step."
-        )
-        fix = f"Give each {inner} a label of its own, and index by {inner} alone. Or add rows with a blank outcome."
-        raise total.error(what, fix)
+    if all(columns.is_constant_within(Use(index, As.LEVEL), group) for index in key.indices):
+        return ~has_row(key.indices)
+    outer = [own for own in chains if len(own) > 1 and set(own) < set(key.indices)]
+    return has_row(outer[0]) & ~has_row(key.indices) if outer else np.zeros(plate.size, bool)
 
 
 def _check_setting(model: Model, total: Reduce, setting: Named) -> None:

@@ -7,7 +7,7 @@ from importlib import import_module
 import numpy as np
 
 from bayesmodels.config.schema import Inference
-from bayesmodels.errors import listing
+from bayesmodels.errors import InputError, listing
 from bayesmodels.inference import policy
 from bayesmodels.inference.bridge import bridge_evidence
 from bayesmodels.inference.diagnostics import Mixing, mixing_by_name
@@ -128,6 +128,13 @@ def _chain(
     except KeyboardInterrupt:
         sampler.cancel()
         raise
+    except RuntimeError as error:
+        if "initialization points failed" not in str(error):
+            raise
+        what = "no chain could start: the search for the posterior's peak ran off to where nothing can be computed."
+        raise InputError(
+            what, "The posterior may be improper. Give each unknown a prior on the data's scale."
+        ) from None
     whitened = pyarrow.array(values.column("z")).flatten().to_numpy().reshape(-1, size)[tune + thinning - 1 :: thinning]
     columns = {
         new: pyarrow.array(record.column(old)).to_numpy(False)[tune:].reshape(draws, thinning)

@@ -1,6 +1,7 @@
 """Bayes factors, as ratios of marginal likelihoods: right however far in the tail the hypothesis lies."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
@@ -11,7 +12,7 @@ from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.inference.choose import infer
 from bayesmodels.inference.posterior import Posterior
 from bayesmodels.language.syntax import Statement
-from bayesmodels.model.expr import Law, laws_in, terms
+from bayesmodels.model.expr import Apply, Expr, Law, Named, laws_in, terms, walk
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import rows_of
 from bayesmodels.results.measures import check_same_measure
@@ -36,7 +37,7 @@ def hypothesis_models(analysis: Analysis, variant: list[Statement] | None = None
                 shown = listing(f"`{name}`" for name in tested)
                 what = f"`{label}` has no Bayes factor, because the prior of {shown} is improper."
                 raise InputError(what, "Give it a proper prior that says how large an effect you would expect.")
-            if restated := {override.name for override in overrides} & model.outcomes.keys():
+            if restated := {override.name for override in overrides} & {*model.outcomes, *model.definitions}:
                 _check_same_roles(label, model, other, restated)
             if _rows(other) != _rows(model):
                 raise InputError(
@@ -56,25 +57,30 @@ def _improper(model: Model) -> dict[str, tuple[list[str], list[str]]]:
     }
 
 
-def _check_same_roles(label: str, model: Model, other: Model, outcomes: set[str]) -> None:
+def _check_same_roles(label: str, model: Model, other: Model, restated: set[str]) -> None:
     """Flat for a mean is not flat for the mean of logs: the Bayes factor would change with the data's unit."""
-    for name, outcome in product(model.improper, sorted(outcomes)):
-        if _roles(name, model.outcomes[outcome].law) != _roles(name, other.outcomes[outcome].law):
+    for name, outcome in product(model.improper, model.outcomes):
+        ours, theirs = (dict(_roles(name, own.outcomes[outcome].law)) for own in (model, other))
+        within = {node.name for node in walk(*ours.values()) if isinstance(node, Named)}  # as `k` is in `a * x^k`
+        if ours.keys() != theirs.keys() or within & restated:
             what = f"`{label}` has no Bayes factor, because `{name}` has an improper prior and another meaning there."
             raise InputError(what, "Give it a proper prior, and the hypothesis one that suits its own scale.")
 
 
-def _roles(name: str, law: Law) -> set[tuple[str, ...]]:
-    """Wherever it enters: the outcome's scale, the argument, and the term of that."""
+def _roles(name: str, law: Law) -> Iterator[tuple[tuple[str, ...], Expr]]:
+    """Each term that it is in, after the outcome's scale, the argument, any link, and the term's text."""
+
+    def within(path: tuple[str, ...], total: Expr) -> Iterator[tuple[tuple[str, ...], Expr]]:
+        for term in (term for term in terms(total) if name in term.unknowns and not isinstance(term, Law)):
+            if isinstance(term, Apply) and len(term.args) == 1:
+                yield from within((*path, term.function), term.args[0])
+            else:
+                yield (*path, term.text), term
+
     laws = laws_in(law, inline_only=True)
     scales = [own.fixed["scale"] for own in laws if own.family is Rescaled]
-    return {
-        (*scales, SAME_ROLES.get(role, role), term.text)
-        for own in laws
-        for role, argument in own.arguments.items()
-        for term in terms(argument)
-        if name in term.unknowns and not isinstance(term, Law)
-    }
+    for role, argument in (pair for own in laws for pair in own.arguments.items()):
+        yield from within((*scales, SAME_ROLES.get(role, role)), argument)
 
 
 def _rows(model: Model) -> dict[str, bytes]:

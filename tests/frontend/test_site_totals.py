@@ -315,8 +315,9 @@ def test_an_answer_is_not_its_own_average(one):
 def test_bottles_are_not_counted_in_years_that_lacked_them():
     model = CHAIN.replace("0.7 * z[site, year]", "0.7 * dna") + "\ndna[{}] ~ Bernoulli(z / 2)"
     own, numbered = SEASONS.assign(bottle=list("pqrs")), SEASONS.assign(bottle=1)
-    with pytest.raises(bm.InputError, match="would count `A,1,q`, which has no row"):
-        load(model.format("site, year, bottle"), own).question("sum(dna)")
+    for question in ("sum(dna)", "mean(dna)", "sum(dna(year=1))", "sum(dna(site=A))"):
+        with pytest.raises(bm.InputError, match=r"would count `dna\[A,1,q\]`, which has no row"):
+            load(model.format("site, year, bottle"), own).question(question)
     for index, data in (("bottle", own), ("site, year, bottle", numbered)):
         assert answers(load(model.format(index), data), "sum(dna)", z=[1] * 4, dna=[1] * 4)["Q"][0] == 4
 
@@ -355,3 +356,19 @@ def test_a_site_does_not_get_the_forest_of_the_others():
 def test_a_mean_is_not_taken_for_one_over_the_posterior_or_the_answers(question):
     with pytest.raises(bm.InputError, match="`mean` runs over rows or levels"):
         load(EFFECTS + TREND, MONITORED).question(question)
+
+
+def test_nests_of_one_year_are_not_counted_in_the_others():
+    model = "x[first] = 0\nx[year] ~ Normal(x[year - 1], 1)\n"
+    model += "z[year, nest] ~ Bernoulli(inv_logit(x))\nseen ~ Bernoulli(z / 2)"
+    with pytest.raises(bm.InputError, match="index by nest alone"):
+        load(model, SEASONS.assign(nest=list("pqrs"))).question("sum(z, by=year)")
+    assert load(model.replace("nest", "site"), SEASONS[:3]).question("sum(z, by=year)")
+
+
+def test_an_area_without_data_counts_in_both_halves_of_a_rate():
+    data = pd.DataFrame({"site": list("ABC"), "area": [2, 3, 5], "count": [1, 2, None]})
+    analysis = load("count ~ Poisson(rate * area)\nrate[site] ~ Gamma(2, 1)", data)
+    with pytest.raises(bm.InputError, match="leaves out `C`"):
+        analysis.question("sum(rate * area) / sum(area)")
+    assert answers(analysis, "sum(rate * area) / sum(area, over=site)")["Q"][0] == 2.3

@@ -5,7 +5,6 @@ import numpy as np
 from bayesmodels.model.model import Model
 from bayesmodels.results.draws import evaluate
 
-NEARLY_ALL = 0.95
 CHANCE = 1e-3
 """That visits which were planned in advance would line up so well with the detections."""
 
@@ -23,13 +22,14 @@ def _follows_detections(model: Model, name: str) -> bool:
     finest = max(refs, key=lambda ref: model.plates[ref.at.plate].size).at
     sites = np.unique(factor.positions(finest), return_inverse=True)[1]
     visits, detections = np.bincount(sites, _trials(model, name)), np.bincount(sites, factor.observed)
-    is_seen, is_short, is_long = detections > 0, visits < visits.max(), visits > visits.min()
-    if not is_short.any():
+    is_seen, is_short, is_shortest = detections > 0, visits < visits.max(), visits == visits.min()
+    if not (is_short.any() and is_seen.any()):
         return False
-    if np.mean(is_long == is_seen) >= NEARLY_ALL:
-        return _overlap_beyond_chance(is_long, is_seen)
-    may_stop = is_seen[is_short].mean() >= NEARLY_ALL or detections.max() == 1
-    return may_stop and _overlap_beyond_chance(is_short, is_seen)
+    hits = np.minimum(detections, visits).sum() / visits.sum()
+    if not is_seen[is_shortest].any() and (1 - hits) ** np.sum(is_shortest) < CHANCE:
+        return True
+    # With planned visits, fewer would find less.
+    return bool(is_seen[is_short].mean() > is_seen.mean()) and _overlap_beyond_chance(is_short, is_seen)
 
 
 def _trials(model: Model, name: str) -> np.ndarray:

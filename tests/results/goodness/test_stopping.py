@@ -18,16 +18,17 @@ def survey(design, seed=0):
     is_made = {
         "removal": seen.cumsum(axis=1) == seen,
         "conditional": (np.arange(4) == 0) | (seen[:, :1] == 1),
+        "late removal": ((seen.cumsum(axis=1) == seen) | (np.arange(4) < 2)) & (rng.random(seen.shape) < 0.97),
         "missed": rng.random(seen.shape) < 0.7,
         "uneven": np.arange(4) < rng.choice([1, 4], (60, 1)),
     }[design]
     return pd.DataFrame({"site": np.nonzero(is_made)[0], "y": seen[is_made], "n": 1})
 
 
-@pytest.mark.parametrize("design", ["removal", "conditional", "missed", "uneven"])
+@pytest.mark.parametrize("design", ["removal", "late removal", "conditional", "missed", "uneven"])
 @pytest.mark.parametrize("seed", range(3))
 def test_they_are_told_from_visits_that_were_missed(design, seed):
-    rows, expected = survey(design, seed), ["y"] * (design in ("removal", "conditional"))
+    rows, expected = survey(design, seed), ["y"] * (design not in ("missed", "uneven"))
     assert stopped_outcomes(load(VISITS, rows).model) == expected
     assert stopped_outcomes(load(TOTALS, rows.groupby("site", as_index=False).sum()).model) == expected
 

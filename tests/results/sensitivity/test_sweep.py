@@ -234,3 +234,16 @@ def test_an_improper_prior_cancels_only_where_it_means_the_same(rival):
     with pytest.raises(bm.InputError, match="another meaning"):
         hypothesis_models(load(model, data, hypotheses={"rival": rival}))
     assert hypothesis_models(load(model, data, hypotheses={"rival": {"y": "StudentT(4, m, s)"}}))
+
+
+def test_an_override_of_a_definition_keeps_its_link_and_the_meaning_of_flat_priors():
+    def under(rival):
+        model = "y ~ Poisson(mu)\nlog(mu) = a + b * x^k + c * x\nk = 2\na, b ~ Flat()\nc ~ Normal(0, 1)"
+        return hypothesis_models(load(model, {"y": [1, 2, 4], "x": [1, 2, 3]}, hypotheses={"rival": rival}))
+
+    with pytest.raises(bm.InputError, match="would drop the link"):
+        under({"mu": "a + b * x^k"})
+    for rival in ({"k": 3}, {"log(mu)": "a + b * log(x)"}):
+        with pytest.raises(bm.InputError, match="another meaning"):
+            under(rival)
+    assert under({"log(mu)": "a + b * x^k"})
