@@ -130,7 +130,7 @@ class Axes:
                 if (call.name != "mean" or self._has_table_beside(call)) and self._is_one_number(one):
                     what = f"`{call.name}` runs over rows or levels, not over the answers of a table."
                     fix = f"Reduce an indexed name, as in {call.name}(a), or a list, as in "
-                    raise InputError(what, f"{fix}{call.name}([mu(tree=oak), mu(tree=elm)]).", call.where)
+                    self.scope.names.doubt(what, f"{fix}{call.name}([mu(tree=oak), mu(tree=elm)]).", call.where)
             elif call.name == "mean" and self._is_posterior_mean(call):
                 what = "`mean` runs over rows or levels, not over the posterior, so it would leave this as it is."
                 fix = f"Ask for `{to_text(one)}` alone, and use the answer's mean."

@@ -53,6 +53,7 @@ def expand(
     for statement in statements:
         with problems.gathering(statement.where):
             if _calls(statement, "mvnormal") or _calls(statement, "multivariatenormal"):
+                _check_is_no_chain(statement, dataset)
                 result += _correlated(statement, matrices, zeros)
             elif is_joint(statement):
                 result += _outcomes(statement, statements, dataset)
@@ -130,15 +131,18 @@ def _fold(op: str, *nodes: Node) -> Node:
     return reduce(lambda left, right: Binary(op, left, right), nodes)
 
 
+def _check_is_no_chain(statement: Statement, dataset: Dataset) -> None:
+    if "first" in statement.index and "first" not in dataset:
+        fix = "Write a chain for each name, and add correlated shocks: (e1, e2)[year] ~ MvNormal([0, 0], ...)."
+        raise InputError("MvNormal cannot be a chain.", fix)
+
+
 def _correlated(statement: Statement, matrices: dict[str, Statement], zeros: list[Name]) -> list[Statement]:
     """Each effect is Normal given those before it, through the Cholesky factor L of the correlations.
 
     LKJ(eta) is independent Beta priors on partial correlations (Lewandowski, Kurowicka and Joe 2009, the C-vine).
     """
     names, size = statement.names, len(statement.names)
-    if "first" in statement.index:
-        fix = "Write a chain for each name, and add correlated shocks: (e1, e2)[year] ~ MvNormal([0, 0], ...)."
-        raise InputError("MvNormal cannot be a chain.", fix)
     means, sds, corr = _arguments(statement, "mean", "sd", "corr")
     if not (isinstance(means, Vector) and isinstance(sds, Vector) and len(means.items) == len(sds.items) == size):
         fix = "Write it as (a, b)[group] ~ MvNormal([a0, b0], sd=[sa, sb], corr=R)."

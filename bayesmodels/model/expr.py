@@ -530,19 +530,24 @@ def walk(*roots: Expr, inline_only: bool = False) -> Iterator[Expr]:
 
 
 def factors(product: Expr) -> list[Expr]:
-    """Those that divide it too, with definitions written out."""
-    if isinstance(node := unwrap(product), Apply) and node.function in ("*", "/"):
-        return [factor for arg in node.args for factor in factors(arg)]
-    return [node]
+    return _operands(product, ("*", "/"))
 
 
 def terms(total: Expr) -> list[Expr]:
-    """Those that are taken from it too, with definitions written out."""
-    if isinstance(total, Named):
-        return terms(total.body)
-    if isinstance(total, Apply) and total.function in ("+", "-"):
-        return [term for arg in total.args for term in terms(arg)]
-    return [total]
+    return _operands(total, ("+", "-"))
+
+
+def _operands(whole: Expr, operators: tuple[str, str]) -> list[Expr]:
+    """Each once, with definitions written out."""
+    found, waiting, seen = [], [whole], set()
+    while waiting:
+        if (node := unwrap(waiting.pop())) not in seen:
+            seen.add(node)
+            if isinstance(node, Apply) and node.function in operators:
+                waiting += node.args
+            else:
+                found.append(node)
+    return found
 
 
 def laws_in(*roots: Expr, inline_only: bool = False) -> list[Law]:
