@@ -12,9 +12,10 @@ from bayesmodels.frontend.arithmetic import common_type
 from bayesmodels.frontend.literals import label_text
 from bayesmodels.frontend.new_rows import on_table
 from bayesmodels.frontend.placement import Placement, joined, placement
-from bayesmodels.frontend.repeats import check_no_idle_index, check_not_repeated, counts_time
+from bayesmodels.frontend.repeats import check_no_idle_index, check_not_repeated
 from bayesmodels.frontend.scope import Names, Scope, origin_of
 from bayesmodels.frontend.substitute import Substitution, entry_of
+from bayesmodels.frontend.times import counts_time
 from bayesmodels.language import syntax
 from bayesmodels.language.syntax import Call, Name, Node
 from bayesmodels.language.text import columns_text, to_text

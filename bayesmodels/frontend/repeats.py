@@ -3,20 +3,13 @@
 from collections.abc import Container, Set
 from itertools import product
 
-import numpy as np
-
-from bayesmodels.data.titles import TIME_WORDS, words_of
-from bayesmodels.data.types import DATED, Kind
+from bayesmodels.data.types import Kind
 from bayesmodels.frontend.scope import Names, Scope
+from bayesmodels.frontend.times import counts_time, counts_years, is_panel
 from bayesmodels.language.syntax import Call
 from bayesmodels.language.text import columns_text, to_text
 from bayesmodels.model.columns import As, Columns, Use
 from bayesmodels.model.expr import Expr, Forecast, Lookup, Named, Replicate, Smooth, Unseen, walk
-
-YEARS, NAMES_OF_YEARS = np.arange(1800, 2201), {"year", "yr", "season", "winter"}
-NAMES_OF_TIMES = TIME_WORDS | NAMES_OF_YEARS | {"wave", "period", "phase", "timepoint"}
-LEAST_TIMES = 1.5
-"""On average, for a group to count as followed."""
 
 
 def check_not_repeated(scope: Scope, function: str, body: Expr, choosing: Set[str], call: Call) -> None:
@@ -98,40 +91,7 @@ def _crossed_with(name: str, read: Set[str], names: Names) -> tuple[str, ...] | 
     times = sorted(own for own in {*read, *columns.clocks} if own in columns.dataset and counts_time(columns, own))
     may_be_time = not times and columns.dataset[name].kind is Kind.NUMBER and len(columns.labels(name)) > 2
     if may_be_time or counts_time(columns, name):
-        return next((own for own in varying if _is_panel(columns, own, name)), None)
+        return next((own for own in varying if is_panel(columns, own, name)), None)
     if (name,) in names.plates:  # as in `sum(mu(site=A))`, beside a trend
-        return next(((own,) for own in times if _is_panel(columns, (name,), own)), None)
+        return next(((own,) for own in times if is_panel(columns, (name,), own)), None)
     return None
-
-
-def counts_time(columns: Columns, name: str) -> bool:
-    """Dates do, and years, and whole numbers that follow one another may."""
-    if (kind := columns.dataset[name].kind) in DATED or _names_time(name) or counts_years(columns, name):
-        return True
-    distinct = _distinct(columns, name) if kind is Kind.NUMBER else np.zeros(0)
-    return bool(np.all(distinct % 1 == 0) and 1 in np.diff(distinct))
-
-
-def counts_years(columns: Columns, name: str) -> bool:
-    if name.casefold() in NAMES_OF_YEARS:
-        return True
-    return columns.dataset[name].kind is Kind.NUMBER and bool(np.isin(_distinct(columns, name), YEARS).all())
-
-
-def _names_time(name: str) -> bool:
-    return any(word.removesuffix("s") in NAMES_OF_TIMES for word in words_of(name))
-
-
-def _distinct(columns: Columns, name: str) -> np.ndarray:
-    numbers = columns.dataset[name].numbers
-    return np.unique(numbers[~np.isnan(numbers)])
-
-
-def _is_panel(columns: Columns, indices: tuple[str, ...], name: str) -> bool:
-    """Whether the groups are followed through time, or else most have most values, each in one row."""
-    pairs, groups, values = (columns.groups(own) for own in ((*indices, name), indices, (name,)))
-    pairs, (group_count, value_count) = pairs[pairs >= 0], (len(np.unique(own)) for own in (groups, values))
-    count = len(np.unique(pairs))
-    if counts_years(columns, name) or (_names_time(name) and count == len(pairs)):
-        return count >= LEAST_TIMES * group_count
-    return (count == len(pairs) or _names_time(name)) and count > group_count * value_count / 2

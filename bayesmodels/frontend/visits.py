@@ -8,7 +8,7 @@ import numpy as np
 from bayesmodels.data.dataset import is_constant_within
 from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError
-from bayesmodels.frontend.repeats import counts_time, counts_years
+from bayesmodels.frontend.times import counts_time, counts_years
 from bayesmodels.model.columns import As, Columns, Use
 from bayesmodels.model.expr import Apply, Column, Expr, Named, Reduce, Ref, factors, terms, walk
 from bayesmodels.model.model import Model
