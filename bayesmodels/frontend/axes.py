@@ -127,7 +127,7 @@ class Axes:
             one = self._rewritten(call.args[0], {})
             if one != call.args[0]:
                 # A mean over the rows is right by itself, but not as the average that the answers are held against.
-                if (call.name != "mean" or self._has_table_beside(call)) and self._is_one_number(one):
+                if (call.name != "mean" or self._has_table_beside(call)) and _is_one_number(self._reduced(one)):
                     what = f"`{call.name}` runs over rows or levels, not over the answers of a table."
                     fix = f"Reduce an indexed name, as in {call.name}(a), or a list, as in "
                     self.scope.names.doubt(what, f"{fix}{call.name}([mu(tree=oak), mu(tree=elm)]).", call.where)
@@ -136,9 +136,8 @@ class Axes:
                 fix = f"Ask for `{to_text(one)}` alone, and use the answer's mean."
                 self.scope.names.doubt(what, f"{fix} `decisions` gives the value of perfect information.", call.where)
 
-    def _is_one_number(self, node: Node) -> bool:
-        value = replace(self.scope, in_reduction=True).value(node)
-        return not value.uses and value.type is not Type.LIST
+    def _reduced(self, node: Node) -> Expr:
+        return replace(self.scope, in_reduction=True).value(node)
 
     def _has_table_beside(self, mean: Call) -> bool:
         """Whether answers stand within a further mean, or outside all means."""
@@ -153,8 +152,12 @@ class Axes:
             return False
         if not any(map(declares, mentioned(mean) & mentioned(rest))):
             return False
-        value = replace(self.scope, in_reduction=True).value(mean.args[0])
-        return bool(value.unknowns) and self._is_one_number(mean.args[0])
+        value = self._reduced(mean.args[0])
+        return bool(value.unknowns) and _is_one_number(value)
+
+
+def _is_one_number(value: Expr) -> bool:
+    return not value.uses and value.type is not Type.LIST
 
 
 def _calls(node: Node, name: str) -> bool:

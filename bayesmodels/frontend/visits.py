@@ -31,11 +31,12 @@ def visited_plate(model: Model, total: Reduce) -> Indices:
     for site, codes in _sites(model, total.body):
         steps = list[str]()
         for name in sorted(read, key=lambda name: (name not in total.by.plate.indices, name not in indices)):
-            if not _is_settled(columns, name, codes):
+            if not _is_settled(levels := columns.values(Use(name, As.LEVEL)), codes):
                 steps.append(name)
-                codes = _crossed(codes, columns.values(Use(name, As.LEVEL)))
+                codes = _crossed(codes, levels)
         are_occasions = all(name in choosing | indices or counts_time(columns, name) for name in steps)
-        is_set_apart = not all(_is_settled(columns, name, codes) for name in telling_settings(total.body, columns))
+        settings = (columns.values(Use(name, As.LEVEL)) for name in telling_settings(total.body, columns))
+        is_set_apart = not all(_is_settled(own, codes) for own in settings)
         adds_up_visits = {*site, *steps} <= {*total.by.plate.indices}  # as `sum(p, by=site)` evidently does
         counts = np.unique(codes[rows], return_counts=True)[1]
         is_evident = bool(_sizes(total.body)) or any(counts_years(columns, name) for name in steps)
@@ -82,12 +83,11 @@ def _sites(model: Model, body: Expr) -> Iterator[tuple[Indices, np.ndarray]]:
             if column.kind is Kind.LABEL or (column.kind is Kind.NUMBER and not np.any(column.numbers % 1 > 0)):
                 found.append(((name,), column.labels.codes))
     for plate, codes in found:
-        if all(is_constant_within(values, np.where(np.isnan(values), -1, codes)) for values in sizes):
+        if all(_is_settled(values, codes) for values in sizes):
             yield plate, codes
 
 
-def _is_settled(columns: Columns, name: str, codes: np.ndarray) -> bool:
-    values = columns.values(Use(name, As.LEVEL))
+def _is_settled(values: np.ndarray, codes: np.ndarray) -> bool:
     return is_constant_within(values, np.where(np.isnan(values), -1, codes))
 
 

@@ -1,6 +1,7 @@
 """The factors of the joint density."""
 
 import math
+from collections.abc import Container
 from dataclasses import replace
 from functools import cached_property
 
@@ -63,6 +64,11 @@ class Factor:
         """The unknowns of which one member may read many values, as through a sum."""
         pools = (node for node in walk(self.law, inline_only=True) if isinstance(node, Lookup | Dot))
         return frozenset().union(*(pool.unknowns for pool in pools))
+
+    def finest_of(self, names: Container[str]) -> IndexMap | None:
+        """Where it reads the one of these indexed unknowns that has the most members."""
+        maps = (ref.at for ref in self.refs if ref.name in names and ref.at.plate.indices)
+        return max(maps, key=lambda at: self.plates[at.plate].size, default=None)
 
     def member_of(self, name: str) -> np.ndarray | None:
         """For each member, the one value of the unknown `name` that it reads; None if some read several."""

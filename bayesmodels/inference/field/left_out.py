@@ -139,10 +139,8 @@ class _Line:
         pull = conditional.pull_back(slope := likelihood.slope(draws.middle))
         size = np.linalg.norm(pull)
         self.step, self.places = conditional.move(pull / size), (draws.points @ slope - draws.means @ slope) / size
-        self.slopes, self.bends = (
-            draws.slopes @ self.step,
-            draws.precisions @ conditional.field.terms.pattern.products(self.step),
-        )
+        self.slopes = draws.slopes @ self.step
+        self.bends = draws.precisions @ conditional.field.terms.pattern.products(self.step)
         ends = (likelihood.slope(draws.middle + side * REACH * self.step) for side in (-1, 1))
         self.read = np.flatnonzero(np.any([slope, *ends], axis=0))
         """The coordinates that the unit rests on. `log_weights` checks that."""
@@ -155,9 +153,8 @@ class _Line:
         count = len(self.places)
         if not (len(self.read) and np.all(np.abs(self.places) < REACH)):
             return np.full(count, np.nan)
-        even = (
-            (np.arange(NODES)[:, None] - NODES / 2 + rng.random(count)) * SPACING / STRETCH
-        )  # its error shows as noise
+        shifts = rng.random(count)  # so the rule's error shows as noise
+        even = (np.arange(NODES)[:, None] - NODES / 2 + shifts) * SPACING / STRETCH
         nodes, widths = STRETCH * np.sinh(even), SPACING * np.cosh(even)
         logs = self._of_unit(np.vstack([self.places, nodes]))
         if not np.allclose(logs[0], self.likelihood.at(self.draws.points)):
@@ -168,10 +165,8 @@ class _Line:
             return -0.5 * (((u - mean) / sd) ** 2 + LOG_2PI) - np.log(sd)
 
         drawn = mean + sd * rng.standard_normal(count)
-        error_there, error_here = (
-            self._without_unit(drawn[None])[0] - log_normal(drawn),
-            -logs[0] - log_normal(self.places),
-        )
+        error_there = self._without_unit(drawn[None])[0] - log_normal(drawn)
+        error_here = -logs[0] - log_normal(self.places)
         return error_there - error_here - np.logaddexp.reduce(log_normal(nodes) + logs[1:] + np.log(widths))
 
     def _stand_in(self) -> tuple[np.ndarray, np.ndarray]:
@@ -181,10 +176,8 @@ class _Line:
             below, middle, above = self._without_unit(span * np.arange(-1.0, 2)[:, None])
             bend = 2 * middle - below - above
             is_found = np.isnan(sd) & ((bend > LEAST_BEND) | (span == SPANS[-1]))
-            mean[is_found], sd[is_found] = (
-                (span * (above - below) / (2 * bend))[is_found],
-                span * bend[is_found] ** -0.5,
-            )
+            mean[is_found] = (span * (above - below) / (2 * bend))[is_found]
+            sd[is_found] = span * bend[is_found] ** -0.5
             if not np.isnan(sd).any():
                 break
         return mean, sd

@@ -57,6 +57,7 @@ def changes_along(
         logs, means = _integrated_at(fitted, places)
         spread = np.array([fitted.move(z) for z in rng.standard_normal((DRAWS_FOR_SDS, first.layout.size))])
         surface = _Surface.of(first, name, means.mean(axis=0), rng)
+        unmoved = surface(spread)
         for field in fields:
             if not field:
                 return
@@ -64,7 +65,7 @@ def changes_along(
             new_logs, new_means = _integrated_at(Conditional(field, fitted.quadratic), places)
             moved = spread + (new_means - means).mean(axis=0)
             of_field = _typical_shift(spread[:, field.coordinates], moved[:, field.coordinates])
-            of_surface = max(map(_typical_shift, surface(spread), surface(moved)))
+            of_surface = max(map(_typical_shift, unmoved, surface(moved)))
             shift = max(np.std(new_logs - logs), of_field, of_surface / SURFACE_ALLOWANCE)
             yield Change(float(np.mean(new_logs - logs)), float(shift))
             logs, means = new_logs, new_means

@@ -18,7 +18,7 @@ from bayesmodels.errors import listing
 from bayesmodels.model.plate_keys import Of
 from bayesmodels.records import frozen
 from bayesmodels.results.description.peaks import STEP, Height, hill_around, newton, zoomed
-from bayesmodels.results.draws import Draws, thinned
+from bayesmodels.results.draws import Draws, gathered, thinned
 from bayesmodels.results.fit import Fit
 from bayesmodels.results.pointwise import plan_log_likelihood
 
@@ -93,7 +93,8 @@ def _of_plan(fit: Fit, plan: Plan) -> MaximumLikelihood:
         return MaximumLikelihood(note=SEVERAL_PEAKS)
     if plan.size > MOST_PARAMETERS or plan.work * max(plan.size**2, 30) > MOST_WORK:
         return MaximumLikelihood(note="It is not computed for a model of this size.")
-    draws = np.hstack([_uncut(fit, name) for name in plan.slices])
+    periods = {name: quantity.period for name, quantity in fit.model.reported.items()}
+    draws = np.hstack([gathered(fit.result.values[name], periods.get(name)) for name in plan.slices])
     plan = _accurate(plan, np.median(draws, axis=0))
     scale = _scale(plan, thinned(fit.result.values, 1))
     free = scale.free(draws)
@@ -101,15 +102,6 @@ def _of_plan(fit: Fit, plan: Plan) -> MaximumLikelihood:
     z = special.ndtri(0.5 + fit.analysis.config.interval.mass / 2)
     found = (_of_one if plan.size == 1 else _of_several)(plan, scale, free, z)
     return replace(found, table=found.table.drop(_hidden(plan), errors="ignore"), given=_under_fixed_priors(plan))
-
-
-def _uncut(fit: Fit, name: str) -> np.ndarray:
-    """Its draws; those of a direction within half a turn of its summary, since its prior may cut them in two."""
-    draws = fit.result.values[name]
-    if name not in fit.model.reported or not (turn := fit.model.reported[name].period):
-        return draws
-    middle = fit.summary.loc[fit.model.element_names(name), "median"].to_numpy()
-    return draws - turn * np.round((draws - middle) / turn)
 
 
 def _hidden(plan: Plan) -> list[str]:

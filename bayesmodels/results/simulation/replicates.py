@@ -127,9 +127,8 @@ def _reads_earlier_outcomes(model: Model, outcome: Outcome) -> bool:
 def _sample_of(model: Model, factor: Factor, hidden: Set[str], most_rows: int) -> tuple[np.ndarray, np.ndarray | None]:
     """Some of an outcome's rows. If they have hidden states, whole groups are kept, and each row's is given too."""
     members = np.arange(factor.plate.size)
-    if not (refs := [ref for ref in factor.refs if ref.name in hidden and ref.at.plate.indices]):
+    if not (finest := factor.finest_of(hidden)):
         return spaced(members, most_rows), None
-    finest = max(refs, key=lambda ref: model.plates[ref.at.plate].size).at
     groups = factor.positions(own_map(model.groups_of(finest.plate).key))  # a chain is kept whole
     distinct = np.unique(groups)
     members = members[np.isin(groups, spaced(distinct, max(1, len(distinct) * most_rows // len(members))))]

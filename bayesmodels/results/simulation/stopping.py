@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bayesmodels.frontend.checks import all_at
 from bayesmodels.model.model import Model
 from bayesmodels.results.draws import evaluate
 
@@ -16,10 +17,8 @@ def stopped_outcomes(model: Model) -> list[str]:
 def _follows_detections(model: Model, name: str) -> bool:
     """A removal design stops at the first detection, and a conditional one goes on only after it."""
     factor = model.likelihood(name)
-    refs = [ref for ref in factor.refs if ref.name in model.hidden_states and ref.at.plate.indices]
-    if not refs:
+    if not (finest := factor.finest_of(model.hidden_states)):
         return False
-    finest = max(refs, key=lambda ref: model.plates[ref.at.plate].size).at
     sites = np.unique(factor.positions(finest), return_inverse=True)[1]
     visits, detections = np.bincount(sites, _trials(model, name)), np.bincount(sites, factor.observed)
     is_seen, is_short, is_shortest = detections > 0, visits < visits.max(), visits == visits.min()
@@ -34,7 +33,7 @@ def _follows_detections(model: Model, name: str) -> bool:
 
 def _trials(model: Model, name: str) -> np.ndarray:
     """In each row: those of a Binomial with its site occupied, and otherwise 1."""
-    ones, plate = {own: np.ones((1, model.plate_of(own).size)) for own in model.unknowns}, model.plate_of(name)
+    ones, plate = all_at(model, 1.0), model.plate_of(name)
     with np.errstate(all="ignore"):
         most = evaluate(model, ones, model.outcomes[name].law.uncensored, plate, then=lambda law: law.bounds()[1])[0]
     return np.where(np.isfinite(most), most, 1.0)
