@@ -140,6 +140,13 @@ class Dataset:
             return Reading(cells, replace(self._given[name], formats=table.key_formats[name]))
         return Reading(cells, adapt(cells, self._given[name]))
 
+    def in_every_style(self, name: str) -> ColumnType:
+        """A column's type. If joined files write their dates in two styles, neither settles those of new data."""
+        if (type := self._column(name).type).kind not in DATED or name not in self._keys:
+            return type
+        readings = (self._key_reading(table, name) for table in self.tables if name in table.cells)
+        return replace(type, formats=tuple(dict.fromkeys(form for own in readings for form in own.type.formats)))
+
     @property
     def types(self) -> dict[str, ColumnType]:
         """Of the columns read so far, and of the keys that join the tables."""
@@ -276,7 +283,7 @@ class _NewData(Dataset):
         fitted = self._fitted._column(cells.name).reading
         # An earlier release may have fitted labels that would now be doubted.
         doubting = fitted.doubting or not _are_among(cells, fitted.cells)
-        return Reading(cells, adapt(cells, fitted.type), doubting, fitted)
+        return Reading(cells, adapt(cells, self._fitted.in_every_style(cells.name)), doubting, fitted)
 
 
 def _are_among(cells: Cells, others: Cells) -> bool:

@@ -157,7 +157,8 @@ def _stacked(sheet: Table, entries: dict[str, _Entry], keys: np.ndarray) -> Tabl
     first = next(iter(entries.values()))
     long = {SHEET_ROW: np.repeat(keys, len(first.steps))}
     for index, labels in zip(first.indexes, zip(*first.steps)):
-        long[index] = np.tile(np.array(labels, dtype=float if labels[0].isdecimal() else object), len(keys))
+        are_whole = all(map(str.isdecimal, labels))  # `1.1` and `1.10` stay two
+        long[index] = np.tile(np.array(labels, dtype=float if are_whole else object), len(keys))
     long |= {name: entry.cells.ravel() for name, entry in entries.items()}
     cells = pd.DataFrame(long, index=sheet.cells.index.repeat(len(first.steps)))
     cells = cells.astype({name: str for name, values in long.items() if values.dtype == object})
@@ -225,7 +226,7 @@ def _columns(source: Source, table: Table) -> list[str]:
         if not _BRACES.fullmatch(source.text):
             return found
         if any(map(str.isdecimal, found)):  # `{year}` finds `2019`, but not `area`
-            return [name for name in found if re.match(r"\d|\W+\d+\W*$", name)]
+            return [name for name in found if re.match(r"\d|\W+\d[\d.,]*\W*$", name)]
         return [name for name in found if fold(name) != "site" and not table.counts_rows(name)]
     # Here `*` stands for the visit's number, so that `y*` does not pick `year`.
     return sorted(matching(sheet_column(source), table.cells.columns, wildcard=r"[._ ]?\d+"), key=_numbers)
@@ -253,21 +254,31 @@ def _steps(source: Source, headers: list[str]) -> tuple[tuple[str, ...], list[tu
     found = [match.groups() for match in map(_pattern(source).fullmatch, headers) if match]
     labels = dict(zip(_BRACES.findall(normal_name(source.text)), zip(*found)))
     for index, own in labels.items():
-        words = [header for header, label in zip(headers, own) if not label.isdecimal()]
-        if words and len(words) < len(own):
+        words = [header for header, label in zip(headers, own) if number_in(label) is None]
+        if words and any(map(str.isdecimal, own)):
             what = f"the column `{words[0]}` fits this pattern, but unlike the others it has no number for `{index}`."
             raise InputError(what, "Rename it.", source.locate())
         undated = [header for header, label in zip(headers, own) if not _YEAR.fullmatch(label)]
         if words and undated and len(own) - len(undated) > 1:
             what = f"the column `{undated[0]}` fits this pattern, but unlike the others it names no year or date."
             raise InputError(what, "Move it to a file of sites, or head the others with bare years.", source.locate())
-        labels[index] = own if words else tuple(label.lstrip("0") or "0" for label in own)
+        if any(map(str.isdecimal, own)):
+            _check_not_renamed(source, headers, own)
+            labels[index] = tuple((label.lstrip("0") or "0") if label.isdecimal() else label for label in own)
     indexes = tuple(sorted(labels))
     steps = list(zip(*(labels[index] for index in indexes)))
     if len(twice := np.flatnonzero(pd.Series(steps).duplicated(keep=False))):
         what = f"the columns {listing(headers[n] for n in twice)} stand for the same {' and '.join(indexes)}."
         raise InputError(what, "Each needs a column of its own.", source.locate())
     return indexes, steps
+
+
+def _check_not_renamed(source: Source, headers: list[str], labels: tuple[str, ...]) -> None:
+    """R and pandas turn a second column `2019` into `2019.1`."""
+    for header, label in zip(headers, labels):
+        if label.endswith(".1") and label != "0.1" and label.removesuffix(".1") in labels:
+            what = f"the column `{header}` could stand for that number, or repeat the title {label.removesuffix('.1')}."
+            raise InputError(what, f"If it is that number, write {label}0.", source.locate())
 
 
 def _digits(cells: Cells) -> np.ndarray:

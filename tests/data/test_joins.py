@@ -211,3 +211,12 @@ def test_new_numbers_whose_file_points_to_another_style_than_the_fits(load, tmp_
 def test_one_comma_for_a_point_makes_no_thousands(cells, load):
     with pytest.raises(bm.InputError, match="mix decimal points and decimal commas"):
         load("temp,y\n" + 5 * "{},1\n{},2\n".format(*cells) + f"{cells[2]},3\n", **DAYS)
+
+
+def test_new_dates_are_not_settled_by_files_that_disagree(load, tmp_path):
+    model = {"model": "y ~ Normal(b * (day - 2024-03-01) + temp, 1)", "priors": DAYS["priors"]}
+    fit = bm.fit(load(PLOTS, "day,temp\n03/02/2024,5\n03/13/2024,7\n", **model))
+    fit.save(tmp_path / "fit")
+    for own in (fit, bm.open_fit(tmp_path / "fit")):
+        with pytest.raises(bm.InputError, match="day-first or month-first"):
+            own.predict(pd.DataFrame({"day": ["03/05/2024"], "temp": [5]}))

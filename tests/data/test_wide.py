@@ -126,3 +126,15 @@ def test_a_list_is_not_paired_with_a_pattern_in_another_order():
 def test_a_bare_pattern_neither_stacks_an_area_nor_drops_a_year(years):
     with pytest.raises(bm.InputError, match="fits this pattern, but unlike the others"):
         read({"area": [300]} | {year: [1] for year in years.split()}, {"seen": "{year}"})
+
+
+@pytest.mark.parametrize("doses", ["0 0.5 1 10", "0 0,5 1 10"])
+def test_headers_may_be_decimals(doses):
+    sheet = {"area": [300]} | {dose: [count] for count, dose in enumerate(doses.split())}
+    assert rows(read(sheet, {"seen": "{dose}"}), "dose", "seen").tolist() == [[0, 0], [0.5, 1], [1, 2], [10, 3]]
+
+
+@pytest.mark.parametrize(("titles", "message"), [("2019 2019.1", "repeat the title 2019"), ("<0.5 1 2", "no number")])
+def test_a_header_that_only_looks_like_a_decimal(titles, message):
+    with pytest.raises(bm.InputError, match=message):
+        read({title: [1] for title in titles.split()}, {"seen": "{dose}"})
