@@ -128,13 +128,17 @@ class Column:
 
     def _check_zone(self, text: str, typed: Cells, days: float) -> None:
         """Beside times with an offset, one without could be local time or UTC. For a date that may not matter."""
-        if not (offsets := zones(self.reading.cells.texts)[0]).any():
-            return
-        in_utc = self.reading.values - days
-        changes_sides = (np.sign(in_utc) != np.sign(in_utc + offsets)) & ~np.isnan(in_utc)
-        if zones(typed.texts)[1].any() or (":" not in text and changes_sides.any()):
-            what = f"`{self.name}` has offsets from UTC, so `{text}` could be local time or UTC."
-            raise InputError(what, 'Give it an offset too, as in "2024-03-31 00:00+02:00".')
+        if self.has_offsets and (zones(typed.texts)[1].any() or (":" not in text and self.changes_sides(days))):
+            raise InputError(*self.unclear_zone(text))
+
+    def changes_sides(self, midnight: float) -> bool:
+        """Whether any time lies before it by one clock, and after it by the other."""
+        in_utc, offsets = self.reading.values - midnight, zones(self.reading.cells.texts)[0]
+        return bool(np.any((np.sign(in_utc) != np.sign(in_utc + offsets)) & ~np.isnan(in_utc)))
+
+    def unclear_zone(self, text: str) -> tuple[str, str]:
+        what = f"`{self.name}` has offsets from UTC, so `{text}` could be local time or UTC."
+        return what, 'Give it an offset too, as in "2024-03-31 00:00+02:00".'
 
     def positions_in(self, fitted: "Column") -> np.ndarray:
         """For each label, its position among those of `fitted`, or -1. `7` finds `007`, unless that is here too."""

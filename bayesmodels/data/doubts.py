@@ -106,7 +106,7 @@ def check_numbers(cells: Cells, type: ColumnType, numbers: np.ndarray, fitted: n
 def check_zones(cells: Cells, fitted: Cells | None) -> None:
     """Beside times with an offset, one without could be local time or UTC."""
     offsets, has_none = zones(cells.texts)
-    fitted_offsets, fitted_none = zones(fitted.texts) if fitted else (offsets, has_none)
+    fitted_offsets, fitted_none = (zones(fitted.texts)[0], lack_zones(fitted.texts)) if fitted else (offsets, has_none)
     has_offset = offsets != 0
     if has_offset.any() and may_be_spans(cells.texts[has_offset]):
         fix = "Keep only the start of a span. Before an offset, write the seconds too, as in 06:00:00-09:00."

@@ -14,6 +14,7 @@ from bayesmodels.errors import InputError
 _TAIL = 50
 _ROWS_IN_A_FOOTER = 6
 _LEAST_SPARE_ROWS = 3
+_LEAST_PIVOTED = 2
 _OTHER_TOTALS = r"\w*tota+l\w*|s[ou]mm?a|s[ou]mme|gesamt\w*|ergebnis|yhteensä|celkem|razem|toplam"
 _IN_OTHER_LANGUAGES = rf"{_OTHER_TOTALS}|mittelwert|moyenne|promedio|m[eé]dia|gemiddelde?"
 _TOTAL_OR_MEAN = rf"(?i)\b(?:(?:sub-?)?totals?|sum|mean|average|avg|overall|all|{_IN_OTHER_LANGUAGES})\b"
@@ -125,7 +126,10 @@ def _named_summary(body: pd.DataFrame) -> tuple[int, str] | None:
     """Rows named as totals or means, wherever they stand, if their numbers bear that out."""
     for place in body.iloc[:, :_LABEL_COLUMNS].select_dtypes(exclude=float):
         named = np.flatnonzero(body[place].str.contains(_TOTAL_OR_MEAN))
-        if 0 < len(named) <= len(body) / 3 and _summarise(body.drop(columns=place), named):
+        numbers = body.drop(columns=place)
+        # In a pivot table with gaps, the corner is the mean of all the cells, and not that of the last column.
+        tried = [numbers, numbers.iloc[:, :-1]] if numbers.shape[1] > _LEAST_PIVOTED else [numbers]
+        if 0 < len(named) <= len(body) / 3 and any(_summarise(own, named) for own in tried):
             return named[0], f"says `{fold(body[place].iloc[named[0]])[:60]}`"
     return None
 

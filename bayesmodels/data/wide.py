@@ -18,10 +18,13 @@ from bayesmodels.records import frozen
 
 SHEET_ROW = "(sheet row)"
 VISIT = "visit"
+_NUMBER = r"\d+(?:[.,]\d+)?"
+_CONTROLS = ("control", "ctrl", "placebo", "untreated", "vehicle", "baseline")
+_HALF_A_CENTURY = 50
 _BRACES = re.compile(r"\{\s*([^{}]*?)\s*\}")
 _DIGITS = re.compile(r"digits\(\s*`?(.*?)`?\s*\)")
-_MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
-_YEAR = re.compile(rf"X?(\d\d?[/.-]\d\d?[/.-])?(19|20)\d\d([\d/.: -]*\d)?|{_MONTH}\w*[-. ]\d+")
+_MONTH = "(?i:(jan|feb)(r?uary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sept?|(sept|nov|dec)(ember)?|oct(ober)?)"
+_YEAR = re.compile(rf"X?(\d\d?[/.-]\d\d?[/.-])?(19|20)\d\d([\d/.: -]*\d)?|{_MONTH}[-. ]\d+")
 """Such as `X2019`, `2019.0`, `2019/20`, `May-19` and dates."""
 
 type Wide = dict[str, list[Source]]
@@ -73,9 +76,11 @@ def lengthened(tables: list[Table], wide: Wide) -> list[Table]:
     entries = {name: _entry(sources, sheet) for name, sources in wide.items()}
     _check_steps(entries, wide)
     _check_lists_in_order(entries, wide)
+    used = [*wide, *(header for entry in entries.values() for header in entry.headers)]
     for name, entry in entries.items():
         if len(wide[name]) == 1:
             _check_none_left_out(entry, sheet)
+            _check_no_near_miss(entry, [title for title in sheet.cells if title not in used])
         if is_starred(wide[name]):
             _check_joined_visits(entry, [table for table in tables if table is not sheet and VISIT in table.cells])
     keys = np.arange(1.0, len(sheet.cells) + 1)
@@ -84,7 +89,6 @@ def lengthened(tables: list[Table], wide: Wide) -> list[Table]:
         if index in sheet.cells and index not in wide:
             what = f"{sheet.name} has a column `{index}`, which is the name that `wide` gives to a new one."
             raise InputError(what, "Rename it.", first.locate())
-    used = [*wide, *(header for entry in entries.values() for header in entry.headers)]
     rest = sheet.cells.drop(columns=used, errors="ignore").assign(**{SHEET_ROW: keys})
     if numbers_sites := not any("site" in table.cells for table in tables) and "site" not in (*levels[-1], *wide):
         rest["site"] = keys
@@ -139,6 +143,18 @@ def _check_none_left_out(entry: _Entry, sheet: Table) -> None:
     if missed:
         what = f"the column `{missed[0]}` looks like a visit, but `{entry.source.text}` does not find it."
         raise InputError(what, "Rename it, or list the columns.", entry.source.locate())
+
+
+def _check_no_near_miss(entry: _Entry, others: list[str]) -> None:
+    """`Week3` is meant by `Week {week}`, `t-1` by `t{hour}`, and `Control` beside doses by `{dose}`."""
+    texts = _BRACES.sub("*", fold(entry.source.text)).split("*")
+    if len(texts) == 1 or any(number_in(label) is None for step in entry.steps for label in step):
+        return
+    pieces = [r"[\W_]*".join(["", *re.findall(r"[^\W_]+", text), ""]) for text in texts]
+    loose = "|".join(_CONTROLS) if texts == ["", ""] else f"{_NUMBER}(?!\\d)".join(pieces)
+    if missed := [title for title in others if re.fullmatch(loose, fold(title))]:
+        what = f"the column `{missed[0]}` looks like one of {listing(entry.headers, 3)}, but this does not find it."
+        raise InputError(what, "If it is one, head it as they are. If not, rename it.", entry.source.locate())
 
 
 def _check_joined_visits(entry: _Entry, others: list[Table]) -> None:
@@ -229,7 +245,16 @@ def _columns(source: Source, table: Table) -> list[str]:
             return [name for name in found if re.match(r"\d|\W+\d[\d.,]*\W*$", name)]
         return [name for name in found if fold(name) != "site" and not table.counts_rows(name)]
     # Here `*` stands for the visit's number, so that `y*` does not pick `year`.
-    return sorted(matching(sheet_column(source), table.cells.columns, wildcard=r"[._ ]?\d+"), key=_numbers)
+    found = matching(sheet_column(source), table.cells.columns, wildcard=r"[._ ]?\d+")
+    return found if _crosses_a_century(found) else sorted(found, key=_numbers)
+
+
+def _crosses_a_century(texts: Iterable[str]) -> bool:
+    """As `y98`, `y99`, `y00` do."""
+    ends = [re.search(r"(?<!\d)\d\d$", text) for text in texts]
+    years = [int(end[0]) for end in ends if end]
+    falls = [earlier - later for earlier, later in pairwise(years) if later < earlier]
+    return all(ends) and len(falls) == 1 and falls[0] > _HALF_A_CENTURY and years[-1] < years[0]
 
 
 def _numbers(name: str) -> list[int]:
@@ -245,7 +270,7 @@ def _pattern(source: Source) -> re.Pattern[str]:
         raise InputError(f"`{source.text}` is not a pattern of columns.", fix, source.locate())
     pattern = re.escape(texts[0])
     for before, after in pairwise(texts):
-        pattern += (r"(\d+)" if before[-1:].isalpha() or after[:1].isalpha() else "(.+?)") + re.escape(after)
+        pattern += (f"({_NUMBER})" if before[-1:].isalpha() or after[:1].isalpha() else "(.+?)") + re.escape(after)
     return re.compile(pattern, re.IGNORECASE)
 
 
@@ -264,6 +289,9 @@ def _steps(source: Source, headers: list[str]) -> tuple[tuple[str, ...], list[tu
             raise InputError(what, "Move it to a file of sites, or head the others with bare years.", source.locate())
         if any(map(str.isdecimal, own)):
             _check_not_renamed(source, headers, own)
+            if _crosses_a_century(dict.fromkeys(own)):
+                what = f"the columns {listing(headers, 4)} seem to pass the year 2000, which would count as 0."
+                raise InputError(what, "Write the years in full.", source.locate())
             labels[index] = tuple((label.lstrip("0") or "0") if label.isdecimal() else label for label in own)
     indexes = tuple(sorted(labels))
     steps = list(zip(*(labels[index] for index in indexes)))

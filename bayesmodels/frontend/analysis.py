@@ -7,6 +7,7 @@ from dataclasses import field, replace
 from functools import cached_property
 from itertools import chain
 
+from bayesmodels.catalog.functions import LINKS, OTHER_NAMES
 from bayesmodels.config.schema import Config
 from bayesmodels.data.dataset import Dataset, digest
 from bayesmodels.data.tables import Table
@@ -24,7 +25,7 @@ from bayesmodels.frontend.priors import check_priors
 from bayesmodels.frontend.questions import Questions
 from bayesmodels.frontend.slips import check_values
 from bayesmodels.language.parser import parse_expression
-from bayesmodels.language.syntax import Call, Statement
+from bayesmodels.language.syntax import Call, Node, Statement, walk
 from bayesmodels.language.text import to_text
 from bayesmodels.model.clocks import check_counts_steps
 from bayesmodels.model.columns import Columns
@@ -191,9 +192,15 @@ def _check_links_kept(config: Config, overrides: list[Statement]) -> None:
     linked = {own.name: own for own in config.model if own.link and own.relation == "="}
     for override in (own for own in overrides if own.name in linked and not own.link):
         original = linked[override.name]
-        if unknowns & mentioned(original.right) & mentioned(override.right) and not isinstance(override.right, Call):
+        if unknowns & mentioned(original.right) & mentioned(override.right) and not _has_own_link(override.right):
             what = f"the model defines `{original.link}({original.name})`, and this would drop the link."
             raise InputError(what, f"Write `{original.link}({original.name}):` on the left.", override.where)
+
+
+def _has_own_link(node: Node) -> bool:
+    """As `exp(a) * x^b` has, and a distribution."""
+    called = {OTHER_NAMES.get(part.name, part.name) for part in walk(node) if isinstance(part, Call)}
+    return not called.isdisjoint(LINKS.values()) or (isinstance(node, Call) and node.name != "where")
 
 
 def _columns(

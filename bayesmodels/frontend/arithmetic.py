@@ -1,11 +1,13 @@
 """The type of an operator's or a function's result, from those of its arguments."""
 
-from bayesmodels.frontend.scope import Names
+from bayesmodels.frontend.scope import Names, Scope
+from bayesmodels.frontend.zones import check_one_clock
 from bayesmodels.model.expr import Expr, Origin, Type, apply
 
 
-def typed_apply(names: Names, function: str, args: list[Expr], origin: Origin) -> Expr:
-    return apply(function, *args, type=_result(names, function, args, origin), origin=origin)
+def typed_apply(scope: Scope, function: str, args: list[Expr], origin: Origin) -> Expr:
+    check_one_clock(scope, args[1:] if function == "where" else args, origin.where)
+    return apply(function, *args, type=_result(scope.names, function, args, origin), origin=origin)
 
 
 def _result(names: Names, function: str, args: list[Expr], origin: Origin) -> Type:

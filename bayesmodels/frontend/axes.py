@@ -140,10 +140,11 @@ class Axes:
         return replace(self.scope, in_reduction=True).value(node)
 
     def _has_table_beside(self, mean: Call) -> bool:
-        """Whether answers stand within a further mean, or outside all means."""
+        """Whether answers stand within a further mean; or they, or the quantity at one setting, outside all means."""
         is_nested = any(_calls(part, "mean") for part in syntax.walk(mean.args[0]))
         outside = _without(self._outside_differences, lambda part: _calls(part, "mean"))
-        return is_nested or self._rewritten(outside, {}) != outside
+        is_read_bare = any(map(self.scope.names.declares, mentioned(mean) & mentioned(outside)))
+        return is_nested or is_read_bare or self._rewritten(outside, {}) != outside
 
     def _is_posterior_mean(self, mean: Call) -> bool:
         """As in `P(p > mean(p))`, where `p` is one number."""

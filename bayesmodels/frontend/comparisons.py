@@ -12,6 +12,7 @@ from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError, listing, suggest
 from bayesmodels.frontend.literals import label_text, moment
 from bayesmodels.frontend.scope import Resolved, Scope, origin_of
+from bayesmodels.frontend.zones import check_one_clock
 from bayesmodels.language import syntax
 from bayesmodels.language.syntax import Binary, Name, Node
 from bayesmodels.language.text import number_text
@@ -122,6 +123,7 @@ def _of_values(scope: Scope, a: _Side, b: _Side, test: Binary) -> tuple[Expr, Ex
             return _label_and_number(scope, b, a, test)[::-1]
         case Type.TIME, Type.TIME:
             return a.value, b.value
+    check_one_clock(scope, [a.value, b.value], test.where, is_compared=True)
     for one, other in ((a.value, b.value), (b.value, a.value)):
         if one.type is Type.DATE:
             _check_beside_date(scope, one, other, test)

@@ -40,7 +40,7 @@ TOTAL = "total"
 
 @frozen()
 class Expressions(Scope):
-    _calls: dict[tuple[str, bool, bool, str], Expr] = field(default_factory=dict, compare=False)
+    _calls: dict[tuple[str, bool, frozenset[str], str], Expr] = field(default_factory=dict, compare=False)
     """A call that a table of answers repeats is resolved, and so computed, once."""
 
     def afresh(self) -> "Expressions":
@@ -102,7 +102,7 @@ class Expressions(Scope):
             case syntax.Binary(op) if PRECEDENCE[op] == COMPARISON:
                 return comparison(self, node)
             case syntax.Unary(op) | syntax.Binary(op):
-                return typed_apply(self.names, op, self.numbers(*syntax.children(node)), origin_of(node))
+                return typed_apply(self, op, self.numbers(*syntax.children(node)), origin_of(node))
             case Call():
                 if (key := (to_text(node), self.in_reduction, self.over_levels, self.table)) not in self._calls:
                     self._calls[key] = self._call(node)
@@ -190,8 +190,8 @@ class Expressions(Scope):
             return scaled(self, call, by_sd=name == "standardize")
         if name == "where":
             args = [self.condition(call.args[0], f"`{call.name}`"), *self.numbers(*call.args[1:])]
-            return typed_apply(self.names, name, args, origin_of(call))
-        return typed_apply(self.names, name, self.numbers(*call.args), origin_of(call))
+            return typed_apply(self, name, args, origin_of(call))
+        return typed_apply(self, name, self.numbers(*call.args), origin_of(call))
 
     def _hours(self, call: Call) -> Expr:
         if (time := self.value(call.args[0])).type is not Type.TIME:
@@ -236,10 +236,16 @@ class Expressions(Scope):
         _check_fixed_arguments(law, call)
         settings = ", ".join(sorted(f"{name}={to_text(value).strip('"')}" for name, value in call.keywords))
         new: Expr = e.Replicate(outcome.name, law, settings, pinned=pinned, origin=origin_of(call))
-        is_for_each_level = self.over_levels and written and not outcome.indices  # sum(y(year=5), over=site)
-        if self.in_reduction and not is_for_each_level:  # one for each of the outcome's rows, whichever are reduced
-            new = e.Lookup(self._row_of(outcome), new, origin=origin_of(call))
+        if self.in_reduction and not self._is_for_each_level(outcome, bool(written)):
+            new = e.Lookup(self._row_of(outcome), new, origin=origin_of(call))  # one for each of the outcome's rows
         return self._typed_as_column(new, outcome)
+
+    def _is_for_each_level(self, outcome: Outcome, has_settings: bool) -> bool:
+        """As in `sum(y(year=5), over=site)`; and in `sum(y(), over=county)`, whether `y` is blank there or not."""
+        if not self.over_levels or (outcome.indices and set(outcome.indices) != self.over_levels):
+            return False
+        has_lag = any(isinstance(node, e.IndexMap) and node.is_lag for node in e.walk(outcome.law, inline_only=True))
+        return has_settings or not (outcome.condition or has_lag)
 
     def _is_own_total(self, written: dict[str, Node], law: e.Law) -> bool:
         """Whether a setting `total=` is the number of a Multinomial's trials, and no name that the model uses."""

@@ -15,6 +15,7 @@ from bayesmodels.frontend.literals import EACH, NEW, label_text, moment
 from bayesmodels.frontend.scope import Resolved, Scope, origin_of
 from bayesmodels.frontend.steps import first_step
 from bayesmodels.frontend.substitute import from_level
+from bayesmodels.frontend.zones import check_one_clock
 from bayesmodels.language import syntax
 from bayesmodels.language.syntax import Call, Key, Name, Node
 from bayesmodels.language.text import number_text, to_text
@@ -161,6 +162,7 @@ class _Typed(Given):
         kind = self.scope.column(self.name).type
         if isinstance(self.node, syntax.Text):
             if (found := moment(self.node)) and found.type is kind:
+                check_one_clock(self.scope, [self.scope.column(self.name), found], self.node.where)
                 return found.value
         elif kind in (Type.NUMBER, Type.CONDITION) and self.text.lstrip("-")[:1] in "0123456789.":
             return float(self.text)  # a config has decimal points, whatever the data file has

@@ -11,6 +11,7 @@ from bayesmodels.language.tokens import DATE, TIME
 from bayesmodels.model.expr import Const, Type
 
 NEW, EACH = "new", "each"
+ZONED = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}(:[0-9]{2})?(Z|[+-][0-9]{2}:?[0-9]{2})")
 EPOCH = datetime(1970, 1, 1)
 SECONDS_AN_HOUR = 3_600
 LAST_DAY_OF_A_MONTH = 31
@@ -32,12 +33,15 @@ def label_text(node: syntax.Node) -> str | None:
 def moment(node: syntax.Text) -> Const | None:
     """The date or the time of day that the text looks like, if it does."""
     is_time = re.fullmatch(TIME, node.value)
-    if not (is_time or re.fullmatch(DATE, node.value)):
+    if not (is_time or re.fullmatch(DATE, node.value) or ZONED.fullmatch(node.value)):
         return None
     numbers = [int(digits) for digits in re.findall("[0-9]+", node.value)]
     try:
         if is_time:
             return Const(_seconds(numbers) / SECONDS_AN_HOUR, type=Type.TIME, origin=origin_of(node))
+        if ZONED.fullmatch(node.value):
+            since_epoch = datetime.fromisoformat(node.value).timestamp()
+            return Const(since_epoch / SECONDS_A_DAY, type=Type.DATE, origin=origin_of(node))
         year, month, day = numbers[:3]
         if year > LAST_DAY_OF_A_MONTH:
             days = (datetime(year, month, day) - EPOCH).days

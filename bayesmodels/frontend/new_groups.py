@@ -45,6 +45,18 @@ def check_new_in_each_row(placed: Expr, table: Columns, fitted: Columns, groups:
         raise InputError(what, fix, Where(table.dataset.tables[0].name))
 
 
+def check_rows_are_one_group(index: str, placed: Expr, table: Columns, fitted: Columns) -> None:
+    """`site=new` is one new site in all rows. For a grid, it would have every cell occupied, or none."""
+    if index not in fitted.dataset or _is_time(index, fitted):
+        return
+    own = [use for use in sorted(placed.uses) if use.way is not As.ROW and fitted.is_constant_within(use, (index,))]
+    for use in [Use(index, As.LEVEL), *(use for use in own if not fitted.is_constant_within(use, ()))]:
+        if use.column in table.dataset.names and not table.is_constant_within(use, ()):
+            what = f"`{index}=new` is one {index} in all the rows, but they differ in `{use.column}`."
+            fix = f"For another {index} in each row, do not set it, and give the table no column `{index}`."
+            raise InputError(what, fix, Where(table.dataset.tables[0].name))
+
+
 def new_label_notes(placed: Iterable[Expr], table: Columns, title: str) -> list[str]:
     notes = []
     for column in _with_new_labels(placed, table):

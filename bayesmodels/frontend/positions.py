@@ -11,7 +11,7 @@ from bayesmodels.catalog.counts import BetaBinomial, NegativeBinomial
 from bayesmodels.catalog.domains import REAL
 from bayesmodels.catalog.functions import OTHER_NAMES
 from bayesmodels.catalog.positive import Gamma, HalfNormal, InverseGamma, LogLogistic, LogNormal, Weibull
-from bayesmodels.catalog.real import Normal, StudentT
+from bayesmodels.catalog.real import Cauchy, Laplace, Logistic, Normal, StudentT
 from bayesmodels.errors import InputError
 from bayesmodels.frontend.declarations import Declarations, mentioned
 from bayesmodels.frontend.laws import bind, find_family, usage
@@ -22,12 +22,10 @@ from bayesmodels.language.text import to_text
 TELLING_NAMES = ("mean", "shape", "scale", "rate", "df", "mu", "sigma", "nu")
 """Others, such as `tau` and `b`, mean different things to different people."""
 SQUARES = {2.0: "variance", -2.0: "precision"}
-NAMES_OF_SQUARES = dict.fromkeys(("var", "variance", "vi"), "variance") | dict.fromkeys(
-    ("prec", "precision"), "precision"
-)
+NAMES_OF_SQUARES = {"var": 2.0, "variance": 2.0, "vi": 2.0, "prec": -2.0, "precision": -2.0}
 VAGUE = 0.1
 """At or below this, `tau ~ Gamma(e, e)` is the prior that BUGS gives a precision."""
-END_WITH_AN_SD = (Normal, LogNormal, HalfNormal, StudentT)
+END_WITH_AN_SD = (Normal, LogNormal, HalfNormal, StudentT, Cauchy, Laplace, Logistic)
 WITH_A_CHANCE = {
     Beta: "For a mean of p, write Beta(mean=p, n=phi).",
     BetaBinomial: "For a mean share of p, write BetaBinomial(n, p * phi, (1 - p) * phi).",
@@ -45,7 +43,7 @@ NAMES_OF_SHAPES = re.compile(r"(^|_|log)(shape|slope|disp[a-z]*|nu|ν|dof|df)(?!
 
 
 def check_positions(declarations: Declarations) -> None:
-    squares = dict(_named_squares(declarations))
+    squares = dict(_named_squares(declarations)) | NAMES_OF_SQUARES
     for statement in (own for own in declarations.written if own.relation == "~"):
         for call, family, given in _laws_in(statement.right):
             with declarations.problems.gathering(call.where):
@@ -162,14 +160,9 @@ def _is_location(node: Node, declarations: Declarations) -> bool:
     return False
 
 
-def _check_sd(family: type[Family], call: Call, squares: dict[str, str], declarations: Declarations) -> None:
+def _check_sd(family: type[Family], call: Call, squares: dict[str, float], declarations: Declarations) -> None:
     *others, sd = call.args
-    name, power = _as_power(sd, declarations.statements.keys() - declarations.dataset.names)
-    kind = squares.get(name) if power == 1 else SQUARES.get(power)
-    if _as_power(sd, set(declarations.dataset.names))[1] == -2:  # as in 1 / se^2
-        kind = "precision"
-    if isinstance(sd, Name | Index):  # a column too
-        kind = NAMES_OF_SQUARES.get(sd.name, kind)
+    kind = SQUARES.get(_power_of_an_sd(sd, squares, declarations))
     text, start = to_text(sd), f"{family.name}({''.join(f'{to_text(other)}, ' for other in others)}"
     if isinstance(sd, Binary) and sd.op == "^" and sd.right == Number(2):
         kind, fix = "variance", f"Write {start}{to_text(sd.left)})"
@@ -182,23 +175,42 @@ def _check_sd(family: type[Family], call: Call, squares: dict[str, str], declara
         raise InputError(what, fix, sd.where)
 
 
-def _named_squares(declarations: Declarations) -> Iterator[tuple[str, str]]:
+def _power_of_an_sd(node: Node, squares: dict[str, float], declarations: Declarations) -> float:
+    """2 for `s^2 / n` and `vi`, and -2 for `n * tau` and `1 / se^2`. In `s * x^2` the sd only grows with `x`."""
+    columns = set(declarations.dataset.names)
+    match node:
+        case Name(name) | Index(name):
+            return squares.get(name, 1.0)
+        case Binary("*" | "/" as op, one, other) if one != other:
+            first, second = (_power_of_an_sd(own, squares, declarations) for own in (one, other))
+            if first in SQUARES and second not in SQUARES and mentioned(other) <= columns:
+                return first
+            if second in SQUARES and first not in SQUARES and mentioned(one) <= columns:
+                return second if op == "*" else -second
+            return 0.0
+        case Call("pow", (Number(), Unary("negative", Number(2)))):  # as in JAGS
+            return -2.0
+    name, power = _as_power(node, columns | declarations.statements.keys())
+    return power * squares.get(name, 1.0)
+
+
+def _named_squares(declarations: Declarations) -> Iterator[tuple[str, float]]:
     """`tau` is a precision by `tau = pow(sigma, -2)`, by `sigma = 1 / sqrt(tau)`, or by its prior."""
     names = declarations.statements.keys() - declarations.dataset.names
     for statement in (own for own in declarations.written if own.relation == "=" and not own.link):
         name, power = _as_power(statement.right, names)
         if power in SQUARES:
-            yield statement.name, SQUARES[power]
+            yield statement.name, power
         elif power and 1 / power in SQUARES:
-            yield name, SQUARES[1 / power]
+            yield name, 1 / power
     for statement in declarations.written:
         match statement.right:
             case Call(law, (Number(shape), Number(rate))) if find_family(law) is Gamma and shape == rate <= VAGUE:
                 if statement.name.startswith(("tau", "prec")):
-                    yield statement.name, "precision"
+                    yield statement.name, -2.0
             case Call(law) if find_family(law) is InverseGamma and statement.name.endswith(("2", "sq")):
                 if f"{statement.name[:-1]}1" not in names:  # beside `sigma1` it is the second sd
-                    yield statement.name, "variance"
+                    yield statement.name, 2.0
 
 
 def _as_power(node: Node, names: Set[str]) -> tuple[str, float]:
@@ -233,4 +245,6 @@ def _is_sum_of_squares(node: Node) -> bool:
             return _is_sum_of_squares(one) and _is_sum_of_squares(other)
         case Name() | Binary("^", _, Number(2)) | Binary("/", Binary("^", _, Number(2)), Name() | Number()):
             return True
+        case Binary("*", one, other):
+            return one == other
     return False

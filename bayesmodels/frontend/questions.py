@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from itertools import combinations, product
+from itertools import combinations
 
 import numpy as np
 
@@ -14,12 +14,13 @@ from bayesmodels.frontend.expressions import Expressions
 from bayesmodels.frontend.filling import with_estimates
 from bayesmodels.frontend.joint import by_first_ends
 from bayesmodels.frontend.placement import joined
-from bayesmodels.frontend.reach import NoSuchLevel, check_reach
+from bayesmodels.frontend.reach import NoSuchLevel, check_reach, on_each_plate
 from bayesmodels.frontend.scope import Names, Resolved, origin_of
-from bayesmodels.frontend.site_totals import check_sites_count_once
 from bayesmodels.frontend.slips import check_rounding, check_steps_are_informed
+from bayesmodels.frontend.slopes import check_steps_are_resolved
 from bayesmodels.frontend.table_checks import check_table_reductions
-from bayesmodels.frontend.unsurveyed import check_members_surveyed
+from bayesmodels.frontend.totals import check_totals
+from bayesmodels.frontend.totals.blanks import check_no_empty_sum
 from bayesmodels.language import syntax
 from bayesmodels.language.syntax import Call, Index, Name, Node
 from bayesmodels.language.text import to_text
@@ -28,7 +29,7 @@ from bayesmodels.model.columns import As, Use
 from bayesmodels.model.directions import period_of
 from bayesmodels.model.expr import Const, Expr, Type
 from bayesmodels.model.model import Model, varies
-from bayesmodels.model.plate_keys import ROWS_USED, Of, PlateKey, levels_of
+from bayesmodels.model.plate_keys import Of, PlateKey, levels_of
 from bayesmodels.model.plates import Plate
 from bayesmodels.model.variables import Quantity, Question
 from bayesmodels.records import frozen
@@ -135,12 +136,13 @@ class Questions:
         with np.errstate(all="ignore"):
             check_reach(expr, model.evaluator(plate))
             model.evaluator(plate, all_at(model, TRIAL_VALUE))(expr)
-            self._check_same_rows(expr, node)
             if self.scope.names.strict:
                 check_rounding(model, expr, self._as_fitted)
                 check_steps_are_informed(model, expr)
-                check_sites_count_once(model, expr)
-                check_members_surveyed(model, expr)
+                check_totals(model, expr)
+                for part, evaluate in on_each_plate(expr, model.evaluator(plate)):
+                    check_no_empty_sum(model, part, evaluate)
+                    check_steps_are_resolved(part, evaluate)
                 check_table_reductions(expr, model.evaluator(plate))
         return _Cell(labels, expr, plate)
 
@@ -188,21 +190,6 @@ class Questions:
             what = f"`{outcomes[0]}` is the value that was observed, so there is nothing uncertain here."
             self.scope.names.doubt(what, _new_observation_advice(outcomes[0]), node.where)
 
-    def _check_same_rows(self, expr: Expr, node: Node) -> None:
-        """In `P(sum(y()) > sum(y))`, only the second sum would have the rows that an `if` or a lag passes over."""
-        lookups = (part for part in e.walk(expr, inline_only=True) if isinstance(part, e.Lookup))
-        bodies = (lookup.body for lookup in lookups if isinstance(lookup.body, e.Reduce))
-        on_rows = [own for own in bodies if own.plate == ROWS_USED and own.function not in ("min", "max")]
-        selection = self.model.evaluator(self.model.single).selection
-        for new, seen in product(on_rows, on_rows):
-            repeated = {part.name for part in e.walk(new.body) if isinstance(part, e.Replicate)}
-            if seen.is_data and new.function == seen.function and _where_text(new) == _where_text(seen):
-                is_of_same = repeated & {use.column for use in seen.body.uses}
-                if is_of_same and len(np.setdiff1d(selection(seen).members, selection(new).members)):
-                    what = f"`{seen.text}` has rows that are not fitted, and `{new.text}` repeats only those that are."
-                    fix = f"Choose the rows of `{seen.text}` with where=, as the outcome's `if` or its lags do."
-                    self.scope.names.doubt(what, fix, node.where)
-
     def _advice(self, expr: Expr, unset: list[str], node: Node) -> str:
         lines = [_new_observation_advice(name) for name in unset if name in self.model.outcomes][:1]
         if lines and (new := next(_new_counts(expr), None)):
@@ -228,10 +215,6 @@ def _grouped_reductions(expr: Expr) -> list[tuple[e.Lookup, e.Reduce]]:
     """Those whose `by=` is still open: neither set, nor reduced again."""
     lookups = (node for node in e.walk(expr, inline_only=True) if isinstance(node, e.Lookup) and node.uses)
     return [(lookup, lookup.body) for lookup in lookups if isinstance(lookup.body, e.Reduce)]
-
-
-def _where_text(reduction: e.Reduce) -> str:
-    return reduction.condition.text if reduction.condition else ""
 
 
 def _new_counts(expr: Expr) -> Iterator[e.Replicate]:

@@ -1,5 +1,7 @@
 """Checks that every index map leads somewhere, and that what it leads to is known."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from bayesmodels.errors import InputError, listing, suggest
@@ -45,6 +47,16 @@ def check_reach(expr: Expr, evaluate: Evaluator, complete: bool = True) -> None:
                 raise _leads_nowhere(node, evaluate, np.flatnonzero(is_lost))
             if isinstance(node, Lookup):
                 _check_known(node, evaluate)
+
+
+def on_each_plate(expr: Expr, evaluate: Evaluator) -> Iterator[tuple[Expr, Evaluator]]:
+    """It, and each part that it reduces or looks up, with the members at which that is evaluated."""
+    yield expr, evaluate
+    for lookup in (node for node in e.walk(expr, inline_only=True) if isinstance(node, Lookup)):
+        if not isinstance(inner := lookup.body, Reduce):
+            yield from on_each_plate(inner, evaluate.on(evaluate.plates[lookup.at.plate]))
+        elif len((selection := evaluate.selection(inner)).members):
+            yield from on_each_plate(inner.body, evaluate.on(selection.plate))
 
 
 def _check_among(node: e.Among, whole: Expr, evaluate: Evaluator) -> None:

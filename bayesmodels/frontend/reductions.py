@@ -9,13 +9,14 @@ from bayesmodels.data.dataset import ROW
 from bayesmodels.data.wide import as_users_name
 from bayesmodels.errors import InputError, listing, suggest
 from bayesmodels.frontend.arithmetic import common_type
-from bayesmodels.frontend.literals import label_text
+from bayesmodels.frontend.literals import NEW, label_text
+from bayesmodels.frontend.new_groups import check_rows_are_one_group
 from bayesmodels.frontend.new_rows import on_table
 from bayesmodels.frontend.placement import Placement, joined, placement
-from bayesmodels.frontend.repeats import check_no_idle_index, check_not_repeated
 from bayesmodels.frontend.scope import Names, Scope, origin_of
 from bayesmodels.frontend.substitute import Substitution, entry_of
-from bayesmodels.frontend.times import counts_time
+from bayesmodels.frontend.totals.repeats import check_no_idle_index, check_not_repeated, is_balanced
+from bayesmodels.frontend.totals.times import counts_time
 from bayesmodels.language import syntax
 from bayesmodels.language.syntax import Call, Name, Node
 from bayesmodels.language.text import columns_text, to_text
@@ -34,7 +35,8 @@ def reduction(scope: Scope, function: str, call: Call) -> Expr:
         raise InputError(f"`{call.name}` takes 1 unnamed argument.", fix, call.where)
     over = _names_in(options.get("over"), "over")
     table = over[0] if len(over) == 1 and over[0] in scope.names.tables else ""
-    inner = replace(scope, in_reduction=not table, over_levels=not table and over not in ([], [ROW]), table=table)
+    levels = frozenset(() if table or over == [ROW] else over)
+    inner = replace(scope, in_reduction=not table, over_levels=levels, table=table)
     value = inner.value(call.args[0])
     if isinstance(items := _with_pinned_entries(value, scope.names) or e.unwrap(value), Items):
         return _of_list(function, items, call)
@@ -85,7 +87,14 @@ def _over_table(scope: Scope, function: str, body: Expr, condition: Expr | None,
     table, names = scope.table, scope.names
     groups = _groups(scope, table, call)
     body, condition = on_table(body, table, names), condition and on_table(condition, table, names)
+    for index in _set_to_new(call) if names.strict else ():
+        check_rows_are_one_group(index, body, names.tables[table], names.columns)
     return e.Reduce(function, body, table_of(table), groups, condition, origin=origin_of(call))
+
+
+def _set_to_new(call: Call) -> list[str]:
+    settings = (pair for part in syntax.walk(call.args[0]) if isinstance(part, Call) for pair in part.keywords)
+    return [name for name, value in settings if isinstance(value, Name) and value.name == NEW]
 
 
 def _over_data(scope: Scope, function: str, body: Expr, condition: Expr | None, call: Call) -> e.Reduce:
@@ -195,7 +204,7 @@ def _either_plate(scope: Scope, function: str, found: Placement, call: Call) -> 
     groups = scope.names.columns.groups(levels.indices)
     if np.unique(groups[groups >= 0], return_counts=True)[1].max(initial=1) == 1:
         return levels
-    if function == "mean" and _is_balanced(scope, groups):
+    if function == "mean" and is_balanced(scope, groups):
         return found.plate if _telling_rows_apart(scope, levels, call) else levels
     steps = [name for name in _telling_rows_apart(scope, levels, call) if _is_a_step(scope, name)]
     indices = as_users_name((*levels.indices, *steps))
@@ -219,16 +228,6 @@ def _telling_rows_apart(scope: Scope, levels: PlateKey, call: Call) -> list[str]
     if "where" in options:
         uses |= scope.value(options["where"]).uses
     return sorted({use.column for use in uses if not scope.names.columns.is_constant_within(use, levels.indices)})
-
-
-def _is_balanced(scope: Scope, groups: np.ndarray) -> bool:
-    """Whether each group has as many rows with an outcome. A missed visit is a row too, but no reduction counts it."""
-    columns = scope.names.columns
-    blanks = [np.isnan(columns.values(use)) for name in scope.names.outcomes for use in scope.column(name).uses]
-    is_used = ~np.all(blanks, axis=0) if blanks else np.ones(columns.size, bool)
-    members = np.unique(groups[groups >= 0], return_inverse=True)[1]
-    counts = np.bincount(members, weights=is_used[groups >= 0])
-    return bool(counts.min() == counts.max())
 
 
 def _check_constant(scope: Scope, part: Expr, role: str, plate: PlateKey, call: Call) -> None:

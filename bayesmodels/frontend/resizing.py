@@ -19,6 +19,8 @@ from bayesmodels.model.model import Model
 from bayesmodels.model.processes import Function
 
 MAX_ROWS = 2_000_000
+MOST_DOSES = 8
+"""A predictor with so few values is taken for a treatment."""
 
 
 class Role(IntEnum):
@@ -127,12 +129,25 @@ class Resizer:
     def _spread(self, rows: pd.DataFrame, name: str, count: int, rng: np.random.Generator) -> pd.DataFrame:
         """Evenly through each group's own. Its first few alone might all be early in the season, or all untreated."""
         group = _groups(rows, self.units[name])
-        within = rows[name].groupby(group)
+        within = pd.Series(self._by_treatment(rows, name, group)).groupby(group)
         place, own_count = within.rank("dense").to_numpy(int) - 1, within.transform("nunique").to_numpy()
         # Where files are joined on the visit, groups may share it, and so all must keep the same ones.
         offset = rng.random() if name in self.dataset.keys else rng.random(group.max() + 1)[group]
         start, stop = (np.ceil(edge * count / own_count - offset).astype(int) for edge in (place, place + 1))
         return self._copied(rows, name, stop - start, start, 1).sort_values([*self.units[name], name], kind="stable")
+
+    def _by_treatment(self, rows: pd.DataFrame, name: str, group: np.ndarray) -> np.ndarray:
+        """An order of the repeats. Of day, night, day and night, every second one would leave a site only its days."""
+        order = rows[name].to_numpy()
+        # Where files are joined on the visit, its place must be the same in every group.
+        repeats = order if name in self.dataset.keys else group * (order.max() + 1) + order
+        for use in sorted(use for use in self.uses if self._is_factor(use) and use.column not in rows):
+            levels = self.dataset[use.column].labels.codes[rows.index]
+            means = np.bincount(group, levels) / np.bincount(group)
+            is_scheduled = np.mean(means == np.median(means)) > 1 / 2  # as the weather is not
+            if is_scheduled and is_constant_within(levels, repeats):
+                order = np.unique(levels * (order.max() + 1) + order, return_inverse=True)[1]
+        return order
 
     def _copied(self, rows: pd.DataFrame, name: str, times: np.ndarray, start: np.ndarray, step: int) -> pd.DataFrame:
         """Each row so many `times`, as the levels `start`, `start + step` and so on. What is nested is copied too."""
@@ -165,7 +180,10 @@ class Resizer:
         return not (self._lies_within(name, [other]) or self._lies_within(other, [name]))
 
     def _is_factor(self, use: Use) -> bool:
-        return use.way is As.LEVEL or self.dataset[use.column].kind in (Kind.LABEL, Kind.CONDITION)
+        column = self.dataset[use.column]
+        if use.way is As.LEVEL or column.kind in (Kind.LABEL, Kind.CONDITION):
+            return True
+        return len(np.unique(column.numbers)) <= MOST_DOSES and use.column not in self.model.outcomes
 
     def _check_name(self, name: str) -> None:
         columns = self.model.columns

@@ -153,7 +153,7 @@ class Scope:
     names: Names
     in_question: bool = False
     in_reduction: bool = False
-    over_levels: bool = False
+    over_levels: frozenset[str] = frozenset()
     """Whether the reduction's `over=` names indices."""
     in_setting: bool = False
     table: str = ""

@@ -54,7 +54,7 @@ def with_settings(scope: Scope, body: Expr, written: Mapping[str, Node], node: N
         result = only_where(setter.pick.at, result)
     for name in written:
         if name not in setter.reached and name not in levels:
-            names.doubt(f"setting `{name}` has no effect here.", _why_no_effect(name, body, names), node.where)
+            names.doubt(f"setting `{name}` has no effect here.", _why_no_effect(name, body, scope), node.where)
     left = _plate_left(scope, plate, set(levels), result, node)
     if scope.in_reduction and left:
         _check_counted_once(left, columns.keys(), result, node)
@@ -325,13 +325,15 @@ def _rewritten_elsewhere(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
     raise TypeError(expr)
 
 
-def _why_no_effect(name: str, body: Expr, names: Names) -> str:
+def _why_no_effect(name: str, body: Expr, scope: Scope) -> str:
+    names = scope.names
     for unknown in _ancestors(body, names):
         if unknown.starts and name in e.columns_in(*unknown.laws):
             return f"`{name}` acts through a chain, whose fitted steps keep their values. Ask only about later steps."
         if name in e.columns_in(*unknown.laws) or name in map(_stands_for, e.walk(*unknown.laws)):
             group = unknown.key.indices[0] if unknown.key.indices else "group"
-            return f"`{name}` acts through a group's prior, and a fitted group keeps its value. Add `{group}=new`."
+            fix = f"Give `{scope.table}` no fitted `{group}`." if scope.table else f"Add `{group}=new`."
+            return f"`{name}` acts through a group's prior, and a fitted group keeps its value. {fix}"
     if name in e.columns_in(body):
         return (
             f"`{name}` is only reduced, lagged or read at one level here, where it keeps its observed values.\n"

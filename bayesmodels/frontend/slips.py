@@ -5,20 +5,22 @@ from functools import reduce
 
 import numpy as np
 
-from bayesmodels.arrays import Array, broadcast, is_known
+from bayesmodels.arrays import is_known
 from bayesmodels.catalog import FUNCTIONS, LINKS, Family
 from bayesmodels.catalog.choices import Categorical, Exactly, Listed
-from bayesmodels.catalog.composite import Censored, Mixture, Multinomial
+from bayesmodels.catalog.composite import Multinomial
 from bayesmodels.catalog.domains import BINARY, PROBABILITY
-from bayesmodels.catalog.family import Measure
 from bayesmodels.catalog.functions import COMPARISONS
 from bayesmodels.catalog.numerics import ROUNDING_OF_ARITHMETIC
 from bayesmodels.errors import Problems
 from bayesmodels.frontend.fitted_groups import has_fixed_prior
 from bayesmodels.frontend.multivariate import rounding_of_shares
+from bayesmodels.frontend.outcome_slips import check_outcome_law
+from bayesmodels.frontend.reach import on_each_plate
 from bayesmodels.frontend.scope import Names
-from bayesmodels.frontend.site_totals import check_sites_count_once
-from bayesmodels.frontend.unsurveyed import check_members_surveyed
+from bayesmodels.frontend.slopes import check_steps_are_resolved
+from bayesmodels.frontend.totals import check_totals
+from bayesmodels.frontend.totals.blanks import check_no_empty_sum, check_predictors_whole
 from bayesmodels.model import expr as e
 from bayesmodels.model.evaluate import Evaluator
 from bayesmodels.model.expr import Expr, Law, Type, unwrap
@@ -29,8 +31,6 @@ MOST_STATES_TRIED = 41
 """One more than the most classes."""
 TRIAL_RANGE = (0.1, 0.4)
 """Small enough that 1 - a - b is a share."""
-NEAR_THE_LIMIT = 0.02
-"""Of the data's sd, or of the room under the limit. `left=(y < 0.001)` is a usual way to mark zeros."""
 
 
 def check_values(model: Model) -> None:
@@ -39,6 +39,9 @@ def check_values(model: Model) -> None:
         for factor in model.factors:
             with problems.gathering(factor.law.where):
                 check_rounding(model, factor.law)
+                for part, evaluate in on_each_plate(factor.law, model.evaluator(factor.plate)):
+                    check_no_empty_sum(model, part, evaluate)
+                check_predictors_whole(model, factor.law)
                 for node in e.walk(factor.law, inline_only=True):
                     _check_part(model, factor, node)
         for chain in (u for u in model.unknowns.values() if u.starts and u.type is Type.CONDITION):
@@ -51,8 +54,11 @@ def check_values(model: Model) -> None:
         for definition in model.definitions.values():
             with problems.gathering(definition.where):
                 check_steps_are_informed(model, definition)
-                check_sites_count_once(model, definition)
-                check_members_surveyed(model, definition)
+                check_totals(model, definition)
+                if key := model.shown.get(definition.name):
+                    for part, evaluate in on_each_plate(definition, model.evaluator(model.plates[key])):
+                        check_no_empty_sum(model, part, evaluate)
+                        check_steps_are_resolved(part, evaluate)
     problems.raise_any()
 
 
@@ -66,11 +72,8 @@ def _check_part(model: Model, factor: Factor, node: Expr) -> None:
     if node.family is Categorical and "p" in node.arguments and factor.law.family is not Multinomial:
         if "weights=" not in node.text:
             _check_adds_up(model, node.arguments["p"], _trials(model, factor, node))
-    if factor.is_likelihood and not model.columns.dataset.is_planned:
-        if node.family is Mixture:
-            _check_mass_or_density(factor, factor.evaluator(model.placeholders())(node))
-        if node.family is Censored and "left" in node.arguments:
-            _check_limit_is_recorded(model, factor, node.arguments["left"])
+    if factor.is_likelihood:
+        check_outcome_law(model, factor, node)
 
 
 def _check_brackets(model: Model, argument: Expr, may_be_a_test: bool) -> None:
@@ -158,45 +161,6 @@ def _is_a_weight(model: Model, share: Expr) -> bool:
         upper = model.priors[share.name].bounds()[1]
         return is_known(upper) and bool(np.all(upper > 1))
     return isinstance(share, e.Apply) and share.function == "exp"
-
-
-def _check_mass_or_density(factor: Factor, mixture: Mixture) -> None:
-    """The sum of a chance and a density would change with the unit of the outcome."""
-    if mixture.discrete or not mixture.has_atoms:
-        return
-    observed = factor.observed
-
-    def has(measure: Measure) -> Array:
-        return np.any([_may_give(part, observed) & (part.measure(observed) == measure) for part in mixture.dists], 0)
-
-    if len(bad := np.flatnonzero(has(Measure.MASS) & has(Measure.DENSITY))):
-        what = "has a value with a probability in one part of the Mixture, and a density in another"
-        fix = "Make all the parts discrete, or all continuous. For exact zeros, write Hurdle(p_zero, ...)."
-        raise factor.plate.error(factor.name, what, bad, fix)
-
-
-def _may_give(law: Family, values: np.ndarray) -> np.ndarray:
-    allowed = law.allows(values)
-    return broadcast(np.asarray(allowed if is_known(allowed) else law.support.holds(values)), values.shape)
-
-
-def _check_limit_is_recorded(model: Model, factor: Factor, mark: Expr) -> None:
-    """`left=(y < lod)` reads as censoring at `lod`. Such rows often hold 0 or half of it, which would be the bound."""
-    test = unwrap(mark)
-    if not (isinstance(test, e.Apply) and test.is_data and test.function in ("<", "<=", ">", ">=")):
-        return
-    value, limit = test.args if test.function in ("<", "<=") else test.args[::-1]
-    if isinstance(value, e.Column) and value.name == factor.name:
-        evaluate = factor.evaluator(model.placeholders())
-        law, values, limits = evaluate(factor.law), evaluate.at_members(value), evaluate(limit)
-        if law.discrete:
-            least = law.just_under(limits) if test.function in ("<", ">") else limits
-        else:
-            least = limits - NEAR_THE_LIMIT * np.minimum(limits - law.support.lower, np.std(values))
-        if len(bad := np.flatnonzero(values < least)):
-            what = f"is below `{limit.text}`, and a censored row's bound is the value that it holds"
-            fix = f"Put the limit in those rows, and write left=({value.text} <= {limit.text})."
-            raise factor.plate.error(factor.name, what, bad, f"{fix} If each has its own, mark them with a column.")
 
 
 def check_steps_are_informed(model: Model, expr: Expr) -> None:

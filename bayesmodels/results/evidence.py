@@ -37,8 +37,7 @@ def hypothesis_models(analysis: Analysis, variant: list[Statement] | None = None
                 shown = listing(f"`{name}`" for name in tested)
                 what = f"`{label}` has no Bayes factor, because the prior of {shown} is improper."
                 raise InputError(what, "Give it a proper prior that says how large an effect you would expect.")
-            if restated := {override.name for override in overrides} & {*model.outcomes, *model.definitions}:
-                _check_same_roles(label, model, other, restated)
+            _check_same_roles(label, model, other, {override.name for override in overrides})
             if _rows(other) != _rows(model):
                 raise InputError(
                     f"`{label}` is fitted to other rows than the model, so the two cannot be compared.",
@@ -59,10 +58,15 @@ def _improper(model: Model) -> dict[str, tuple[list[str], list[str]]]:
 
 def _check_same_roles(label: str, model: Model, other: Model, restated: set[str]) -> None:
     """Flat for a mean is not flat for the mean of logs: the Bayes factor would change with the data's unit."""
-    for name, outcome in product(model.improper, model.outcomes):
-        ours, theirs = (dict(_roles(name, own.outcomes[outcome].law)) for own in (model, other))
+    priors = sorted(restated & model.unknowns.keys() & other.unknowns.keys())
+    pairs = [(model.unknowns[name].law, other.unknowns[name].law) for name in priors]
+    if restated := restated & {*model.outcomes, *model.definitions}:
+        pairs += [(outcome.law, other.outcomes[name].law) for name, outcome in model.outcomes.items()]
+    for name, laws in product(model.improper, pairs):
+        ours, theirs = (dict(_roles(name, law)) for law in laws)
+        fewer, more = sorted((ours.keys(), theirs.keys()), key=len)
         within = {node.name for node in walk(*ours.values()) if isinstance(node, Named)}  # as `k` is in `a * x^k`
-        if ours.keys() != theirs.keys() or within & restated:
+        if not fewer <= more or bool(fewer) != bool(more) or within & restated:
             what = f"`{label}` has no Bayes factor, because `{name}` has an improper prior and another meaning there."
             raise InputError(what, "Give it a proper prior, and the hypothesis one that suits its own scale.")
 

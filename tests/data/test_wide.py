@@ -138,3 +138,37 @@ def test_headers_may_be_decimals(doses):
 def test_a_header_that_only_looks_like_a_decimal(titles, message):
     with pytest.raises(bm.InputError, match=message):
         read({title: [1] for title in titles.split()}, {"seen": "{dose}"})
+
+
+def test_a_decimal_after_a_letter_and_two_digit_years():
+    doses = read({"X0": [1], "X0.5": [2], "X1": [3]}, {"seen": "X{dose}"})
+    assert rows(doses, "dose", "seen").tolist() == [[0, 1], [0.5, 2], [1, 3]]
+    years = {"y98": [1], "y99": [2], "y00": [3], "y01": [4]}
+    assert read(years, {"seen": "y*"})["seen"].numbers.tolist() == [1, 2, 3, 4]
+    with pytest.raises(bm.InputError, match="years in full"):
+        read(years, {"seen": "y{year}"})
+
+
+@pytest.mark.parametrize(
+    ("titles", "pattern"),
+    [
+        ("Week3|Week 1|Week 2", "Week {week}"),
+        ("t-1|t0|t1", "t{hour}"),
+        ("Control|10|20", "{dose}"),
+        ("y1.5|y1|y2", "y*"),
+    ],
+)
+def test_a_column_that_a_pattern_just_misses(titles, pattern):
+    with pytest.raises(bm.InputError, match=f"`{titles.split('|')[0]}` looks like"):
+        read({title: [1] for title in titles.split("|")}, {"seen": pattern})
+
+
+def test_a_marsh_is_no_month():
+    sheet = {"n_Marsh 1": [1], "n_Marsh 2": [2], "n_Wood 1": [3]}
+    assert read(sheet, {"seen": "n_{plot}"})["plot"].labels.names == ["Marsh 1", "Marsh 2", "Wood 1"]
+
+
+def test_the_margins_of_a_pivot_table_with_gaps():
+    long = pd.DataFrame({"site": [*"AAABBBCCCDD"], "year": [1, 2, 3] * 3 + [1, 2], "y": np.arange(11) ** 1.5})
+    with pytest.raises(bm.InputError, match="says `all`"):
+        read(long.pivot_table("y", "site", "year", margins=True), {"seen": "{year}"})

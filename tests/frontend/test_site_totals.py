@@ -372,3 +372,8 @@ def test_an_area_without_data_counts_in_both_halves_of_a_rate():
     with pytest.raises(bm.InputError, match="leaves out `C`"):
         analysis.question("sum(rate * area) / sum(area)")
     assert answers(analysis, "sum(rate * area) / sum(area, over=site)")["Q"][0] == 2.3
+
+
+def test_a_list_of_settings_is_not_averaged_by_mean():
+    with pytest.raises(bm.InputError, match="not over the answers of a table"):
+        load(EFFECTS + TREND, MONITORED).question("density(site=A, year=2020) - mean(density(site=[B, C], year=2020))")

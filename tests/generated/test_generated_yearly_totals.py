@@ -16,6 +16,7 @@ import bayesmodels as bm
 from .agreement import examples
 
 AREA, FOREST, YEARS = np.array([2.0, 3, 5, 7]), np.array([0.1, 0.4, 0.3, 0.8]), np.array([2020, 2021, 2022])
+RAIN = np.array([0.3, -0.2, 0.6])
 TERMS = {
     "u[site]": np.arange(1, 5)[:, None],
     "r[region]": np.array([1, 1, 2, 2])[:, None],
@@ -24,32 +25,35 @@ TERMS = {
     "(year - 2019)": YEARS - 2019,
     "exp(forest)": np.exp(FOREST)[:, None],
     "(1 + (year > 2020))": 1 + (YEARS > 2020),
+    "exp(rain)": np.exp(RAIN),
 }
 """By site and year, where each unknown's members are 1, 2, ..."""
 QUESTIONS = ["sum({}, by=year{})", "sum({}, where=(year == 2022){})"]
 
 
-def monitored(visits):
+def monitored(visits, blank):
     cells = zip(product(range(4), YEARS), np.resize(visits, 12))
     rows = [
         {"site": "ABCD"[site], "region": "NNSS"[site], "area": AREA[site], "forest": FOREST[site], "year": year, "y": 1}
         for (site, year), count in cells
         for _ in range(count)
     ]
-    return pd.DataFrame(rows)
+    table = pd.DataFrame(rows)
+    return table.assign(rain=RAIN[table.year - YEARS[0]], y=table.y.mask(table.index.isin(blank)))
 
 
-@examples(60)
+@examples(100)
 @given(
     terms=st.lists(st.sampled_from(list(TERMS)), max_size=3, unique=True),
     visits=st.sampled_from([[1], [2], [3, 1, 2], [1, 1, 1, 2]]),
+    blank=st.sets(st.integers(0, 11), max_size=2),
     question=st.sampled_from(QUESTIONS),
     summed=st.sampled_from(["density * area", "area * density / 1", "expected", "exp(log(density) + log(area))"]),
 )
-def test_each_site_counts_once_a_year(terms, visits, question, summed):
+def test_each_site_counts_once_a_year(terms, visits, blank, question, summed):
     lines = ["y ~ Poisson(expected)", "expected = density * area", f"density = {' * '.join(['b', *terms])}"]
     lines += [f"{name} ~ Gamma(2, 1)" for name in ["b", *terms] if re.match(r"\w(\[|$)", name)]
-    analysis = load("\n".join(lines), monitored(visits))
+    analysis = load("\n".join(lines), monitored(visits, blank))
     try:
         found = answers(analysis, question.format(summed, ""))
     except bm.InputError as refusal:

@@ -64,3 +64,10 @@ def test_a_simulated_walk_with_small_student_t_steps_is_trusted():
     assert fit.summary.loc[["s", "noise"], "mean"].tolist() == pytest.approx(
         [s, noise] @ special.softmax(logs), abs=0.01
     )
+
+
+def test_a_chain_that_cannot_start_is_refused():
+    density = SimpleNamespace(gradient=lambda point: (np.nan, point * np.nan))
+    target = SimpleNamespace(plan=SimpleNamespace(size=1), density=density)
+    with pytest.raises(bm.InputError, match="no chain could start"):
+        nuts._chain(target, Mode(np.zeros(1), 0.0, np.ones(1), np.eye(1)), np.ones(1), 1, 0.8, 10, 1)

@@ -40,3 +40,14 @@ def test_they_are_neither_called_a_misfit_nor_planned_as_fixed(tmp_path):
     assert "as in a removal design" in (tmp_path / "report.html").read_text(encoding="utf-8")
     with pytest.raises(bm.InputError, match="plans only fixed visits"):
         bm.design(analysis, {"site": [50]})
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_fewer_visits_may_be_planned_for_the_better_habitat(seed):
+    rng, wet = np.random.default_rng(seed), np.arange(200) % 2
+    site = np.repeat(range(200), 4 - wet)
+    rows = pd.DataFrame({"site": site, "wet": wet[site]})
+    rows["y"] = 1 * (rng.random(200) < 0.2 + 0.7 * wet)[site] * (rng.random(len(site)) < 0.5)
+    model = "z[site] ~ Bernoulli(inv_logit(b * wet))\nb ~ Normal(0, 1)\ny ~ Bernoulli(z * 0.5)"
+    assert stopped_outcomes(load(model, rows).model) == []
+    assert stopped_outcomes(load(model, rows[rows.groupby("site").y.cumsum() == rows.y]).model) == ["y"]

@@ -243,7 +243,25 @@ def test_an_override_of_a_definition_keeps_its_link_and_the_meaning_of_flat_prio
 
     with pytest.raises(bm.InputError, match="would drop the link"):
         under({"mu": "a + b * x^k"})
+    with pytest.raises(bm.InputError, match="would drop the link"):
+        under({"mu": "where(x > 1, a + b, a)"})
     for rival in ({"k": 3}, {"log(mu)": "a + b * log(x)"}):
         with pytest.raises(bm.InputError, match="another meaning"):
             under(rival)
     assert under({"log(mu)": "a + b * x^k"})
+
+
+def test_a_hypothesis_may_write_its_own_link():
+    model = "y ~ Poisson(mu)\nlog(mu) = a + b * x\na, b ~ Normal(0, 1)"
+    assert hypothesis_models(load(model, {"y": [1, 2], "x": [1, 2]}, hypotheses={"power": {"mu": "exp(a) * x^b"}}))
+
+
+def test_a_flat_prior_keeps_its_meaning_under_group_effects_too():
+    def under(rival):
+        model = "y ~ Normal(mu, s)\nmu = u[g] + d * s * x\nu[g] ~ Normal(m, 1)\nm ~ Flat()\ns ~ HalfFlat()"
+        data = {"y": [1, 2, 4], "x": [1, 2, 3], "g": [1, 1, 2]}
+        return hypothesis_models(load(f"{model}\nd ~ Cauchy(0, 1)", data, hypotheses={"rival": rival}))
+
+    with pytest.raises(bm.InputError, match="`m` has an improper prior and another meaning"):
+        under({"u[g]": "LogNormal(m, 0.3)"})
+    assert under({"u[g]": "StudentT(4, m, 1)"}) and under({"mu": "u[g]"})

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Set
 import numpy as np
 
 from bayesmodels.data.wide import as_users_name
-from bayesmodels.frontend.repeats import needed_indices
-from bayesmodels.frontend.visits import Indices, plates_read, telling_settings, visited_plate
+from bayesmodels.frontend.totals.halves import level_without_row, totals_in
+from bayesmodels.frontend.totals.repeats import needed_indices
+from bayesmodels.frontend.totals.visits import Indices, Occasions, occasions_of, plates_read, telling_settings
 from bayesmodels.language.text import columns_text
 from bayesmodels.model.columns import As, Use
 from bayesmodels.model.expr import Expr, Lookup, Named, Reduce, walk
@@ -17,19 +18,28 @@ TOTALS = ("sum", "mean")
 
 
 def check_sites_count_once(model: Model, expr: Expr) -> None:
-    if not any(isinstance(node, Reduce) for node in walk(expr)):
-        return
     for total, others in _row_totals(model, expr.body if isinstance(expr, Named) else expr, []):
         _check_not_of_a_table(model, total, others)
         _check_has_all_levels(model, total, others)
         repeated = (plate for plate in _rival_plates(model, total, others) if _counts_repeats(model, total, plate))
-        if indices := next(repeated, ()) or (_is_about_groups(total, others, expr) and visited_plate(model, total)):
+        occasions = occasions_of(model, total) if _is_about_groups(total, others, expr) else []
+        if indices := next(repeated, ()) or next((own.indices for own in occasions if own.is_revisited), ()):
             steps = [own for own in total.by.plate.indices if not _is_constant(model, {Use(own, As.LEVEL)}, indices)]
             names = as_users_name((*indices, *steps))
             each = " and ".join(names)
             what = f"`{total.text}` has one value for each {each}, but would count it once for each of its rows."
             fix = f"For once a {each}, add over={columns_text(names)} to it. For once a row, add over=row."
             raise total.error(what, fix)
+        if total.body.unknowns:
+            _check_none_missed(total, occasions)
+
+
+def _check_none_missed(total: Reduce, occasions: list[Occasions]) -> None:
+    """A model is often fitted to fill in the counts that were missed."""
+    if found := next((own for own in occasions if own.missed), None):
+        names = as_users_name(found.indices)
+        what = f"`{total.text}` would leave out each {' and '.join(names)} with no outcome: {found.missed:,} in all."
+        raise total.error(what, f"To count those too, add over={columns_text(names)} to it. If not, add over=row.")
 
 
 def _is_about_groups(total: Reduce, others: list[Reduce], whole: Expr) -> bool:
@@ -72,8 +82,7 @@ def _may_miscount(total: Reduce, whole: Expr) -> bool:
 
 def _telling_totals(model: Model, expr: Expr) -> list[Reduce]:
     """One of predictors alone is as unclear as its neighbour."""
-    bodies = (node.body for node in walk(expr, inline_only=True) if isinstance(node, Lookup))
-    totals = (body for body in bodies if isinstance(body, Reduce) and body.function in TOTALS)
+    totals = (total for total in totals_in(expr) if total.function in TOTALS)
     return [total for total in totals if _definitions(total.body) or not _has_rows_by_default(model, total)]
 
 
@@ -106,11 +115,8 @@ def _check_has_all_levels(model: Model, total: Reduce, others: list[Reduce]) -> 
     """In `sum(rate * pop) / sum(pop)`, a county with a blank outcome is among the levels, but not the rows."""
     for other in (other for other in others if other.plate.kind is Of.LEVELS and other.plate.indices):
         indices = other.plate.indices
-        if not _has_one_value(model, total, indices):
-            continue
-        with_rows = model.plates.levels_plate(other.plate).member_of_row[model.plates.used.rows]
-        if len(lacking := np.setdiff1d(model.evaluator().selection(other).members, with_rows)):
-            label, over = model.plates[other.plate].labels[lacking[0]], columns_text(as_users_name(indices))
+        if _has_one_value(model, total, indices) and (label := level_without_row(model, other)):
+            over = columns_text(as_users_name(indices))
             what = f"`{total.text}` leaves out `{label}`, which has no fitted row, but `{other.text}` counts it."
             raise total.error(what, f"To count it in both, add over={over} to it. For the rows alone, add over=row.")
 
@@ -173,7 +179,7 @@ def _less(indices: Indices, others: Indices) -> Indices:
 def _has_one_value(model: Model, total: Reduce, indices: Indices) -> bool:
     if not indices or any(index in model.columns.shared for index in indices):
         return False
-    settings = {Use(name, As.LEVEL) for name in telling_settings(total.body, model.columns)}
+    settings = {Use(name, As.LEVEL) for name in telling_settings(model, total.body)}
     return _is_constant(model, _uses(total) | settings, indices)
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Container, Set
 from itertools import product
 
+import numpy as np
+
 from bayesmodels.data.types import Kind
 from bayesmodels.frontend.scope import Names, Scope
-from bayesmodels.frontend.times import counts_time, counts_years, is_panel
+from bayesmodels.frontend.totals.times import counts_time, counts_years, is_panel
 from bayesmodels.language.syntax import Call
 from bayesmodels.language.text import columns_text, to_text
 from bayesmodels.model.columns import As, Columns, Use
@@ -21,10 +23,9 @@ def check_not_repeated(scope: Scope, function: str, body: Expr, choosing: Set[st
     if fixed & choosing:
         return
     for name in sorted(fixed):
-        # Repeats change a mean only through the noise of new observations.
-        if function != "sum" and not body.is_random:
-            continue
         others = _crossed_with(name, read, names)
+        if function != "sum" and not (body.is_random or _weighs_unevenly(scope, function, body, others or ())):
+            continue
         if others is None and not (function == "sum" and counts_years(columns, name)):
             continue
         others = tuple(index for index in others or () if index not in fixed)
@@ -34,6 +35,25 @@ def check_not_repeated(scope: Scope, function: str, body: Expr, choosing: Set[st
         if others:
             fix = f"For once a {' and '.join(others)}, write {call.name}({argument}, over={columns_text(others)})."
         names.doubt(what, f"{fix} For once a row, add over=row.", call.where)
+
+
+def _weighs_unevenly(scope: Scope, function: str, body: Expr, groups: tuple[str, ...]) -> bool:
+    """`mean(mu(week=12))` would favour the patients who stayed, and so undo what the model does for dropout."""
+    columns = scope.names.columns
+    if function in ("min", "max") or not groups or all(columns.is_constant_within(use, ()) for use in body.uses):
+        return False
+    is_of_groups = all(columns.is_constant_within(use, groups) for use in body.uses)
+    return is_of_groups and not is_balanced(scope, columns.groups(groups))
+
+
+def is_balanced(scope: Scope, groups: np.ndarray) -> bool:
+    """Whether each group has as many rows with an outcome. A missed visit is a row too, but no reduction counts it."""
+    columns = scope.names.columns
+    blanks = [np.isnan(columns.values(use)) for name in scope.names.outcomes for use in scope.column(name).uses]
+    is_used = ~np.all(blanks, axis=0) if blanks else np.ones(columns.size, bool)
+    members = np.unique(groups[groups >= 0], return_inverse=True)[1]
+    counts = np.bincount(members, weights=is_used[groups >= 0])
+    return bool(counts.min() == counts.max())
 
 
 def _check_own_columns(names: Names, body: Expr, fixed: Set[str], call: Call) -> None:
@@ -85,7 +105,8 @@ def _crossed_with(name: str, read: Set[str], names: Names) -> tuple[str, ...] | 
     groups = [own for own in groups if all(index in columns.dataset for index in own)]  # not those under `indices`
     varying = [own for own in groups if not columns.is_constant_within(Use(name, As.LEVEL), own)]
     if paired := [own for own in varying if any(set(plate) == {*own, name} for plate in names.plates)]:
-        return paired[0]
+        settling = [own for own in varying if all(columns.is_constant_within(Use(i, As.LEVEL), own) for i in paired[0])]
+        return max([paired[0], *settling], key=lambda own: len(np.unique(columns.groups(own))))  # a region's sites
     if name in columns.clocks:
         return varying[0] if varying else ()
     times = sorted(own for own in {*read, *columns.clocks} if own in columns.dataset and counts_time(columns, own))

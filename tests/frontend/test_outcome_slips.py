@@ -1,0 +1,54 @@
+"""Outcomes whose values show that a censoring mark, a list of classes or the rows are not what was meant."""
+
+import pytest
+from models import load
+
+import bayesmodels as bm
+
+MEAN = "\nm ~ Gamma(2, 1)"
+DATA = {"y": [1, 1, 2, 30, 30], "lod": 1, "status": [2, 2, 2, 1, 1], "none": 0}
+
+
+@pytest.mark.parametrize(
+    ("slip", "message", "meant"),
+    [
+        ("left=(y < lod)", "true in no row, but `y` is at that limit in 2", "left=(y <= lod)"),
+        ("right=(y > 30)", "write `>=`", "right=(y > 40)"),
+        ("right=(30 < y)", "write `<=`", "right=(y >= 30)"),
+        ("right=(status == 0)", "Its values are 1, 2", "right=(status == 1)"),
+        ("right=(status != 0)", "`status` is never 0", "right=none"),
+        ("left=lod", r"write left=\(y <= lod\)", "right=lod"),
+    ],
+)
+def test_a_mark_that_censors_nothing_or_everything(slip, message, meant):
+    with pytest.raises(bm.InputError, match=message):
+        load(f"y ~ Censored(Exponential(mean=m), {slip})" + MEAN, DATA)
+    assert load(f"y ~ Censored(Exponential(mean=m), {meant})" + MEAN, DATA).rows_used == 5
+
+
+@pytest.mark.parametrize(
+    "law",
+    ["Categorical(logits=[0, a_mid, a_high])", "Categorical(logits=[0, a_mid + m, a_high])"],
+)
+def test_names_in_a_list_agree_with_the_order_of_the_classes(law):
+    config = {"model": f"y ~ {law}", "data": {"y": ["low", "mid", "high"]}, "questions": ["m"]}
+    config["priors"] = {"a_mid, a_high, m": "Normal(0, 1)"}
+    with pytest.raises(bm.InputError, match="`a_mid` stands in the place of `low`"):
+        bm.load(config)
+    assert bm.load(config | {"columns": {"y": {"levels": ["low", "mid", "high"]}}}).rows_used == 3
+
+
+def test_and_with_that_of_the_columns():
+    model = "({}) ~ Multinomial([1 - p_vole, p_vole])\np_vole ~ Beta(1, 1)"
+    with pytest.raises(bm.InputError, match="`p_vole` stands in the place of `mouse`"):
+        load(model.format("vole, mouse"), {"vole": [1], "mouse": [2]})
+    assert load(model.format("mouse, vole"), {"vole": [1], "mouse": [2]}).rows_used == 1
+
+
+def test_a_log_of_detections_needs_its_zeros():
+    model = "z[site] ~ Bernoulli(p)\np ~ Beta(1, 1)\ny ~ Bernoulli(z * p)"
+    log = {"site": [n // 4 for n in range(30)], "y": [1] * 30}
+    with pytest.raises(bm.InputError, match="`y` is 1 in every row"):
+        load(model, log)
+    assert load(model, log | {"y": [0] + [1] * 29}).rows_used == 30
+    assert load("p ~ Beta(1, 1)\ny ~ Bernoulli(p)", log).rows_used == 30
