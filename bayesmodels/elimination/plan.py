@@ -12,7 +12,7 @@ from bayesmodels.catalog.bounded import Uniform
 from bayesmodels.catalog.choices import Exactly
 from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.catalog.positive import LogFlat, LogNormal
-from bayesmodels.catalog.real import Flat, Normal
+from bayesmodels.catalog.real import Flat, Laplace, Normal
 from bayesmodels.elimination.discrete import discrete_steps
 from bayesmodels.elimination.ends import UNBOUNDED, Bounds, bounds_from_data
 from bayesmodels.elimination.far_peaks import past_far_peaks
@@ -26,7 +26,7 @@ from bayesmodels.elimination.step import Step
 from bayesmodels.elimination.structure import arguments_of, has_curve, is_link_of_linear, is_single_peaked, multipliers
 from bayesmodels.elimination.summed import Summed
 from bayesmodels.elimination.tangents import TangentTransform
-from bayesmodels.elimination.transforms import Centring, Transform
+from bayesmodels.elimination.transforms import Centring, Transform, Uncusped
 from bayesmodels.model.evaluate import Values
 from bayesmodels.model.expr import Law
 from bayesmodels.model.factors import Factor
@@ -128,6 +128,8 @@ class Plan:
     def transform_under(self, unknown: Unknown, law: Family) -> Transform:
         has_own_transform = unknown.starts or issubclass(unknown.law.family, JointNormal)
         centring = None if has_own_transform else self.centrings.get(unknown.name)
+        if centring and type(law) is Laplace and unknown.name not in self.bounds:
+            return Uncusped(law, centring)
         return Transform(law, centring, unknown.ordered, self.bounds.get(unknown.name, UNBOUNDED))
 
     def constrain(self, points: np.ndarray) -> dict[str, np.ndarray]:

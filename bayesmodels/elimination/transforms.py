@@ -9,8 +9,12 @@ from bayesmodels.arrays import Array, combine, is_known, shape_of, take, where
 from bayesmodels.catalog import Family
 from bayesmodels.catalog.domains import is_infinite
 from bayesmodels.catalog.numerics import log1m_expit, log_expit
+from bayesmodels.catalog.real import Laplace
 from bayesmodels.elimination.ends import UNBOUNDED, Bounds
 from bayesmodels.records import frozen
+
+PRECISION_OF_W = 1.5
+"""About that of a standard Laplace variable, once it is `Uncusped`."""
 
 
 @frozen()
@@ -105,3 +109,34 @@ class Transform:
     @property
     def is_bounded(self) -> bool:
         return not all(map(is_infinite, self.bounds()))
+
+
+@frozen()
+class Uncusped(Transform):
+    """For Laplace effects. Many would peak on the cusp, where no curvature says how wide the posterior is.
+
+    An effect is w + w|w| / 2 scales from its location. The Jacobian cancels the cusp, and leaves w nearly Normal.
+    """
+
+    def standardising(self) -> tuple[Array, Array]:
+        """Of w, with the data's likelihood taken to be Normal in it about their peak."""
+        assert self.centring and isinstance(self.law, Laplace)
+        precision, location, scale = self.centring.precision, self.law.loc, self.law.scale
+        peak = (self.centring.shift / np.where(precision > 0, precision, np.inf) - location) / scale
+        in_w = precision * np.square(scale) * np.sqrt(1 + 4 * np.square(peak))
+        return _unbent(peak) * in_w / (in_w + PRECISION_OF_W), 1 / np.sqrt(in_w + PRECISION_OF_W)
+
+    def constrain(self, free: Array) -> tuple[Array, Array]:
+        assert isinstance(self.law, Laplace)
+        mean, sd = self.standardising()
+        size = np.abs(w := mean + sd * free)
+        return self.law.loc + self.law.scale * w * (1 + size / 2), np.log(self.law.scale * sd * (1 + size))
+
+    def unconstrain(self, value: Array) -> Array:
+        assert isinstance(self.law, Laplace)
+        mean, sd = self.standardising()
+        return (_unbent((value - self.law.loc) / self.law.scale) - mean) / sd
+
+
+def _unbent(scales: Array) -> Array:
+    return 2 * scales / (1 + np.sqrt(1 + 2 * np.abs(scales)))

@@ -9,7 +9,7 @@ from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.catalog.real import Laplace
 from bayesmodels.elimination.paths import Path
 from bayesmodels.elimination.plan import Plan
-from bayesmodels.elimination.transforms import Centring, NoisyRows
+from bayesmodels.elimination.transforms import PRECISION_OF_W, Centring, NoisyRows, Uncusped
 from bayesmodels.inference.mode import Mode
 from bayesmodels.inference.noise import chains_last, noisy_rows, own_peaks
 from bayesmodels.model.variables import Unknown
@@ -36,8 +36,8 @@ def centrings_at(plan: Plan, mode: Mode) -> dict[str, Centring]:
         others = [name for name in plan.model.outcomes if name not in noisy]
         # A chain's later steps, or correlated effects, move with this one, so the curvature at the mode is theirs too.
         has_followers = any(other.key == unknown.key and unknown.name in other.parents for other in plan.free)
-        is_on_cusp = unknown.law.family is Laplace and bool(unknown.key.indices)  # whose bend would pass for data
-        if has_followers or is_on_cusp:
+        is_bent = unknown.law.family is Laplace and bool(unknown.key.indices)  # its curvature is far from constant
+        if has_followers or is_bent:
             precision, shift = _from_own_rows(plan, unknown, values, others)
         else:
             precision, shift = _from_curvature(plan, unknown, values, mode)
@@ -88,6 +88,9 @@ def _from_curvature(
     (mean, sd), prior = transform.standardising(), transform.law.location_scale()
     assert prior
     effect = mean + sd * mode.point[place]
+    if isinstance(transform, Uncusped):
+        effect, log_slope = transform.constrain(mode.point[place])
+        sd, prior = np.exp(log_slope), (prior[0], np.exp(log_slope) / sd / np.sqrt(PRECISION_OF_W))
     precision = np.nan_to_num(np.maximum((mode.scales[place] * sd) ** -2.0 - prior[1] ** -2.0, 0), posinf=0)
     return precision, np.where(precision > 0, precision * effect + (effect - prior[0]) / prior[1] ** 2, 0)
 
@@ -98,7 +101,7 @@ def _from_own_rows(
     """By differences of each member's likelihood. Rows that also need an eliminated unknown add nothing."""
     effect = values[unknown.name]
     prior = plan.law(unknown, values).location_scale()
-    spread = max(np.std(effect), np.mean(prior[1]) if prior else 0)  # on a cusp, the effects may all be equal
+    spread = max(np.std(effect), np.mean(prior[1]) if prior else 0)  # the effects may all be equal
     size, step = effect.shape[-1], RELATIVE_STEP * (spread or 1.0)
     moved, logs = values | {unknown.name: effect + step * np.array([[-1], [0], [1]])}, np.zeros((3, size))
     for factor in map(plan.model.likelihood, outcomes):

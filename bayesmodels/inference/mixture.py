@@ -79,15 +79,15 @@ class Mixture:
             claims = weights * special.softmax([c.log_density(points) for c in components], axis=0)
             updated = []
             for old, c, claim in zip(self.components, components, claims):
-                centrings = claim * (c.df + size) / (c.df + c.squared_distances(points))
-                if not centrings.sum() > 1e-12:
+                robust = claim * (c.df + size) / (c.df + c.squared_distances(points))
+                if not robust.sum() > 1e-12:
                     updated.append(Component(least_share / 2, c.mean, c.root, c.df))
                     continue
                 effective = claim.sum() ** 2 / np.sum(claim**2)
-                mean = old.mean + effective / (effective + 3) * (centrings @ points / centrings.sum() - old.mean)
+                mean = old.mean + effective / (effective + 3) * (robust @ points / robust.sum() - old.mean)
                 scores = (points - mean) @ np.linalg.inv(old.root).T
                 trust = effective / (effective + 3 + size**2 / 2)
-                covariance = trust * (scores.T * centrings) @ scores / claim.sum() + (1 - trust) * np.eye(size)
+                covariance = trust * (scores.T * robust) @ scores / claim.sum() + (1 - trust) * np.eye(size)
                 updated.append(
                     Component(max(claim.sum(), least_share), mean, old.root @ np.linalg.cholesky(covariance), c.df)
                 )

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bayesmodels.arrays import Array, group_sum, is_known
-from bayesmodels.catalog.real import Cauchy, Laplace, Logistic, StudentT
+from bayesmodels.catalog.real import Cauchy, Laplace, Logistic, Normal, StudentT
 from bayesmodels.elimination.plan import Plan
 from bayesmodels.elimination.structure import is_linear, slope
 from bayesmodels.elimination.transforms import NoisyRows
@@ -39,24 +39,26 @@ def spiked_noises(plan: Plan) -> set[str]:
     """Those under which a curve, a surface or many effects could do the same. Its spike stays, so they stay held."""
     model, names = plan.model, set[str]()
     for name, outcome in model.outcomes.items():
-        pliant = {own for own in outcome.law.unknowns & plan.slices.keys() if _is_pliant(model, own)}
+        rows = model.plate_of(name).size
+        pliant = {own for own in outcome.law.unknowns & plan.slices.keys() if _is_pliant(model, own, rows)}
         sizes = sum(model.plate_of(own).size for own in outcome.law.unknowns)
-        if pliant and sizes >= model.plate_of(name).size and not _is_discrete(model.likelihood(name), model):
+        if pliant and sizes >= rows and not _is_discrete(model.likelihood(name), model):
             others = (own for own in outcome.law.inner.arguments.values() if own.unknowns.isdisjoint(pliant))
             names.update(*(argument.unknowns for argument in others))
     return {unknown.name for unknown in plan.free if unknown.name in names and _is_scale(plan, unknown)}
 
 
-def _is_pliant(model: Model, name: str) -> bool:
+def _is_pliant(model: Model, name: str, rows: int) -> bool:
     """Normal effects would be integrated out, or be a field. A lasso's are neither."""
     unknown = model.unknowns[name]
-    is_learnt = bool(unknown.parents) and not (unknown.key.is_single or unknown.starts)
-    is_a_lasso = unknown.key.kind is Of.ENTRIES and unknown.law.family is Laplace
-    return (
-        model.is_process(name)
-        or is_a_lasso
-        or (is_learnt and unknown.law.family in (Laplace, Logistic, StudentT, Cauchy))
-    )
+    if model.is_process(name) or (unknown.key.kind is Of.ENTRIES and unknown.law.family is Laplace):
+        return True
+    if not unknown.parents or unknown.key.is_single or unknown.starts:
+        return False
+    is_one_a_row = model.plate_of(name).size >= rows > 1
+    if unknown.law.family is Normal:
+        return is_one_a_row and unknown.key.kind is Of.ENTRIES
+    return is_one_a_row or unknown.law.family in (Laplace, Logistic, StudentT, Cauchy)
 
 
 def _is_discrete(factor: Factor, model: Model) -> bool:

@@ -5,6 +5,7 @@ import numpy as np
 from bayesmodels.errors import InputError, listing
 from bayesmodels.inference import policy
 from bayesmodels.inference.mode import conditional_mode
+from bayesmodels.inference.noise import spiked_noises
 from bayesmodels.inference.target import Target, independent_groups
 
 
@@ -21,11 +22,12 @@ def improper_error(names: list[str]) -> InputError:
 def check_proper(target: Target) -> None:
     plan, mode, model = target.plan, target.mode, target.plan.model
     values, suspects = plan.constrain(mode.point[None]), []
+    is_saturated = bool(spiked_noises(plan))  # then any data are fitted exactly, on a spike that holds no mass
     for unknown in plan.free:
         is_bounded = plan.transform(unknown, values).is_bounded
         place = plan.slices[unknown.name]
         # A scale can also run off to 0 under a proper prior, if the model fits the data exactly.
-        ran_off = is_bounded and unknown.key.is_single and _ran_off(target, place.start)
+        ran_off = is_bounded and unknown.key.is_single and not is_saturated and _ran_off(target, place.start)
         if unknown.name in model.improper or ran_off:
             # On a log scale a flat prior rises for ever, so past any peak it outgrows a likelihood that levels off.
             coordinates = range(place.start, place.stop)

@@ -188,7 +188,13 @@ def test_laplace_effects_with_weak_data_are_not_centred():
 
 
 @pytest.mark.parametrize(
-    "model", ["y ~ Normal(t, s)\nt[row] ~ StudentT(4, 0, k)", "y ~ Normal(dot(t, x, x^2, x^3), s)\nt ~ Laplace(0, k)"]
+    "model",
+    [
+        "y ~ Normal(t, s)\nt[row] ~ StudentT(4, 0, k)",
+        "y ~ Normal(t - 1, s)\nt[row] ~ Exponential(k)",
+        "y ~ Normal(dot(t, x, x^2, x^3), s)\nt ~ Laplace(0, k)",
+        "y ~ StudentT(4, dot(t, x, x^2, x^3), s)\nt ~ Normal(0, k)",
+    ],
 )
 def test_effects_that_could_pass_through_every_row_leave_no_climb_on_the_spike(model):
     data = {"y": [6, -0.1, 0.6], "x": [1, 2, 3]}
@@ -208,3 +214,21 @@ def test_effects_under_a_ceiling_are_integrated_out():
     )
     assert "integrated" in fit.result.diagnostics
     assert fit.summary.loc["s", "mean"] == pytest.approx(np.average(s, weights=weights), abs=0.02)
+
+
+def test_many_laplace_effects_on_simulated_counts_are_fitted_and_trusted():
+    rng = np.random.default_rng(1)
+    y = rng.poisson(np.exp(rng.laplace(0.5, 0.4, 80)))
+    model = "y ~ Poisson(exp(t))\nt[row] ~ Laplace(m, s)\nm ~ Normal(0, 3)\ns ~ HalfNormal(2)"
+    fit = bm.fit(load(model, {"y": y.tolist()}))
+
+    m, s = np.meshgrid(np.linspace(-0.3, 1.3, 50), np.linspace(0.01, 1.4, 50))
+    effects = m[..., None] + s[..., None] * stats.laplace.ppf((np.arange(1500) + 0.5) / 1500)
+    logs = stats.norm.logpdf(m, 0, 3) + stats.norm.logpdf(s, 0, 2)
+    for count, times in zip(*np.unique(y, return_counts=True)):
+        logs += times * np.log(stats.poisson.pmf(count, np.exp(effects)).mean(axis=-1))
+    weights = special.softmax(logs)
+    assert fit.trustworthy
+    assert fit.summary.loc[["m", "s"], "mean"].tolist() == pytest.approx(
+        [np.sum(weights * m), np.sum(weights * s)], abs=0.012
+    )
