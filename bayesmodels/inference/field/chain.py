@@ -10,6 +10,7 @@ import numpy as np
 
 from bayesmodels.catalog.numerics import LOG_2PI
 from bayesmodels.inference import policy
+from bayesmodels.inference.field.cholesky import Sketch
 from bayesmodels.inference.field.conditional import Conditional, Field
 from bayesmodels.inference.field.proposal import Proposal
 from bayesmodels.inference.field.quadratic import Quadratic
@@ -59,11 +60,17 @@ class Run:
 
 class Chain:
     def __init__(
-        self, field: Field, quadratic: Quadratic, proposal: Proposal | None, state: State, rng: np.random.Generator
+        self,
+        field: Field,
+        quadratic: Quadratic,
+        sketch: Sketch | None,
+        proposal: Proposal | None,
+        state: State,
+        rng: np.random.Generator,
     ) -> None:
         """There is no `proposal` if there are no hyperparameters."""
         self.proposal, self.rng, self.z, self.kicks = proposal, rng, state.z, state.kicks
-        self.current, self.spare = Conditional(field, quadratic), Conditional(field, quadratic)
+        self.current, self.spare = (Conditional(field, quadratic, sketch, is_of_chain=True) for _ in range(2))
         self.current.move_to(state.hyper)
         self.log_density, self.point = self.current.log_density(self.z)
         self.log_proposal = float(proposal.log_density(state.hyper[None])[0]) if proposal else 0.0

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from itertools import combinations_with_replacement
 from typing import Self
 
 import numpy as np
@@ -118,6 +119,10 @@ class Layout:
         sizes = [self.size, len(widths)]
         self.arrays = integers(sizes, order, self._first_column, self._first_row, panels.indices, self._first_entry)
 
+    def columns(self) -> np.ndarray:
+        """Of each entry; 0 for the padding."""
+        return np.pad(np.repeat(np.arange(self.size), self._heights[self._owner]), (0, PADDING))
+
     def places(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Of entries of the symmetric matrix, which must lie in its pattern."""
         rank = np.zeros(self.order.max() + 1, np.int64)
@@ -139,6 +144,24 @@ class Stretch:
         return vector + ((self.factors - 1) * (self.directions @ vector)) @ self.directions
 
 
+@frozen(eq=False)
+class Sketch:
+    """A factor as quadratics in the hyperparameters, within an ellipsoid. Its parts have a row for each term."""
+
+    centre: np.ndarray
+    to_unit_ball: np.ndarray
+    unit_entries: np.ndarray
+    """With each column divided by its diagonal, they are far nearer to quadratics."""
+    log_diagonal: np.ndarray
+
+    def reaches(self, hyper: np.ndarray) -> bool:
+        return bool(np.linalg.norm(self.to_unit_ball @ (hyper - self.centre)) <= 1)
+
+    def terms_at(self, hyper: np.ndarray) -> np.ndarray:
+        place = [1.0, *(self.to_unit_ball @ (hyper - self.centre))]
+        return np.array([one * other for one, other in combinations_with_replacement(place, 2)])
+
+
 class Cholesky:
     """L with L L' = H. Vectors that H multiplies have `length` entries, of which the layout's order picks some."""
 
@@ -148,26 +171,40 @@ class Cholesky:
         factor, room = (*layout.arrays, self.entries, self._inverse_diagonal), np.zeros(layout.size + PADDING)
         self._on_diagonal = layout.places(layout.order, layout.order)
         self.stretch: Stretch | None = None
+        self._scales: np.ndarray | float = 1.0
+        """One over the diagonal, if that is left out of `entries`."""
         self._factorise = FACTORISE.bound(*factor, np.zeros(5 * layout.size, np.int64))
         self._lower = SOLVE_LOWER.bound(*factor, room, self._whole, self._whitened)
         self._upper = SOLVE_UPPER.bound(*factor, room, self._whitened, self._solution)
 
     def factorise(self) -> float:
         """Turns `entries` from H into L, and returns its log determinant: NaN unless H is clearly positive definite."""
-        diagonal = self.entries.take(self._on_diagonal)
+        diagonal, self._scales = self.entries.take(self._on_diagonal), 1.0
         self._factorise()
         if not (diagonal * np.square(self._inverse_diagonal)).max() < MAX_CANCELLATION:
             return np.nan
         log_stretch = np.log(self.stretch.factors).sum() if self.stretch else 0
         return -float(np.log(self._inverse_diagonal).sum() + log_stretch)
 
+    def follow(self, sketch: Sketch, hyper: np.ndarray) -> float:
+        """The same, with a complete L taken from a sketch."""
+        terms = sketch.terms_at(hyper)
+        np.matmul(terms, sketch.unit_entries, out=self.entries)
+        log_diagonal = terms @ sketch.log_diagonal
+        self._inverse_diagonal[:], self._scales = 1, np.exp(-log_diagonal)
+        return float(log_diagonal.sum())
+
+    def parts(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Those that a `Sketch` follows, given each entry's column."""
+        return self.entries * self._inverse_diagonal.take(columns), -np.log(self._inverse_diagonal)
+
     def solve_lower(self, vector: np.ndarray) -> np.ndarray:
         self._whole[:] = vector
         self._lower()
-        return self.stretch(self._whitened) if self.stretch else self._whitened.copy()
+        return self.stretch(self._whitened) if self.stretch else self._whitened * self._scales
 
     def solve_upper(self, vector: np.ndarray) -> np.ndarray:
-        self._whitened[:] = self.stretch(vector) if self.stretch else vector
+        self._whitened[:] = self.stretch(vector) if self.stretch else vector * self._scales
         self._upper()
         return self._solution.copy()
 

@@ -18,7 +18,7 @@ from bayesmodels.catalog.numerics import LOG_2PI
 from bayesmodels.catalog.processes.gp import GP
 from bayesmodels.catalog.real import Cauchy, StudentT
 from bayesmodels.inference import policy
-from bayesmodels.inference.field.cholesky import Cholesky, Elimination, Layout
+from bayesmodels.inference.field.cholesky import Cholesky, Elimination, Layout, Sketch
 from bayesmodels.inference.field.hessian import Hessian
 from bayesmodels.inference.field.partition import Partition, sums_to_zero
 from bayesmodels.inference.field.precision import GaussianTerms, Precision, Symmetric
@@ -139,9 +139,12 @@ class Field:
 
 
 class Conditional:
-    def __init__(self, field: Field, quadratic: Quadratic) -> None:
-        self.field, self.precision = field, Precision(field.terms)
-        self._cholesky = Cholesky(field.layout, field.length)
+    def __init__(
+        self, field: Field, quadratic: Quadratic, sketch: Sketch | None = None, is_of_chain: bool = False
+    ) -> None:
+        """A `sketch` is of the factors under this `quadratic`."""
+        self.field, self.precision, self._sketch = field, Precision(field.terms, is_of_chain), sketch
+        self.cholesky = Cholesky(field.layout, field.length)
         self.use(quadratic)
 
     def __reduce__(self) -> tuple[type, tuple[Field, Quadratic]]:
@@ -151,7 +154,7 @@ class Conditional:
     def use(self, quadratic: Quadratic) -> None:
         """It takes effect at the next move."""
         self.quadratic, self._curvature = quadratic, np.zeros(self.field.layout.entries)
-        self._cholesky.stretch = quadratic.stretch
+        self.cholesky.stretch = quadratic.stretch
         self._lay_out(quadratic)
 
     def _lay_out(self, quadratic: Quadratic) -> None:
@@ -164,14 +167,18 @@ class Conditional:
 
     def move_to(self, hyper: np.ndarray) -> bool:
         """Factorises for these hyperparameters. False if there is no Gaussian there."""
-        field, cholesky, entries = self.field, self._cholesky, self.precision.entries
+        field, cholesky, entries = self.field, self.cholesky, self.precision.entries
         if self.quadratic.rungs:
             self._lay_out(self.quadratic.at(hyper))
         self._origin[field.hyper] = hyper
         self.precision.move_to(self._origin)
-        cholesky.entries[:] = self._curvature
-        np.add.at(cholesky.entries, field.places_of_terms, entries[: len(field.places_of_terms)])
-        self._log_jacobian = len(field.held) * math.log(HOLDING_CURVATURE) / 2 - cholesky.factorise()
+        if self._sketch and self._sketch.reaches(hyper):
+            log_determinant = cholesky.follow(self._sketch, hyper)
+        else:
+            cholesky.entries[:] = self._curvature
+            np.add.at(cholesky.entries, field.places_of_terms, entries[: len(field.places_of_terms)])
+            log_determinant = cholesky.factorise()
+        self._log_jacobian = len(field.held) * math.log(HOLDING_CURVATURE) / 2 - log_determinant
         if not np.isfinite(self._log_jacobian):
             return False
         self._centre = cholesky.solve_lower(self._slope + self.precision.gradient(self._origin)[1])
@@ -184,14 +191,14 @@ class Conditional:
         self.use(replace(quadratic, stretch=None))
         if (is_gaussian := self.move_to(hyper)) and not self.field.is_complete:
             curvature = Symmetric(self.field.hessian.pattern, quadratic.curvature)
-            stretch = self._cholesky.stretch_for(lambda x: self.precision @ x + curvature @ x)
+            stretch = self.cholesky.stretch_for(lambda x: self.precision @ x + curvature @ x)
             self.use(replace(quadratic, stretch=stretch))
             return self.move_to(hyper)
         return is_gaussian
 
     def _constrain(self) -> None:
         """Conditions on the constraints (Rue and Held 2005). The scores that they free are given standard Normals."""
-        whitened = np.array([self._cholesky.solve_lower(row) for row in self.field.constraints])
+        whitened = np.array([self.cholesky.solve_lower(row) for row in self.field.constraints])
         root = lapack.dpotrf(whitened @ whitened.T, lower=True)[0]
         self._idle = lapack.dtrtri(root, lower=True)[0].dot(whitened)
         self._log_jacobian -= np.log(root.diagonal()).sum() + len(root) * LOG_2PI / 2
@@ -200,17 +207,17 @@ class Conditional:
         return scores - self._idle.dot(scores).dot(self._idle) if len(self.field.constraints) else scores
 
     def point(self, z: np.ndarray) -> np.ndarray:
-        return self._cholesky.solve_upper(self._projected(self._centre + z)) + self._origin
+        return self.cholesky.solve_upper(self._projected(self._centre + z)) + self._origin
 
     def mean(self) -> np.ndarray:
         return self.point(np.zeros(self.field.layout.size))
 
     def move(self, z: np.ndarray) -> np.ndarray:
         """From a change of the scores to a change of the point."""
-        return self._cholesky.solve_upper(self._projected(z))
+        return self.cholesky.solve_upper(self._projected(z))
 
     def pull_back(self, slope: np.ndarray) -> np.ndarray:
-        return self._projected(self._cholesky.solve_lower(slope))
+        return self._projected(self.cholesky.solve_lower(slope))
 
     def across(self, coordinate: int) -> np.ndarray:
         """The slope of one coordinate in the scores. Its length is that coordinate's sd."""
@@ -249,7 +256,7 @@ class Conditional:
 
     def force(self, z: np.ndarray) -> np.ndarray:
         """The gradient of `log_density`, less that of a standard Normal: 0 wherever the Gaussian is right."""
-        return self._projected(self._cholesky.solve_lower(self.gradient(self.point(z))[1]) + z)
+        return self._projected(self.cholesky.solve_lower(self.gradient(self.point(z))[1]) + z)
 
     def climbed(self, start: np.ndarray, iterations: int, across: np.ndarray | None = None) -> tuple[np.ndarray, float]:
         """Up the true density from a point, at right angles to `across` if that unit vector of scores is given."""

@@ -169,8 +169,9 @@ def _products(form: Form) -> tuple[np.ndarray, ...]:
 class Precision(Symmetric):
     """The matrix of the form, at the hyperparameters that it was last moved to."""
 
-    def __init__(self, terms: GaussianTerms) -> None:
+    def __init__(self, terms: GaussianTerms, is_of_chain: bool = False) -> None:
         super().__init__(terms.pattern, np.zeros(len(terms.pattern.rows)))
+        self._replay = terms.replay.interpolating if is_of_chain else terms.replay
         self.terms, self._log_normaliser, self._slots = terms, 0.0, np.ones(terms.coefficients.size)
         self._steps = [ASSEMBLE.bound(*terms.products, self._slots, self.entries)]
         self._steps += [
@@ -187,7 +188,7 @@ class Precision(Symmetric):
     def move_to(self, point: np.ndarray) -> None:
         """Only the hyperparameters in `point` matter."""
         terms, slots = self.terms, self._slots
-        log_normaliser, *values = terms.replay([point[place].reshape(shape) for place, shape in terms.shapes])
+        log_normaliser, *values = self._replay([point[place].reshape(shape) for place, shape in terms.shapes])
         self._log_normaliser = np.asarray(log_normaliser).item()
         for (place, _), value in zip(terms.coefficients.symbols, values):
             slots[place] = value

@@ -1,12 +1,15 @@
 """Works out recorded Symbols for given values of the Symbols that they start from."""
 
+import copy
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import special
 
 from bayesmodels.arrays import Array, Symbol, ancestry
+from bayesmodels.inference.field.interpolation import Interpolated
+from bayesmodels.kernels import VECCHIA
 from bayesmodels.kernels.kernel import KERNELS
 
 _OPERATIONS: dict[str, Callable[..., Array]] = {
@@ -30,6 +33,16 @@ class Replay:
             for number, node in enumerate(self._cells)
             if isinstance(node, Symbol) and number >= len(leaves)
         ]
+
+    @cached_property
+    def interpolating(self) -> "Replay":
+        """The same, for thousands of calls at nearby values."""
+        other = copy.copy(self)
+        other._steps = [
+            (number, Interpolated(function) if self._cells[number].op == VECCHIA.operation else function, inputs)
+            for number, function, inputs in self._steps
+        ]
+        return other
 
     def __call__(self, values: list[np.ndarray]) -> list[Array]:
         cells = values + self._cells[len(values) :]

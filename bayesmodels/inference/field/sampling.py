@@ -12,10 +12,12 @@ from bayesmodels.inference.bridge import bridged
 from bayesmodels.inference.diagnostics import Mixing, mixing_by_name
 from bayesmodels.inference.field import checks
 from bayesmodels.inference.field.chain import DIVERGENT_ERROR, Chain, Run, State, more_kicks
+from bayesmodels.inference.field.cholesky import Sketch
 from bayesmodels.inference.field.conditional import Conditional, Field
 from bayesmodels.inference.field.proposal import Proposal
 from bayesmodels.inference.field.quadratic import Quadratic
 from bayesmodels.inference.field.refusal import NoGaussian
+from bayesmodels.inference.field.sketch import sketch_about
 from bayesmodels.inference.mode import Mode
 from bayesmodels.inference.posterior import Posterior, counted_unknowns, describe_peaks
 from bayesmodels.records import frozen
@@ -32,6 +34,7 @@ SLACK = 0.1
 class Sampler:
     field: Field
     quadratic: Quadratic
+    sketch: Sketch | None
     proposal: Proposal | None
     share_moved: float = 1
 
@@ -45,7 +48,7 @@ class Sampler:
         adapt: bool = False,
     ) -> list[Run]:
         def task(job: tuple[State, np.random.Generator]) -> Run:
-            chain = Chain(self.field, self.quadratic, self.proposal, *job)
+            chain = Chain(self.field, self.quadratic, self.sketch, self.proposal, *job)
             return chain.run(draws, thinning, adapt, self.share_moved)
 
         return parallel_map(task, list(zip(states, rng.spawn(len(states)))), f"{activity}; chains done", slow=True)
@@ -60,7 +63,8 @@ def sample(
     most_thinning: int = policy.MAX_FIELD_THINNING,
 ) -> Posterior:
     field, regions = conditional.field, _weighed(conditional, [*peaks, *tails], rng)
-    sampler = Sampler(field, conditional.quadratic, Proposal.over(regions) if len(field.hyper) else None)
+    sketch = sketch_about(conditional, peaks[0], rng)
+    sampler = Sampler(field, conditional.quadratic, sketch, Proposal.over(regions) if len(field.hyper) else None)
     states = [_start(conditional, peaks[chain % len(peaks)], rng) for chain in range(settings.chains)]
     sampler, runs = _warmed_up(sampler, states, rng)
     needed = _moves_needed(runs, settings)
