@@ -97,6 +97,20 @@ FUNCTIONS: dict[str, Function] = {
     ),
 }
 
+AT_ZERO = dict.fromkeys(("log", "log10", "logit", "probit", "cloglog"), -1e100) | {"sqrt": 0.0, "^": 0.0}
+"""The functions that have no finite value or slope at 0, with what stands for their value there."""
+
+
+def beside_zero(function: str, x: Array, *others: Array) -> Array:
+    """For a density in which an empty site makes `x` 0. One infinity would make its state count as impossible."""
+    apply = FUNCTIONS[function].apply
+    if function == "^" and (is_known(x) or not is_known(*others) or np.any(others[0] <= 0) or np.all(others[0] >= 1)):
+        return apply(x, *others)
+    if is_known(x) and np.all(x):
+        return apply(x, *others)
+    return np.where(x == 0, AT_ZERO[function], apply(np.where(x == 0, 0.5, x), *others))
+
+
 OTHER_NAMES = {
     **dict.fromkeys(("invlogit", "ilogit", "expit", "logistic", "plogis", "sigmoid"), "inv_logit"),
     **dict.fromkeys(("Phi", "pnorm"), "inv_probit"),

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayesmodels.data.cells import Cells, tidy
 from bayesmodels.data.decide import adapt
-from bayesmodels.data.formats import zones
+from bayesmodels.data.formats import lack_zones, zones
 from bayesmodels.data.labels import Labels, number_in, padded_pairs, positions_among, spelling, value
 from bayesmodels.data.reading import Reading
 from bayesmodels.data.tables import Table
@@ -65,6 +65,10 @@ class Column:
     def has_offsets(self) -> bool:
         """Whether some of its times are given in a zone other than UTC."""
         return bool(zones(self.reading.cells.texts)[0].any())
+
+    @cached_property
+    def lacks_zone(self) -> bool:
+        return bool(lack_zones(self.reading.cells.texts).any())
 
     @property
     def note(self) -> str:
@@ -130,6 +134,11 @@ class Column:
         """Beside times with an offset, one without could be local time or UTC. For a date that may not matter."""
         if self.has_offsets and (zones(typed.texts)[1].any() or (":" not in text and self.changes_sides(days))):
             raise InputError(*self.unclear_zone(text))
+        if zones(typed.texts)[0].any() and self.lacks_zone:
+            raise InputError(*self.needless_offset(text))
+
+    def needless_offset(self, text: str) -> tuple[str, str]:
+        return f"`{text}` has an offset from UTC, but `{self.name}` has none.", "Write it as that column's clock would."
 
     def changes_sides(self, midnight: float) -> bool:
         """Whether any time lies before it by one clock, and after it by the other."""

@@ -99,26 +99,20 @@ def check_numbers(cells: Cells, type: ColumnType, numbers: np.ndarray, fitted: n
         _refuse_codes(cells, np.isin(numbers, codes), type.missing or ())
     if type.kind in (Kind.NUMBER, Kind.CONDITION) and cells.plain is None:
         _refuse_dashes_for_zeros(cells, numbers, fitted, type.missing)
-    if type.kind in DATED and type.missing is None:
+    if type.kind in DATED and type.missing != ():
         _refuse_blank_dates(cells, numbers)
 
 
 def check_zones(cells: Cells, fitted: Cells | None) -> None:
     """Beside times with an offset, one without could be local time or UTC."""
-    offsets, has_none = zones(cells.texts)
-    fitted_offsets, fitted_none = (zones(fitted.texts)[0], lack_zones(fitted.texts)) if fitted else (offsets, has_none)
-    has_offset = offsets != 0
+    has_offset = zones(cells.texts)[0] != 0
     if has_offset.any() and may_be_spans(cells.texts[has_offset]):
         fix = "Keep only the start of a span. Before an offset, write the seconds too, as in 06:00:00-09:00."
         cells.refuse(has_offset, "has what could be a span of time, or a time with an offset from UTC", fix)
-    if has_offset.any() or fitted_offsets.any():
+    if has_offset.any() or (fitted and zones(fitted.texts)[0].any()):
         what = "has times without an offset from UTC, where others have one"
-        cells.refuse(
-            lack_zones(cells.texts) if fitted and fitted_offsets.any() else has_none,
-            what,
-            "Write them as 2024-03-31 06:30+02:00.",
-        )
-    if fitted_none.any():
+        cells.refuse(lack_zones(cells.texts), what, "Write them as 2024-03-31 06:30+02:00.")
+    if fitted and lack_zones(fitted.texts).any():
         what = "has times with an offset from UTC, where the fitted data have none"
         cells.refuse(has_offset, what, "Write them as the fitted data's clock would.")
 

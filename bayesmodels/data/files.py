@@ -80,7 +80,7 @@ def read_frame(frame: pd.DataFrame, name: str, wanted: Collection[str]) -> Table
     if frame.index.dtype.kind == "O" and not any(frame.index.names):  # `frame.loc["Total"] = ...` names its row here
         cells.insert(0, -1, pd.array(list(map(str, frame.index)), dtype=str))
     try:
-        check_summary_rows(cells)
+        check_summary_rows(cells, "".join(table.cells.columns[-1:]))
     except InputError as error:
         raise error.at(Where(name)) from None
     return replace(table, row_names=frame.index) if frame.index.names == [None] else table
@@ -108,7 +108,7 @@ def _under_header(
     rows = np.flatnonzero(filled[:, :end].any(axis=1))
     is_unbroken = len(rows) and rows[-1] - rows[0] == len(rows) - 1  # then a slice spares a copy
     body = grid.iloc[slice(rows[0], rows[-1] + 1) if is_unbroken else rows, : len(header)]
-    check_summary_rows(body.iloc[:, :end])
+    check_summary_rows(body.iloc[:, :end], "".join(header[:end][-1:]))
     has_one_cell = filled[:, first:end].sum(axis=1) == 1
     is_alone = has_one_cell & filled[:, first] & ~filled[:, :first].any(axis=1)
     if (is_note := unmarked_notes(body[first], is_alone[rows])).any():

@@ -36,7 +36,7 @@ def read_new_data(data: Data, fitted: Dataset, wide: Wide, outcomes: Collection[
     unstacked = {name: wide[name] for name in wide if name not in table.cells}
     if not (entries := entries_in(table, unstacked, fitted.tables)):
         return NewData(table)
-    tables = lengthened([table], entries)
+    tables = lengthened([table], entries, wanted)
     if VISIT in fitted.columns_read():
         check_visits_as_fitted(tables, fitted.tables, entries)
     long, notes = _joined(*tables), []

@@ -51,7 +51,7 @@ def read_tables(config: Config, data: Data | Sequence[Data] | None = None) -> li
     drawn = {name for statement in config.model if statement.relation == "~" for name in statement.names}
     for table in tables:
         check_no_frequencies(table, config.wide, wanted, drawn)
-    tables = lengthened(tables, config.wide) if config.wide and tables else tables
+    tables = lengthened(tables, config.wide, wanted) if config.wide and tables else tables
     clocks = _lagged(config)  # whose steps are checked when they are counted
     for table, name in product(tables, sorted((_calculated_with(config) & wanted) - clocks)):
         if name in table.cells:

@@ -14,7 +14,6 @@ from bayesmodels.errors import InputError
 _TAIL = 50
 _ROWS_IN_A_FOOTER = 6
 _LEAST_SPARE_ROWS = 3
-_LEAST_PIVOTED = 2
 _OTHER_TOTALS = r"\w*tota+l\w*|s[ou]mm?a|s[ou]mme|gesamt\w*|ergebnis|yhteensä|celkem|razem|toplam"
 _IN_OTHER_LANGUAGES = rf"{_OTHER_TOTALS}|mittelwert|moyenne|promedio|m[eé]dia|gemiddelde?"
 _TOTAL_OR_MEAN = rf"(?i)\b(?:(?:sub-?)?totals?|sum|mean|average|avg|overall|all|{_IN_OTHER_LANGUAGES})\b"
@@ -41,11 +40,11 @@ _FINE_ROUNDING = 0.05
 """In sds. A mean that is rounded more coarsely is often met by chance."""
 
 
-def check_summary_rows(body: pd.DataFrame) -> None:
+def check_summary_rows(body: pd.DataFrame, last_title: str) -> None:
     """Its columns are text or floats."""
     by_name = _closing_summary, _named_summary, _subtotals, _closing_spreads
     finders = *by_name, _unnamed_total, _unlabelled_summary, _footer
-    if found := next(filter(None, (find(body) for find in finders)), None):
+    if found := next(filter(None, (find(body) for find in finders)), None) or _margin(body, last_title):
         row, sign = found
         what = f"row {body.index[row]} {sign}, so it looks like a summary of other rows."
         raise InputError(what, "Remove it. If it is data, move it higher up or name it otherwise.")
@@ -98,6 +97,13 @@ def _closing_summary(body: pd.DataFrame) -> tuple[int, str] | None:
     return None
 
 
+def _margin(body: pd.DataFrame, last_title: str) -> tuple[int, str] | None:
+    """A pivot table's last row has the title of its last column. It sums up the records, and not the cells."""
+    if len(body) > 1 and re.fullmatch(_TOTAL_OR_MEAN, last_title) and cell_text(body.iloc[-1, 0]) == last_title:
+        return len(body) - 1, f"says `{fold(last_title)}`"
+    return None
+
+
 def _closing_spreads(body: pd.DataFrame) -> tuple[int, str] | None:
     """Last rows such as `Min` and `SD`. `N` and `SE` are labels too, so their numbers must bear that out."""
     for _, labels in body.iloc[:, :_LABEL_COLUMNS].select_dtypes(exclude=float).items():
@@ -126,10 +132,7 @@ def _named_summary(body: pd.DataFrame) -> tuple[int, str] | None:
     """Rows named as totals or means, wherever they stand, if their numbers bear that out."""
     for place in body.iloc[:, :_LABEL_COLUMNS].select_dtypes(exclude=float):
         named = np.flatnonzero(body[place].str.contains(_TOTAL_OR_MEAN))
-        numbers = body.drop(columns=place)
-        # In a pivot table with gaps, the corner is the mean of all the cells, and not that of the last column.
-        tried = [numbers, numbers.iloc[:, :-1]] if numbers.shape[1] > _LEAST_PIVOTED else [numbers]
-        if 0 < len(named) <= len(body) / 3 and any(_summarise(own, named) for own in tried):
+        if 0 < len(named) <= len(body) / 3 and _summarise(body.drop(columns=place), named):
             return named[0], f"says `{fold(body[place].iloc[named[0]])[:60]}`"
     return None
 

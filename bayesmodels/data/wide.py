@@ -1,7 +1,7 @@
 """Turns a sheet with a column for each visit into a table of sites and a table of visits, and back."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from itertools import pairwise, product
 
@@ -65,7 +65,7 @@ def entries_in(table: Table, wide: Wide, fitted: Iterable[Table] = ()) -> Wide:
     return {name: sources for name, sources in wide.items() if any(map(is_found, sources))}
 
 
-def lengthened(tables: list[Table], wide: Wide) -> list[Table]:
+def lengthened(tables: list[Table], wide: Wide, wanted: Collection[str]) -> list[Table]:
     """The sheet keeps its other columns. A table follows for each set of indexes, the finest last."""
     if empty := [name for name, sources in wide.items() if not sources]:
         raise InputError(f"under `wide`, `{empty[0]}` names no column.", "List its columns, or give a pattern.")
@@ -80,7 +80,7 @@ def lengthened(tables: list[Table], wide: Wide) -> list[Table]:
     for name, entry in entries.items():
         if len(wide[name]) == 1:
             _check_none_left_out(entry, sheet)
-            _check_no_near_miss(entry, [title for title in sheet.cells if title not in used])
+            _check_no_near_miss(entry, [title for title in sheet.cells if title not in used and title not in wanted])
         if is_starred(wide[name]):
             _check_joined_visits(entry, [table for table in tables if table is not sheet and VISIT in table.cells])
     keys = np.arange(1.0, len(sheet.cells) + 1)
@@ -130,6 +130,8 @@ def _check_none_left_out(entry: _Entry, sheet: Table) -> None:
     """`y3 (rain)` is a visit that `y*` would miss, unless there is a `y3` too. So is the first of `y`, `y.1`, `y.2`."""
     if not (pattern := re.fullmatch(r"([^*{]+)(\*|(?<=[^\W\d_])\{[^{}]*\})", entry.source.text)):
         return
+    if not all(label.isdecimal() for step in entry.steps for label in step):
+        return
     stem, names = pattern[1], list(sheet.cells.columns)
     numbers, missed = set(visit_numbers(entry.headers)), []
     for name in matching(f"{stem}*", names, wildcard=r"[\W_]*[0-9]{1,18}(\D.*)?"):
@@ -146,13 +148,15 @@ def _check_none_left_out(entry: _Entry, sheet: Table) -> None:
 
 
 def _check_no_near_miss(entry: _Entry, others: list[str]) -> None:
-    """`Week3` is meant by `Week {week}`, `t-1` by `t{hour}`, and `Control` beside doses by `{dose}`."""
+    """`Week3` is meant by `Week {week}`, `1 day` by `{age} days`, and `Control` or `0` by `{dose} mg`."""
     texts = _BRACES.sub("*", fold(entry.source.text)).split("*")
     if len(texts) == 1 or any(number_in(label) is None for step in entry.steps for label in step):
         return
-    pieces = [r"[\W_]*".join(["", *re.findall(r"[^\W_]+", text), ""]) for text in texts]
-    loose = "|".join(_CONTROLS) if texts == ["", ""] else f"{_NUMBER}(?!\\d)".join(pieces)
-    if missed := [title for title in others if re.fullmatch(loose, fold(title))]:
+    words = (["", *(f"{word.removesuffix('s')}s?" for word in re.findall(r"[^\W_]+", text)), ""] for text in texts)
+    loose = [rf"{_NUMBER}(?:e.?\d+)?(?!\d)".join(r"[\W_]*".join(own) for own in words)]
+    if len(texts) == 2 and entry.indexes[0] not in (VISIT, "year"):
+        loose += [*_CONTROLS, "0"]
+    if missed := [title for title in others if re.fullmatch("|".join(loose), fold(title))]:
         what = f"the column `{missed[0]}` looks like one of {listing(entry.headers, 3)}, but this does not find it."
         raise InputError(what, "If it is one, head it as they are. If not, rename it.", entry.source.locate())
 

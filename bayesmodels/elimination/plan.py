@@ -13,6 +13,7 @@ from bayesmodels.catalog.choices import Exactly
 from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.catalog.positive import LogFlat, LogNormal
 from bayesmodels.catalog.real import Flat, Laplace, Normal
+from bayesmodels.elimination.conjugate import Conjugate
 from bayesmodels.elimination.discrete import discrete_steps
 from bayesmodels.elimination.ends import UNBOUNDED, Bounds, bounds_from_data
 from bayesmodels.elimination.far_peaks import past_far_peaks
@@ -41,7 +42,7 @@ MAX_FREE_WITH_QUADRATURE = 30
 MAX_STATES_WITH_QUADRATURE = 4
 """Each state has nodes of its own. With more, as for a count, it is cheaper to sample the effects."""
 
-type Integrators = tuple[type[Gaussian | Kalman | Quadrature], ...]
+type Integrators = tuple[type[Conjugate | Gaussian | Kalman | Quadrature], ...]
 
 EVERY_INTEGRATOR: Integrators = (Kalman, Gaussian, Quadrature)
 
@@ -250,7 +251,7 @@ def _non_centred(plan: Plan, unknown: Unknown) -> Centring:
 
 
 def _continuous_step(model: Model, factors: list[Factor], summed: list[Step], integrators: Integrators) -> Step | None:
-    """A Normal chain, or else the largest set of Normal effects on one plate, that can be integrated out."""
+    """What can be integrated out: a Normal chain, the largest set of Normal effects on one plate, or conjugate ones."""
     # A chain's step that is given with `=` has no factor, and needs the values of what it reads.
     given = {name for factor in model.factors if factor.law.family is Exactly for name in factor.law.unknowns}
     busy = given.union(*map(_read_by, summed))
@@ -285,6 +286,10 @@ def _continuous_step(model: Model, factors: list[Factor], summed: list[Step], in
             return Gaussian(names, model.plates[key], own)
         if Quadrature in integrators and Quadrature.applies(names, own) and left <= MAX_FREE_WITH_QUADRATURE:
             return Quadrature(names, model.plates[key], [f for f in own if f.unknowns.isdisjoint(states)], inner=inner)
+    for unknown in (u for u in unknowns if Conjugate in integrators and u.name not in busy):
+        own = [factor for factor in factors if unknown.name in factor.unknowns]
+        if Conjugate.applies(unknown, own) and all(f.member_of(unknown.name) is not None for f in own):
+            return Conjugate([unknown.name], model.plates[unknown.key], own)
     return None
 
 

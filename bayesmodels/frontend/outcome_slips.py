@@ -8,8 +8,8 @@ from bayesmodels.catalog.choices import Categorical
 from bayesmodels.catalog.composite import Censored, Mixture, Multinomial
 from bayesmodels.catalog.counts import Bernoulli
 from bayesmodels.catalog.family import Measure
-from bayesmodels.data.labels import number_in
 from bayesmodels.data.tables import fold
+from bayesmodels.data.titles import words_of
 from bayesmodels.errors import listing
 from bayesmodels.frontend.classes import classes_of
 from bayesmodels.model import expr as e
@@ -19,6 +19,11 @@ from bayesmodels.model.model import Model
 
 NEAR_THE_LIMIT = 0.02
 """Of the data's sd, or of the room under the limit. `left=(y < 0.001)` is a usual way to mark zeros."""
+NAMES_OF_EVENTS = {
+    "right": ("event", "status", "dead", "died", "death", "failed", "failure", "observed", "uncensored"),
+    "left": ("detected", "quantified", "observed", "uncensored"),
+}
+"""In R's `Surv(time, event)`, the mark is of the times that are exact."""
 MOST_CODES = 5
 """A column with so few values is one of codes, as R's `status` is."""
 ALWAYS_FOUND = 20
@@ -48,22 +53,23 @@ def _check_in_order(model: Model, factor: Factor, law: Law) -> None:
     is_of_words = law is factor.law and not names
     classes = classes_of(model.columns.dataset[factor.name]).labels if is_of_words else list(names)
     lists = [items for items in map(unwrap, law.arguments.values()) if isinstance(items, e.Items)]
-    if any(number_in(label) is not None for label in classes):
+    if len(set(map(words_of, classes))) < len(classes):  # they are told apart by numbers
         return
-    for entry, label in (pair for items in lists for pair in zip(items.args, classes)):
-        name = _leading_name(entry)
-        meant = [own for own in classes if fold(name).endswith(f"_{fold(own)}")]
-        if meant and label not in meant:
-            what = f"`{name}` stands in the place of `{label}`: the classes are {listing(classes)}, in that order."
-            fix = "Reorder the list." if names else "Reorder the list, or give the order as `levels` under `columns`."
-            raise entry.error(what, fix)
+    for entries in (items.args for items in lists):
+        named = {label: _classes_named(entry, classes) for label, entry in zip(classes, entries)}
+        for entry, (label, own) in zip(entries, named.items()):
+            if len(own) == 1 and (meant := own[0]) != label and meant not in named.get(meant, ()):
+                what = f"`{entry.text}` stands in the place of `{label}`: the classes are {listing(classes)}, in order."
+                fix = "Reorder the list." if names else "Reorder the list, or give the order as `levels`."
+                raise entry.error(what, fix)
 
 
-def _leading_name(entry: Expr) -> str:
-    """Of `a_low`, or of `a_low + b_low * x`."""
-    while isinstance(entry, e.Apply) and entry.function == "+":
-        entry = entry.args[0]
-    return entry.name if isinstance(entry, e.Named | e.Ref) else ""
+def _classes_named(entry: Expr, classes: list[str]) -> list[str]:
+    """By `p_low`, `p.low`, `pLow` or `a_low + b_low * x`; but not by `1 - p_low`."""
+    if isinstance(entry, e.Apply) and entry.function in ("+", "*"):
+        return sorted({label for part in entry.args for label in _classes_named(part, classes)})
+    words = words_of(entry.name)[1:] if isinstance(entry, e.Named | e.Ref) and entry.name else ()
+    return [label for label in classes if words and words_of(label) == words[-len(words_of(label)) :]]
 
 
 def _check_has_zeros(model: Model, factor: Factor) -> None:
@@ -84,6 +90,11 @@ def _check_mark(model: Model, factor: Factor, side: str, mark: Expr) -> None:
     test = unwrap(mark)
     if not test.is_data:
         return
+    if isinstance(test, e.Column) and fold(test.name) in NAMES_OF_EVENTS[side]:
+        what = f"`{side}=` marks the rows that are censored, but `{test.name}` seems to mark those that are not."
+        raise test.error(
+            what, f"Write {side}=(not {test.text}). If it does mark them, write {side}=({test.text} == 1)."
+        )
     evaluate, observed = factor.evaluator(model.placeholders()), factor.observed
     holds = evaluate.at_members(test) != 0
     if isinstance(test, e.Column) and holds.all() and np.ptp(observed) > 0:

@@ -181,6 +181,8 @@ def _power_of_an_sd(node: Node, squares: dict[str, float], declarations: Declara
     match node:
         case Name(name) | Index(name):
             return squares.get(name, 1.0)
+        case Binary("/", one, Binary("-", Number(1), Binary("^", _, Number(2)))):  # the variance of an AR(1)
+            return _power_of_an_sd(one, squares, declarations)
         case Binary("*" | "/" as op, one, other) if one != other:
             first, second = (_power_of_an_sd(own, squares, declarations) for own in (one, other))
             if first in SQUARES and second not in SQUARES and mentioned(other) <= columns:
@@ -188,6 +190,10 @@ def _power_of_an_sd(node: Node, squares: dict[str, float], declarations: Declara
             if second in SQUARES and first not in SQUARES and mentioned(one) <= columns:
                 return second if op == "*" else -second
             return 0.0
+        case Binary("+", one, other) if any(
+            isinstance(own, Name) and squares.get(own.name) == 2 for own in (one, other)
+        ):
+            return 2.0
         case Call("pow", (Number(), Unary("negative", Number(2)))):  # as in JAGS
             return -2.0
     name, power = _as_power(node, columns | declarations.statements.keys())

@@ -10,7 +10,7 @@ from bayesmodels.catalog.domains import LAW, LAWS, NUMBERS, POSITIVE, Domain
 from bayesmodels.errors import InputError, Problems
 from bayesmodels.frontend.expressions import example_prior
 from bayesmodels.frontend.processes import is_zero
-from bayesmodels.frontend.slips import states_of
+from bayesmodels.frontend.trials import states_of
 from bayesmodels.model import expr as e
 from bayesmodels.model.expr import Expr, Law, unwrap
 from bayesmodels.model.model import Model

@@ -7,6 +7,7 @@ import numpy as np
 from bayesmodels.errors import InputError, listing, suggest
 from bayesmodels.frontend.literals import NEW
 from bayesmodels.frontend.new_rows import unseen_label
+from bayesmodels.language.text import columns_text
 from bayesmodels.model import expr as e
 from bayesmodels.model.branches import needed_at
 from bayesmodels.model.evaluate import Evaluator
@@ -100,7 +101,10 @@ def _check_known(lookup: Lookup, evaluate: Evaluator) -> None:
     if isinstance(lookup.body, Reduce):
         if len(empty := members[(members >= 0) & ~evaluate.selection(lookup.body).has_enough[members]]):
             what = f"`{lookup.text}` has too few values to run over{_for_levels(plate, empty)}."
-            raise NoSuchLevel(what, "A mean, a min and a max need one, and an sd needs two.", lookup.where)
+            fix = "A mean, a min and a max need one, and an sd needs two."
+            if by := plate.key.indices:
+                fix += f" A further reduction passes over them with where=(sum(1, by={columns_text(by)}) > 0)."
+            raise NoSuchLevel(what, fix, lookup.where)
     if lookup.is_data and len(gaps := members[(members >= 0) & np.isnan(evaluate.at_members(lookup))]):
         if isinstance(lookup.body, Column):
             raise plate.error(lookup.body.name, "is missing", gaps, "Fill it in.")

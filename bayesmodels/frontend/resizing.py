@@ -111,8 +111,8 @@ class Resizer:
             *(self.dataset[other].labels.codes[rows.index] for other in factors),
         ]
         strata = [own[first] for own in classes if is_constant_within(own, level)]
-        strata = sorted((own for own in strata if len(set(own)) < len(first)), key=lambda own: -len(set(own)))
-        order = np.lexsort([rng.random(len(first)), *strata])
+        strata = [own for own in strata if len(set(own)) < len(first)]
+        order = np.lexsort([rng.random(len(first)), _balancing_order(strata, len(first))])
         picks = order[((np.arange(count) + rng.random()) * len(first) / count).astype(int)]
         if (times := np.bincount(picks, minlength=len(first))).max() > 1:
             self._check_can_be_copied(name, count)
@@ -141,13 +141,10 @@ class Resizer:
         order = rows[name].to_numpy()
         # Where files are joined on the visit, its place must be the same in every group.
         repeats = order if name in self.dataset.keys else group * (order.max() + 1) + order
-        for use in sorted(use for use in self.uses if self._is_factor(use) and use.column not in rows):
-            levels = self.dataset[use.column].labels.codes[rows.index]
-            means = np.bincount(group, levels) / np.bincount(group)
-            is_scheduled = np.mean(means == np.median(means)) > 1 / 2  # as the weather is not
-            if is_scheduled and is_constant_within(levels, repeats):
-                order = np.unique(levels * (order.max() + 1) + order, return_inverse=True)[1]
-        return order
+        factors = sorted(use.column for use in self.uses if self._is_factor(use) and use.column not in rows)
+        classes = (self.dataset[own].labels.codes[rows.index] for own in factors)
+        treatments = [own for own in classes if is_constant_within(own, repeats) and not is_constant_within(own, group)]
+        return _balancing_order(treatments, len(rows)) * (order.max() + 1) + order
 
     def _copied(self, rows: pd.DataFrame, name: str, times: np.ndarray, start: np.ndarray, step: int) -> pd.DataFrame:
         """Each row so many `times`, as the levels `start`, `start + step` and so on. What is nested is copied too."""
@@ -305,6 +302,17 @@ class Resizer:
             raise InputError(f"no outcome has a value for each {listing(self.units)}, so more would change nothing.")
         uses = (use for outcome in of_rows for use in outcome.value.uses)
         return np.any([~np.isnan(self.model.columns.values(use)) for use in uses], axis=0)
+
+
+def _balancing_order(factors: list[np.ndarray], size: int) -> np.ndarray:
+    """Ranks along which evenly spaced picks keep each factor's shares, those with fewest levels best.
+
+    Each factor runs up and down in turn within the last, as in a Gray code. Every second is then a half fraction.
+    """
+    ranks = np.zeros(size, int)
+    for codes in sorted(factors, key=lambda codes: len(np.unique(codes))):
+        ranks = np.unique([ranks, np.where(ranks % 2, -codes, codes)], axis=1, return_inverse=True)[1]
+    return ranks
 
 
 def check_rows(count: int) -> None:

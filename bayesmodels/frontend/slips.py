@@ -6,14 +6,15 @@ from functools import reduce
 import numpy as np
 
 from bayesmodels.arrays import is_known
-from bayesmodels.catalog import FUNCTIONS, LINKS, Family
-from bayesmodels.catalog.choices import Categorical, Exactly, Listed
+from bayesmodels.catalog import FUNCTIONS, LINKS
+from bayesmodels.catalog.choices import Categorical
 from bayesmodels.catalog.composite import Multinomial
 from bayesmodels.catalog.domains import BINARY, PROBABILITY
 from bayesmodels.catalog.functions import COMPARISONS
 from bayesmodels.catalog.numerics import ROUNDING_OF_ARITHMETIC
 from bayesmodels.errors import Problems
 from bayesmodels.frontend.fitted_groups import has_fixed_prior
+from bayesmodels.frontend.lost_states import check_no_state_lost
 from bayesmodels.frontend.multivariate import rounding_of_shares
 from bayesmodels.frontend.outcome_slips import check_outcome_law
 from bayesmodels.frontend.reach import on_each_plate
@@ -21,16 +22,12 @@ from bayesmodels.frontend.scope import Names
 from bayesmodels.frontend.slopes import check_steps_are_resolved
 from bayesmodels.frontend.totals import check_totals
 from bayesmodels.frontend.totals.blanks import check_no_empty_sum, check_predictors_whole
+from bayesmodels.frontend.trials import at_trials, states_given
 from bayesmodels.model import expr as e
 from bayesmodels.model.evaluate import Evaluator
 from bayesmodels.model.expr import Expr, Law, Type, unwrap
 from bayesmodels.model.factors import Factor
 from bayesmodels.model.model import Model
-
-MOST_STATES_TRIED = 41
-"""One more than the most classes."""
-TRIAL_RANGE = (0.1, 0.4)
-"""Small enough that 1 - a - b is a share."""
 
 
 def check_values(model: Model) -> None:
@@ -42,6 +39,7 @@ def check_values(model: Model) -> None:
                 for part, evaluate in on_each_plate(factor.law, model.evaluator(factor.plate)):
                     check_no_empty_sum(model, part, evaluate)
                 check_predictors_whole(model, factor.law)
+                check_no_state_lost(model, factor)
                 for node in e.walk(factor.law, inline_only=True):
                     _check_part(model, factor, node)
         for chain in (u for u in model.unknowns.values() if u.starts and u.type is Type.CONDITION):
@@ -64,14 +62,14 @@ def check_values(model: Model) -> None:
 
 def _check_part(model: Model, factor: Factor, node: Expr) -> None:
     if isinstance(node, e.Among) and not (node.is_data or node.variables):
-        _check_states_are_listed(node, factor.law, _trials(model, factor, node))
+        _check_states_are_listed(node, factor.law, at_trials(model, factor, node))
     if not isinstance(node, Law):
         return
     for role, argument in node.arguments.items():
         _check_brackets(model, argument, node.family.parameters.get(role) in (PROBABILITY, BINARY))
     if node.family is Categorical and "p" in node.arguments and factor.law.family is not Multinomial:
         if "weights=" not in node.text:
-            _check_adds_up(model, node.arguments["p"], _trials(model, factor, node))
+            _check_adds_up(model, node.arguments["p"], at_trials(model, factor, node))
     if factor.is_likelihood:
         check_outcome_law(model, factor, node)
 
@@ -88,43 +86,12 @@ def _check_brackets(model: Model, argument: Expr, may_be_a_test: bool) -> None:
             raise test.error(what, "Put the test in brackets, as in a + b * (x > 3).")
 
 
-def _trials(model: Model, factor: Factor, expr: Expr) -> Evaluator:
-    """A few draws, in which each discrete unknown of `expr` takes its states in turn."""
-    states = {name: states_of(model.priors[name]) for name in expr.unknowns if model.priors[name].discrete}
-    for ref in e.walk(expr, inline_only=True):
-        if isinstance(ref, e.Ref) and ref.at.is_lag and ref.name in states:  # it reads a chain's first step too
-            states[ref.name] = np.unique(np.concatenate([_given(law) for _, law in model.prior_statements(ref.name)]))
-    count, rng, values = max([2, *map(len, states.values())]), np.random.default_rng(0), {}
-    for name in sorted(factor.law.unknowns):
-        numbers = np.resize(states[name], count) if name in states else rng.uniform(*TRIAL_RANGE, count)
-        values[name] = np.broadcast_to(numbers[:, None], (count, model.plate_of(name).size))
-    return factor.evaluator(values)
-
-
-def _given(law: Family) -> np.ndarray:
-    """The states that one of a chain's statements gives, as far as they are known."""
-    if isinstance(law, Exactly) and is_known(law.value):
-        return np.unique(law.value)[:MOST_STATES_TRIED]
-    return states_of(law)
-
-
 def _check_yes_or_no(model: Model, name: str) -> None:
     """`z[site, first] = 0.5` would pass for a yes."""
     for factor, law in model.prior_statements(name):
-        if others := [state for state in _given(law) if state not in (0, 1) and not np.isnan(state)]:
+        if others := [state for state in states_given(law) if state not in (0, 1) and not np.isnan(state)]:
             what = f"`{name}` is 0 or 1 at its other steps, but `{factor.law.text}` can be {others[0]:g}."
             raise factor.law.error(what, "For a chance, write ~ Bernoulli(...). For a count, test it, as in (n > 0).")
-
-
-def states_of(prior: Family) -> np.ndarray:
-    """Only those that it surely has at every member."""
-    if isinstance(prior, Listed):
-        return np.array([option if is_known(option) and np.size(option) == 1 else np.nan for option in prior.options()])
-    lower, upper = prior.bounds()
-    if not (is_known(lower, upper) and np.isfinite(np.max(lower)) and np.max(lower) <= np.min(upper)):
-        return np.array([np.nan])
-    states = np.max(lower) + np.arange(MOST_STATES_TRIED)
-    return states[states <= np.min(upper)]
 
 
 def _check_states_are_listed(position: e.Among, law: Law, evaluate: Evaluator) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from bayesmodels.backend.compiled import Density
 from bayesmodels.config.schema import Inference
+from bayesmodels.elimination.conjugate import Conjugate
 from bayesmodels.elimination.kalman import Kalman
 from bayesmodels.elimination.plan import EVERY_INTEGRATOR, Plan, make_plan
 from bayesmodels.elimination.structure import is_linear, normal_parts
@@ -76,7 +77,7 @@ def _numerical(model: Model, settings: Inference, rng: np.random.Generator) -> P
     # Fewer draws could never reach the effective sample size that trust needs.
     settings = replace(settings, draws=max(settings.draws, math.ceil(2 * policy.MIN_BULK_ESS / settings.chains)))
     # Even NUTS is spared a chain under a Normal outcome: their joint density has no mode, only a spike at no noise.
-    integrators = (Kalman,) if settings.method == "nuts" else EVERY_INTEGRATOR
+    integrators = (Kalman,) if settings.method == "nuts" else (Conjugate, *EVERY_INTEGRATOR)
     plan = make_plan(model, integrators)
     peaks = None
     if settings.method == "field" or (settings.method == "auto" and _suits_a_field(plan)):

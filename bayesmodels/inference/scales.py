@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from bayesmodels.arrays import is_known
 from bayesmodels.elimination.plan import Plan
 from bayesmodels.elimination.structure import arguments_of, has_curve, is_linear
 from bayesmodels.model.expr import Apply, Expr, Ref
@@ -16,7 +17,8 @@ type Scales = dict[str, Callable[[np.ndarray], np.ndarray]]
 def scales_of(plan: Plan, name: str) -> Scales:
     """A curve can level off along an unknown such as a log ED50, whose power then has its mean far out."""
     curves = (own for own in arguments_of(plan.laws) if has_curve(own, plan.slices.keys()))
-    may_be_log = np.any(plan.model.priors[name].bounds()[0] < 0)
+    lower = plan.model.priors[name].bounds()[0]
+    may_be_log = not is_known(lower) or np.any(lower < 0)
     if may_be_log and any(not is_linear(curve, {name}) for curve in curves):
         return {"{}": np.asarray, "exp({})": np.exp, "10^{}": partial(np.power, 10.0)}
     return {"{}": np.asarray}

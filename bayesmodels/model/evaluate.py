@@ -12,7 +12,7 @@ from bayesmodels import arrays
 from bayesmodels.arrays import Array, broadcast, is_known, take
 from bayesmodels.catalog import FUNCTIONS, REDUCTIONS, Family
 from bayesmodels.catalog.domains import PROBABILITY, Chance
-from bayesmodels.catalog.functions import COMPARISONS, ROUNDING
+from bayesmodels.catalog.functions import AT_ZERO, COMPARISONS, ROUNDING, beside_zero
 from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.catalog.reductions import Groups
 from bayesmodels.errors import InputError
@@ -45,6 +45,7 @@ class Evaluator:
     draws: int = 1
     read_in_one_way: frozenset[str] = frozenset()
     """Unknowns whose unseen levels can be drawn directly, which is faster than by their ranks."""
+    is_of_density: bool = False
     _memos: dict[Plate, dict[Expr, Any]] = field(default_factory=dict, repr=False)
     surfaces: dict[tuple[str, int, bytes], Any] = field(default_factory=dict, repr=False)
     """For each GP and group: the new points so far and their draws, on which further ones are conditioned."""
@@ -71,6 +72,8 @@ class Evaluator:
         match expr:
             case e.Apply(function, (left, right)) if function in COMPARISONS and not expr.is_data:
                 return FUNCTIONS[function].apply(self._without_rounding(left, right), self(right))
+            case e.Apply(function, (first, *others)) if function in AT_ZERO and self._may_be_a_state(first):
+                return beside_zero(function, self(first), *map(self, others))
             case e.Apply(function, args):
                 return FUNCTIONS[function].apply(*[self(arg) for arg in args])
             case e.Named(body):
@@ -117,6 +120,10 @@ class Evaluator:
             case Law():
                 return self._law(expr)
         raise TypeError(expr)
+
+    def _may_be_a_state(self, expr: Expr) -> bool:
+        """In a compiled density, the states that are summed over are the only unknowns with values."""
+        return self.is_of_density and any(is_known(self.values.get(name)) for name in expr.unknowns)
 
     def _without_rounding(self, left: Expr, right: Expr) -> Array:
         """`left`, made equal to `right` where only rounding parts them, as 0.4 - 0.3 and 0.1 on a grid of values."""

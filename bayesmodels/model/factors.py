@@ -49,7 +49,7 @@ class Factor:
         return self.plate.size
 
     def evaluator(self, values: Values) -> Evaluator:
-        return Evaluator(self.plates, self.plate, values)
+        return Evaluator(self.plates, self.plate, values, is_of_density=True)
 
     def positions(self, at: IndexMap) -> np.ndarray:
         return self.evaluator({}).at_members(at)

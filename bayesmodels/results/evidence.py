@@ -12,7 +12,7 @@ from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.inference.choose import infer
 from bayesmodels.inference.posterior import Posterior
 from bayesmodels.language.syntax import Statement
-from bayesmodels.model.expr import Apply, Expr, Law, Named, laws_in, terms, walk
+from bayesmodels.model.expr import Apply, Expr, Law, Named, Ref, laws_in, terms, walk
 from bayesmodels.model.model import Model
 from bayesmodels.model.plate_keys import rows_of
 from bayesmodels.results.measures import check_same_measure
@@ -60,26 +60,31 @@ def _check_same_roles(label: str, model: Model, other: Model, restated: set[str]
     """Flat for a mean is not flat for the mean of logs: the Bayes factor would change with the data's unit."""
     priors = sorted(restated & model.unknowns.keys() & other.unknowns.keys())
     pairs = [(model.unknowns[name].law, other.unknowns[name].law) for name in priors]
-    if restated := restated & {*model.outcomes, *model.definitions}:
-        pairs += [(outcome.law, other.outcomes[name].law) for name, outcome in model.outcomes.items()]
+    pairs += [(outcome.law, other.outcomes[name].law) for name, outcome in model.outcomes.items()]
+    is_reworded = not restated.isdisjoint({*model.outcomes, *model.definitions, *priors})
     for name, laws in product(model.improper, pairs):
-        ours, theirs = (dict(_roles(name, law)) for law in laws)
+        # A group's effect stands for its flat mean, and brings it to whatever reads that effect.
+        family = {own for own in model.unknowns if name in model.ancestors({own})}
+        ours, theirs = (dict(_roles(family, law)) for law in laws)
         fewer, more = sorted((ours.keys(), theirs.keys()), key=len)
-        within = {node.name for node in walk(*ours.values()) if isinstance(node, Named)}  # as `k` is in `a * x^k`
-        if not fewer <= more or bool(fewer) != bool(more) or within & restated:
+        nodes = list(walk(*ours.values()))
+        within = {node.name for node in nodes if isinstance(node, Named)} & restated
+        powers = (node for node in nodes if isinstance(node, Apply) and node.function == "^")  # as in `a * x^k`
+        within.update(*(power.args[1].unknowns & (restated - other.unknowns.keys()) for power in powers))
+        if within or (is_reworded and (not fewer <= more or bool(fewer) != bool(more))):
             what = f"`{label}` has no Bayes factor, because `{name}` has an improper prior and another meaning there."
             raise InputError(what, "Give it a proper prior, and the hypothesis one that suits its own scale.")
 
 
-def _roles(name: str, law: Law) -> Iterator[tuple[tuple[str, ...], Expr]]:
-    """Each term that it is in, after the outcome's scale, the argument, any link, and the term's text."""
+def _roles(names: set[str], law: Law) -> Iterator[tuple[tuple[str, ...], Expr]]:
+    """Each term that they are in, after the outcome's scale, the argument, any link, and the term's text."""
 
     def within(path: tuple[str, ...], total: Expr) -> Iterator[tuple[tuple[str, ...], Expr]]:
-        for term in (term for term in terms(total) if name in term.unknowns and not isinstance(term, Law)):
+        for term in (term for term in terms(total) if names & term.unknowns and not isinstance(term, Law)):
             if isinstance(term, Apply) and len(term.args) == 1:
                 yield from within((*path, term.function), term.args[0])
             else:
-                yield (*path, term.text), term
+                yield (*path, "" if isinstance(term, Ref) else term.text), term
 
     laws = laws_in(law, inline_only=True)
     scales = [own.fixed["scale"] for own in laws if own.family is Rescaled]

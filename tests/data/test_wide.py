@@ -141,8 +141,8 @@ def test_a_header_that_only_looks_like_a_decimal(titles, message):
 
 
 def test_a_decimal_after_a_letter_and_two_digit_years():
-    doses = read({"X0": [1], "X0.5": [2], "X1": [3]}, {"seen": "X{dose}"})
-    assert rows(doses, "dose", "seen").tolist() == [[0, 1], [0.5, 2], [1, 3]]
+    doses = read({"X0": [1], "X2.5": [2], "X5": [3]}, {"seen": "X{dose}"})
+    assert rows(doses, "dose", "seen").tolist() == [[0, 1], [2.5, 2], [5, 3]]
     years = {"y98": [1], "y99": [2], "y00": [3], "y01": [4]}
     assert read(years, {"seen": "y*"})["seen"].numbers.tolist() == [1, 2, 3, 4]
     with pytest.raises(bm.InputError, match="years in full"):
@@ -156,6 +156,9 @@ def test_a_decimal_after_a_letter_and_two_digit_years():
         ("t-1|t0|t1", "t{hour}"),
         ("Control|10|20", "{dose}"),
         ("y1.5|y1|y2", "y*"),
+        ("Control|X5|X10", "X{dose}"),
+        ("0|5 mg|10 mg", "{dose} mg"),
+        ("1 day|2 days|7 days", "{age} days"),
     ],
 )
 def test_a_column_that_a_pattern_just_misses(titles, pattern):
@@ -169,6 +172,11 @@ def test_a_marsh_is_no_month():
 
 
 def test_the_margins_of_a_pivot_table_with_gaps():
-    long = pd.DataFrame({"site": [*"AAABBBCCCDD"], "year": [1, 2, 3] * 3 + [1, 2], "y": np.arange(11) ** 1.5})
+    long = pd.DataFrame({"site": [*"AAAABBBCCDD"], "year": [1, 2, 3] * 3 + [1, 2], "y": np.arange(11) ** 1.5})
     with pytest.raises(bm.InputError, match="says `all`"):
         read(long.pivot_table("y", "site", "year", margins=True), {"seen": "{year}"})
+
+
+def test_a_baseline_that_the_model_reads_is_no_visit():
+    model = {"model": "y ~ Normal(b * baseline, 1)", "priors": {"b": "Normal(0, 1)"}, "wide": {"y": "week{week}"}}
+    assert bm.load(model | {"data": {"baseline": [1, 2], "week4": [2, 3], "week8": [3, 4]}}).rows_used == 4

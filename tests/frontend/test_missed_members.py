@@ -54,7 +54,7 @@ def test_a_yearly_total_says_whether_it_has_the_sites_that_were_missed():
 def test_a_years_rain_has_all_its_months():
     months = {"year": [1, 1, 2, 2], "month": [1, 2, 1, 2], "rain": [1, 2, 4, 8], "y": [1, None, 2, 3]}
     model = "annual = sum(rain, by=year{})\nb ~ Normal(0, 1)\ny ~ Normal(b * annual, 1)"
-    with refused("leaves out the rows that are not fitted"):
+    with refused("leaves out rows that are not fitted"):
         load(model.format(""), months)
     assert value(load(model.format(", over=[year, month]"), months), "b * annual(year=1)") == [3]
     assert value(load(model.format(", over=row"), months), "b * annual(year=1)") == [1]
@@ -129,3 +129,50 @@ def test_the_slope_of_a_gp_needs_a_step_that_it_resolves(slope):
     with refused("a step of at least 0.02"):
         analysis.question(slope.format(0.001))
     assert analysis.question(slope.format(0.02)).parts
+
+
+@pytest.mark.parametrize("terms", ["c[arm] + u[patient]", "u[patient] + c[arm]"])
+def test_dropout_is_seen_beside_a_coarser_group(terms):
+    trial = {"patient": [*"AABBCCDD"], "arm": [*"xxxxyyyy"], "week": [0, 12] * 4, "y": [1, 2, 3, None] * 2}
+    with refused("over=patient"):
+        load(f"y ~ Normal(mu, 1)\nmu = {terms} + week\nu[patient], c[arm] ~ Normal(0, 1)", trial).question(
+            "mean(mu(week=12))"
+        )
+
+
+def test_a_year_without_data_is_no_extinction():
+    with refused("holds for nothing"):
+        load(TREND, SITES).question("sum(mu, where=(year == 2030))")
+    assert value(load(TREND, SITES), "sum(mu(year=2030), over=site)") == [39]
+
+
+def test_a_missed_survey_may_lack_its_row_or_its_predictors():
+    with refused(r"not have the same sites in each year(.|\n)*1 in all"):
+        load(TREND, SITES[SITES.y != 6]).question("sum(mu, by=year)")
+    assert value(load(TREND, SITES[SITES.y != 6]), "sum(mu, where=(year == 2021))") == [12]
+    blank = SITES.assign(y=SITES.y.mask(SITES.y == 6), effort=SITES.y.mask(SITES.y == 6))
+    with refused("with no outcome: 1 in all"):
+        load(TREND.replace("(year - 2017)", "effort"), blank).question("sum(mu, by=year)")
+
+
+def test_a_lagged_total_of_some_of_the_sites():
+    model = "b ~ Normal(0, 1)\ny ~ Normal(b * total[year - 1], 1)\ntotal = {}(y, by=year)"
+    data = SITES.assign(y=SITES.y.mask(SITES.y == 6))
+    with refused("leaves out rows that are not fitted"):
+        load(model.format("sum"), data)
+    assert value(load(model.format("mean"), data), "b * total(year=2019)") == [2]
+
+
+@pytest.mark.parametrize("predictor", ["mean(x, by=patient)", "sum(x, by=year, where=(month == 1))"])
+def test_a_blank_row_that_changes_nothing_that_was_meant(predictor):
+    data = {"patient": [1, 1, 2, 2], "year": [1, 1, 2, 2], "month": [1, 2, 1, 2], "x": [1, 2, 4, 8]}
+    assert load(f"b ~ Normal(0, 1)\ny ~ Normal(b * {predictor}, 1)", data | {"y": [1, None, 2, 3]}).rows_used == 3
+
+
+def test_naive_occupancy_by_year():
+    chain = "z[site, first] ~ Bernoulli(p)\nz[site, year] ~ Bernoulli(p * z[site, year - 1] + 0.1)\np ~ Beta(1, 1)"
+    analysis = load(f"{chain}\ny ~ Bernoulli(0.5 * z)", SITES.assign(y=[1, 1, 0, 0, 0, None, 1, 0]))
+    question = "p * mean(max(y, by=[site, year]), by=year{})"
+    with refused(r"where=\(sum\(1, by=\[site, year\]\) > 0\)"):
+        analysis.question(question.format(""))
+    assert value(analysis, question.format(", where=(sum(1, by=[site, year]) > 0)")) == [0.5, 1, 0.5, 0]

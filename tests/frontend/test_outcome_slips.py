@@ -6,7 +6,7 @@ from models import load
 import bayesmodels as bm
 
 MEAN = "\nm ~ Gamma(2, 1)"
-DATA = {"y": [1, 1, 2, 30, 30], "lod": 1, "status": [2, 2, 2, 1, 1], "none": 0}
+DATA = {"y": [1, 1, 2, 30, 30], "lod": 1, "status": [2, 2, 2, 1, 1], "none": 0, "dead": [1, 1, 1, 0, 0]}
 
 
 @pytest.mark.parametrize(
@@ -17,6 +17,7 @@ DATA = {"y": [1, 1, 2, 30, 30], "lod": 1, "status": [2, 2, 2, 1, 1], "none": 0}
         ("right=(30 < y)", "write `<=`", "right=(y >= 30)"),
         ("right=(status == 0)", "Its values are 1, 2", "right=(status == 1)"),
         ("right=(status != 0)", "`status` is never 0", "right=none"),
+        ("right=dead", r"right=\(not dead\)", "left=dead"),
         ("left=lod", r"write left=\(y <= lod\)", "right=lod"),
     ],
 )
@@ -26,16 +27,15 @@ def test_a_mark_that_censors_nothing_or_everything(slip, message, meant):
     assert load(f"y ~ Censored(Exponential(mean=m), {meant})" + MEAN, DATA).rows_used == 5
 
 
-@pytest.mark.parametrize(
-    "law",
-    ["Categorical(logits=[0, a_mid, a_high])", "Categorical(logits=[0, a_mid + m, a_high])"],
-)
-def test_names_in_a_list_agree_with_the_order_of_the_classes(law):
-    config = {"model": f"y ~ {law}", "data": {"y": ["low", "mid", "high"]}, "questions": ["m"]}
+@pytest.mark.parametrize("logits", ["[0, a_mid, a_high]", "[0, m + a_mid, a_high]"])
+def test_names_in_a_list_agree_with_the_order_of_the_classes(logits):
+    config = {"model": f"y ~ Categorical(logits={logits})", "data": {"y": ["low", "mid", "high"]}, "questions": ["m"]}
     config["priors"] = {"a_mid, a_high, m": "Normal(0, 1)"}
-    with pytest.raises(bm.InputError, match="`a_mid` stands in the place of `low`"):
+    with pytest.raises(bm.InputError, match="a_mid` stands in the place of `low`"):
         bm.load(config)
-    assert bm.load(config | {"columns": {"y": {"levels": ["low", "mid", "high"]}}}).rows_used == 3
+    config["columns"] = {"y": {"levels": ["low", "mid", "high"]}}
+    assert bm.load(config).rows_used == 3
+    assert bm.load(config | {"model": "y ~ Categorical(logits=[0, a_mid, a_mid + a_high])"}).rows_used == 3
 
 
 def test_and_with_that_of_the_columns():
@@ -52,3 +52,10 @@ def test_a_log_of_detections_needs_its_zeros():
         load(model, log)
     assert load(model, log | {"y": [0] + [1] * 29}).rows_used == 30
     assert load("p ~ Beta(1, 1)\ny ~ Bernoulli(p)", log).rows_used == 30
+
+
+def test_new_values_are_not_held_against_censored_ones():
+    analysis = load("y ~ Censored(Normal(m, 1), left=(y <= 1))" + MEAN, DATA)
+    with pytest.raises(bm.InputError, match="not censored"):
+        analysis.question("P(mean(y()) > mean(y))")
+    assert analysis.question("P(mean(max(y(), 1)) > mean(y, over=row))").parts

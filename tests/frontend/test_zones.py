@@ -38,3 +38,16 @@ def test_new_times_with_an_offset_after_a_fit_to_dates():
     fit = bm.fit(load("y ~ Normal(b * (t >= 2024-06-01), 1)\nb ~ Normal(0, 1)", MORNINGS | {"t": "2024-06-01"}))
     with pytest.raises(bm.InputError, match="where the fitted data have none"):
         fit.predict(pd.DataFrame({"t": MORNINGS["t"]}))
+
+
+@pytest.mark.parametrize("question", ['mu(t="2024-06-01 09:00+12:00")', 'b * sum(t < "2024-06-02 00:00+12:00")'])
+def test_an_offset_beside_times_that_have_none(question):
+    local = MORNINGS | {"t": ["2024-06-01 09:00", "2024-06-03 09:00"]}
+    with pytest.raises(bm.InputError, match="but `t` has none"):
+        load("y ~ Normal(mu, 1)\nmu = b * center(t)\nb ~ Normal(0, 1)", local).question(question)
+
+
+def test_a_far_date_beside_another_code():
+    days = {"t": ["2024-06-01", "2024-06-02", "2024-06-03", "9999-12-31 00:00:00"], "y": 1}
+    with pytest.raises(bm.InputError, match="code for a missing value"):
+        load("y ~ Normal(b * center(t), 1)\nb ~ Normal(0, 1)", days, columns={"t": {"missing": ["9999-12-31"]}})

@@ -264,3 +264,13 @@ def test_correlated_effects_under_counts_match_the_form_that_is_not_centred():
     for name in ("a0", "s0", "sa", "ss", "k", "rho"):
         assert_moments(fit, name, *other.summary.loc[name, ["mean", "sd"]], tolerance=0.17)
     assert fit.log_evidence == pytest.approx(other.log_evidence, abs=0.4)
+
+
+@pytest.mark.parametrize("upper", ["Beta(1, 1, lower=a)", "Uniform(a, 1)"])
+def test_a_prior_whose_lower_bound_is_an_unknown(upper):
+    model = f"k ~ Binomial(10, where(g, b, a))\na ~ Beta(1, 1)\nb ~ {upper}"
+    fit = bm.fit({"model": model, "data": {"k": [4, 5], "g": [0, 1]}})
+    a, b = np.meshgrid(*[(np.arange(600) + 0.5) / 600] * 2)
+    weights = (np.sign(b - a) + 1) / (1 - a) * stats.binom.pmf(4, 10, a) * stats.binom.pmf(5, 10, b)
+    means = [np.average(own, weights=weights) for own in (a, b)]
+    assert fit.summary.loc[["a", "b"], "mean"].tolist() == pytest.approx(means, abs=0.005)

@@ -106,13 +106,17 @@ def _crossed_with(name: str, read: Set[str], names: Names) -> tuple[str, ...] | 
     varying = [own for own in groups if not columns.is_constant_within(Use(name, As.LEVEL), own)]
     if paired := [own for own in varying if any(set(plate) == {*own, name} for plate in names.plates)]:
         settling = [own for own in varying if all(columns.is_constant_within(Use(i, As.LEVEL), own) for i in paired[0])]
-        return max([paired[0], *settling], key=lambda own: len(np.unique(columns.groups(own))))  # a region's sites
+        return _finest(columns, [paired[0], *settling])  # a region's sites
     if name in columns.clocks:
-        return varying[0] if varying else ()
+        return _finest(columns, varying) or ()
     times = sorted(own for own in {*read, *columns.clocks} if own in columns.dataset and counts_time(columns, own))
     may_be_time = not times and columns.dataset[name].kind is Kind.NUMBER and len(columns.labels(name)) > 2
     if may_be_time or counts_time(columns, name):
-        return next((own for own in varying if is_panel(columns, own, name)), None)
+        return _finest(columns, [own for own in varying if is_panel(columns, own, name)])
     if (name,) in names.plates:  # as in `sum(mu(site=A))`, beside a trend
         return next(((own,) for own in times if is_panel(columns, (name,), own)), None)
     return None
+
+
+def _finest(columns: Columns, groups: list[tuple[str, ...]]) -> tuple[str, ...] | None:
+    return max(groups, key=lambda own: len(np.unique(columns.groups(own))), default=None)

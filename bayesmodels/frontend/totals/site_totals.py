@@ -29,17 +29,30 @@ def check_sites_count_once(model: Model, expr: Expr) -> None:
             each = " and ".join(names)
             what = f"`{total.text}` has one value for each {each}, but would count it once for each of its rows."
             fix = f"For once a {each}, add over={columns_text(names)} to it. For once a row, add over=row."
-            raise total.error(what, fix)
+            raise total.error(
+                what, " ".join([fix, *(_absent_advice(model, own) for own in occasions if own.absent)][:2])
+            )
         if total.body.unknowns:
-            _check_none_missed(total, occasions)
+            _check_none_missed(model, total, occasions)
 
 
-def _check_none_missed(total: Reduce, occasions: list[Occasions]) -> None:
+def _check_none_missed(model: Model, total: Reduce, occasions: list[Occasions]) -> None:
     """A model is often fitted to fill in the counts that were missed."""
     if found := next((own for own in occasions if own.missed), None):
         names = as_users_name(found.indices)
         what = f"`{total.text}` would leave out each {' and '.join(names)} with no outcome: {found.missed:,} in all."
         raise total.error(what, f"To count those too, add over={columns_text(names)} to it. If not, add over=row.")
+    if found := next((own for own in occasions if own.absent), None):
+        names = as_users_name(found.indices)
+        what = f"`{total.text}` would not have the same {' and '.join(names[:-1])}s in each {names[-1]}."
+        fix = f"For all, add over={columns_text(names)}. {_absent_advice(model, found)}".strip()
+        raise total.error(what, f"{fix} For those that were surveyed, add over=row.")
+
+
+def _absent_advice(model: Model, occasions: Occasions) -> str:
+    if occasions.indices[-1] in model.columns.clocks:  # every group then has every step
+        return ""
+    return f"To count those that have no row, {occasions.absent:,} in all, give them one with a blank outcome."
 
 
 def _is_about_groups(total: Reduce, others: list[Reduce], whole: Expr) -> bool:

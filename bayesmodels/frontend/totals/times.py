@@ -13,11 +13,18 @@ LEAST_TIMES = 1.5
 
 
 def counts_time(columns: Columns, name: str) -> bool:
-    """Dates do, and years, and whole numbers that follow one another may."""
-    if (kind := columns.dataset[name].kind) in DATED or _names_time(name) or counts_years(columns, name):
+    """Whole numbers that follow one another may."""
+    if is_time(columns, name):
         return True
-    distinct = _distinct(columns, name) if kind is Kind.NUMBER else np.zeros(0)
+    distinct = _distinct(columns, name) if columns.dataset[name].kind is Kind.NUMBER else np.zeros(0)
     return bool(np.all(distinct % 1 == 0) and 1 in np.diff(distinct))
+
+
+def is_time(columns: Columns, name: str) -> bool:
+    """Surely, where whole numbers alone may as well number patients."""
+    if name in columns.clocks or name not in columns.dataset:
+        return name in columns.clocks
+    return columns.dataset[name].kind in DATED or _names_time(name) or counts_years(columns, name)
 
 
 def counts_years(columns: Columns, name: str) -> bool:

@@ -9,7 +9,7 @@ from bayesmodels.data.dataset import ROW, is_constant_within
 from bayesmodels.data.tables import fold
 from bayesmodels.data.types import Kind
 from bayesmodels.errors import InputError
-from bayesmodels.frontend.totals.times import counts_time, counts_years
+from bayesmodels.frontend.totals.times import LEAST_TIMES, counts_time, counts_years
 from bayesmodels.model.columns import As, Use
 from bayesmodels.model.expr import Apply, Column, Expr, Named, Reduce, Ref, factors, terms, walk
 from bayesmodels.model.model import Model
@@ -31,6 +31,8 @@ class Occasions:
     is_revisited: bool
     missed: int
     """How many have rows, but none with an outcome."""
+    absent: int
+    """If sites are followed through the years that the sum tells apart: how many lack even a row."""
 
 
 def occasions_of(model: Model, total: Reduce) -> list[Occasions]:
@@ -46,7 +48,7 @@ def occasions_of(model: Model, total: Reduce) -> list[Occasions]:
     likeliest = [*total.by.plate.indices, *sorted(indices), *sorted(years), *sorted(choosing), *sorted(read)]
     found = []
     for site, codes in _sites(model, total.body, tuple(sorted(years))):
-        steps = list[str]()
+        steps, sites = list[str](), codes
         for name in (name for name in likeliest if name in read):  # the year settles its rain, which is no step
             if not _is_settled(levels := columns.values(Use(name, As.LEVEL)), codes):
                 steps.append(name)
@@ -59,18 +61,29 @@ def occasions_of(model: Model, total: Reduce) -> list[Occasions]:
             is_evident = bool(_sizes(total.body)) or not years.isdisjoint(steps)
             is_revisited = np.sum(counts > 1) > (0 if is_evident else len(counts) / 2)  # a few may be alike by chance
             missed = _missed(model, total, codes) if counts.max(initial=1) == 1 and ROW not in site else 0
-            found.append(Occasions((*site, *steps), bool(is_revisited), missed))
+            is_yearly = len(steps) == 1 and steps[0] in years & choosing
+            absent = _absent(model, sites, columns.groups((steps[0],)), rows) if is_yearly else 0
+            found.append(Occasions((*site, *steps), bool(is_revisited), missed, absent))
     return found
 
 
 def _missed(model: Model, total: Reduce, codes: np.ndarray) -> int:
-    """How many of these codes have no row used, but one at which the sum's argument is known."""
+    """How many of these codes have no row used, but one that the sum would choose."""
     rows = np.flatnonzero((codes >= 0) & ~np.isin(codes, codes[model.plates.used.rows]))
-    for use in total.body.uses | total.by.uses | (total.condition.uses if total.condition else frozenset()):
+    for use in total.by.uses | (total.condition.uses if total.condition else frozenset()):
         rows = rows[~np.isnan(model.columns.values(use)[rows])]
     if len(rows) and total.condition and total.condition.is_data:
         rows = rows[model.evaluator(model.plates.used.at(rows)).at_members(total.condition) != 0]
     return len(np.unique(codes[rows]))
+
+
+def _absent(model: Model, sites: np.ndarray, years: np.ndarray, rows: np.ndarray) -> int:
+    """Among the years of these rows, and the sites of all the rows used. Only a `where=` of the years can be told."""
+    pairs, used = _crossed(sites, years), model.plates.used.rows
+    site_count, chosen = len(np.unique(sites[used])), np.isin(years, years[rows])
+    if len(np.unique(pairs[used])) < LEAST_TIMES * site_count or np.sum(chosen[used]) > len(rows):
+        return 0
+    return site_count * len(np.unique(years[rows])) - len(np.unique(pairs[chosen & np.isin(sites, sites[used])]))
 
 
 def plates_read(expr: Expr) -> list[Indices]:

@@ -61,13 +61,11 @@ def has_gaps(proposal: Proposal | None, runs: list[Run]) -> bool:
     return bool(np.sum(proposal.log_density(np.array(failures)) > edge) > policy.MAX_MISSED / 10 * len(visited))
 
 
-def has_covered(proposal: Proposal | None, regions: list[Mode], runs: list[Run]) -> bool:
+def has_covered(proposal: Proposal, log_masses: list[float], runs: list[Run]) -> bool:
     """Whether the hyperparameters reached each region, and never stuck."""
-    if not proposal:
-        return True
     visited = _visited(runs)
     parts = proposal.first.components
-    due = special.softmax([region.log_mass for region in regions])
+    due = special.softmax(log_masses)
     shares = special.softmax([part.log_density(visited) for part in parts], axis=0).mean(axis=1)
     missed = due[shares < policy.MISSED_BELOW * due].sum()
     return bool(missed <= policy.MAX_MISSED and longest_stay(runs) <= policy.LONGEST_STAY)

@@ -11,6 +11,7 @@ from bayesmodels.inference import policy
 from bayesmodels.inference.bridge import bridged
 from bayesmodels.inference.diagnostics import Mixing, mixing_by_name
 from bayesmodels.inference.field import checks
+from bayesmodels.inference.field.approximation import Evidence, signs
 from bayesmodels.inference.field.chain import DIVERGENT_ERROR, Chain, Run, State, more_kicks
 from bayesmodels.inference.field.cholesky import Sketch
 from bayesmodels.inference.field.conditional import Conditional, Field
@@ -18,12 +19,13 @@ from bayesmodels.inference.field.proposal import Proposal
 from bayesmodels.inference.field.quadratic import Quadratic
 from bayesmodels.inference.field.refusal import NoGaussian
 from bayesmodels.inference.field.sketch import sketch_about
+from bayesmodels.inference.mixture import Mixture
 from bayesmodels.inference.mode import Mode
 from bayesmodels.inference.posterior import Posterior, counted_unknowns, describe_peaks
 from bayesmodels.records import frozen
 from bayesmodels.system.parallel import parallel_map
 
-WARM_UP_STEPS, MAX_WARM_UPS, WEIGHING_DRAWS = 100, 4, 150
+WARM_UP_STEPS, MAX_WARM_UPS, WEIGHING_DRAWS, INTEGRATING_DRAWS = 100, 4, 150, 40
 SPARE_MOVES = 1.25
 """The scores hold the hyperparameters back a little, so their moves give less than independent proposals would."""
 SLACK = 0.1
@@ -106,7 +108,7 @@ def sample(
         "modes": len(peaks),
     } | ({"hyperparameter_acceptance": float(np.mean([run.moved for run in runs]))} if sampler.proposal else {})
     posterior.problems = mixed.problems([*field.rest.plan.coordinates, *["the share of a peak"] * len(in_peaks.r_hat)])
-    if needs_kicks or has_gaps or not checks.has_covered(sampler.proposal, regions, runs):
+    if needs_kicks or has_gaps or not _has_covered(conditional, sampler.proposal, regions, runs, rng):
         posterior.problems.append(
             "Part of the posterior is too unlike a Gaussian field to be explored. Use `method: auto`."
         )
@@ -132,6 +134,23 @@ def _weighed(conditional: Conditional, regions: list[Mode], rng: np.random.Gener
         logs = [conditional.log_density(z)[0] + z @ z / 2 for z in scores] if is_gaussian else [-np.inf]
         weighed.append(replace(region, log_density=float(special.logsumexp(logs))))
     return weighed
+
+
+def _has_covered(
+    conditional: Conditional, proposal: Proposal | None, regions: list[Mode], runs: list[Run], rng: np.random.Generator
+) -> bool:
+    """A tail's Normal has the breadth of its peak, and so can overstate it. The masses are then integrated."""
+    if not proposal or checks.has_covered(proposal, [region.log_mass for region in regions], runs):
+        return True
+    height, parts = Evidence(conditional, signs(rng, 1, conditional.field)[0]), proposal.first.components
+    log_masses = []
+    for region, part in zip(regions, parts):
+        points = (alone := Mixture([part])).draw(rng, INTEGRATING_DRAWS)
+        claims = part.log_density(points) - special.logsumexp([own.log_density(points) for own in parts], axis=0)
+        weights = np.array(list(map(height, points))) + claims - alone.log_density(points)
+        level = region.log_density - height(region.point)  # a bound is looser in some regions than in others
+        log_masses.append(float(special.logsumexp(weights)) + level if np.isfinite(level) else region.log_mass)
+    return checks.has_covered(proposal, log_masses, runs)
 
 
 def _start(conditional: Conditional, peak: Mode, rng: np.random.Generator) -> State:

@@ -12,6 +12,7 @@ from bayesmodels.report.sections import goodness
 from bayesmodels.report.wording import outcome_name
 from bayesmodels.results.rounding import brief
 from bayesmodels.results.simulation.predictive import SURPRISE, Check
+from bayesmodels.results.simulation.selection import selected_predictors
 from bayesmodels.results.simulation.stopping import stopped_outcomes
 from bayesmodels.results.units import is_date
 
@@ -21,6 +22,10 @@ LEAD = (
 )
 NOT_WITH_ADDED_ROWS = "With `augment`, the checks include the added levels, and there is no prior predictive."
 
+NOT_WHEN_SELECTED = (
+    "`{}` is not checked: how often it is blank changes with an outcome. That does not harm the fit, but its known "
+    "values are not a fair sample."
+)
 NOT_WHEN_STOPPED = (
     "`{}` is not checked: what was detected seems to have decided how often a site was visited, as in a removal "
     "design. That does not harm the fit, but simulated surveys would have had other visits."
@@ -68,6 +73,7 @@ def blocks(findings: Findings) -> list[Block]:
     if model.improper:
         found.append(Paragraph("Nothing can be simulated from an improper prior, so only the posterior is checked."))
     found += [Paragraph(NOT_WHEN_STOPPED.format(name)) for name in stopped_outcomes(model)]
+    found += [Paragraph(NOT_WHEN_SELECTED.format(name)) for name in selected_predictors(model)]
     outcomes = dict.fromkeys([*findings.goodness.table["outcome"], *findings.checks])
     for outcome in outcomes:
         if len(outcomes) > 1:

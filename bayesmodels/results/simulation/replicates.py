@@ -14,6 +14,7 @@ from bayesmodels.model.variables import Outcome
 from bayesmodels.records import frozen
 from bayesmodels.results.draws import Draws, count_of, evaluate, few_at_a_time, thinned
 from bayesmodels.results.fit import Fit
+from bayesmodels.results.simulation.selection import selected_predictors
 from bayesmodels.results.simulation.stopping import stopped_outcomes
 from bayesmodels.system.parallel import parallel_map
 
@@ -82,8 +83,8 @@ def replicates(
         before = draw_from_priors(model, nothing, count, rng) if with_prior and not model.improper else None
     # The classes of a Multinomial share a seed, and so add up to their total.
     found, seeds = [], {outcome.columns: int(rng.integers(2**62)) for outcome in model.outcomes.values()}
-    stopped = stopped_outcomes(model)
-    for outcome in (outcome for outcome in model.outcomes.values() if outcome.name not in stopped):
+    unchecked = [*stopped_outcomes(model), *selected_predictors(model)]
+    for outcome in (outcome for outcome in model.outcomes.values() if outcome.name not in unchecked):
         after, own = (fitted, frozenset[str]()) if _reads_earlier_outcomes(model, outcome) else (afresh, redrawn)
         factor = model.likelihood(outcome.name)
         if ranks is not None:

@@ -76,3 +76,21 @@ def test_it_keeps_an_occupancy_model_whose_sites_differ_widely_in_detection(seed
         logs = logs + sites * np.log(special.expit(a) * if_there / WEIGHTS.sum() + special.expit(-a) * (seen == 0))
     assert fit.trustworthy, fit.problems
     assert fit.summary.loc["s", "mean"] == pytest.approx(np.sum(special.softmax(logs) * s), abs=0.03)
+
+
+def test_a_tail_that_is_narrower_than_its_peak_is_not_missed():
+    rng = np.random.default_rng(4)
+    x = rng.normal(size=(30, 100))
+    y = x @ rng.normal(0, 0.5, 100) + rng.normal(size=30)
+    statements = 'y ~ Normal(a + dot(b, "x*"), s)\na ~ Normal(0, 5)\nb ~ Normal(0, t)\nt, s ~ HalfCauchy(1)'
+    data = {"y": y.tolist()} | {f"x{i}": x[:, i].tolist() for i in range(100)}
+    fit = bm.fit({"model": statements, "data": data, "inference": {"method": "field"}})
+
+    t, s = np.exp(np.meshgrid(np.linspace(-8, 1, 60), np.linspace(-9, 3, 60)))
+    covariances = 25 + (x @ x.T) * t[..., None, None] ** 2 + np.eye(30) * s[..., None, None] ** 2
+    logs = -(np.linalg.slogdet(covariances)[1] + np.linalg.solve(covariances, y) @ y) / 2
+    weights = np.exp(logs - logs.max()) * t * s / (1 + t**2) / (1 + s**2)
+    assert fit.trustworthy
+    assert fit.summary.loc[["t", "s"], "mean"].tolist() == pytest.approx(
+        [np.average(t, weights=weights), np.average(s, weights=weights)], rel=0.08
+    )

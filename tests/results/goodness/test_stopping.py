@@ -51,3 +51,12 @@ def test_fewer_visits_may_be_planned_for_the_better_habitat(seed):
     model = "z[site] ~ Bernoulli(inv_logit(b * wet))\nb ~ Normal(0, 1)\ny ~ Bernoulli(z * 0.5)"
     assert stopped_outcomes(load(model, rows).model) == []
     assert stopped_outcomes(load(model, rows[rows.groupby("site").y.cumsum() == rows.y]).model) == ["y"]
+
+
+@pytest.mark.parametrize(("link", "checked"), [(0, {"x", "y"}), (2, {"y"})])
+def test_a_predictor_whose_blanks_follow_the_outcome_is_not_called_a_misfit(link, checked):
+    rng = np.random.default_rng(0)
+    y = (x := rng.normal(size=200)) + rng.normal(0, 0.5, 200)
+    rows = pd.DataFrame({"y": y, "x": np.where(rng.logistic(size=200) < link * y - 1, np.nan, x)})
+    found = bm.goodness_of_fit(bm.fit(load("y ~ Normal(b * x, 0.5)\nx ~ Normal(m, 1)\nb, m ~ Normal(0, 2)", rows)))
+    assert found.fits and set(found.table["outcome"]) == checked

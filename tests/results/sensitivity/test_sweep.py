@@ -265,3 +265,15 @@ def test_a_flat_prior_keeps_its_meaning_under_group_effects_too():
     with pytest.raises(bm.InputError, match="`m` has an improper prior and another meaning"):
         under({"u[g]": "LogNormal(m, 0.3)"})
     assert under({"u[g]": "StudentT(4, m, 1)"}) and under({"mu": "u[g]"})
+
+
+def test_it_is_followed_through_a_groups_effect_and_into_a_power():
+    def under(mean, rival):
+        model = f"y ~ Normal(mu, 1)\nmu = {mean}\nu[g] ~ Normal(m, 1)\nm ~ Flat()\nk ~ Normal(1, 1)"
+        data = {"y": [1, 2, 4], "x": [1, 2, 3], "g": [1, 1, 2]}
+        return hypothesis_models(load(model, data, hypotheses={"rival": rival}))
+
+    for mean, rival in [("u[g] + k", {"y": "LogNormal(mu, 1)"}), ("u[g] * x^k", {"k": 1})]:
+        with pytest.raises(bm.InputError, match="another meaning"):
+            under(mean, rival)
+    assert under("u[g] + k * x", {"mu": "m + k * x"}) and under("u[g] + k * x", {"k": 0})
