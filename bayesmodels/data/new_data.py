@@ -8,10 +8,11 @@ import pandas as pd
 
 from bayesmodels.data.column import Column
 from bayesmodels.data.dataset import Dataset
+from bayesmodels.data.patterns import VISIT, sheet_column
 from bayesmodels.data.sources import Data, read_data
 from bayesmodels.data.tables import Table, cell_text, from_frame
 from bayesmodels.data.types import Kind
-from bayesmodels.data.wide import SHEET_ROW, VISIT, Wide, entries_in, indexes_of, lengthened, sheet_column
+from bayesmodels.data.wide import SHEET_ROW, Wide, entries_in, indexes_of, lengthened
 from bayesmodels.data.wide_checks import check_visits_as_fitted
 from bayesmodels.errors import InputError, Where, listing
 from bayesmodels.records import frozen

@@ -16,8 +16,9 @@ from bayesmodels.data.cells import Cells
 from bayesmodels.data.doubts import check_no_joined_dates
 from bayesmodels.data.files import ROW_LABELS, read_frame, read_table
 from bayesmodels.data.frequencies import check_no_frequencies
+from bayesmodels.data.patterns import VISIT, sheet_column
 from bayesmodels.data.tables import Table, fold, from_frame
-from bayesmodels.data.wide import VISIT, lengthened, sheet_column
+from bayesmodels.data.wide import lengthened
 from bayesmodels.data.wide_checks import check_even_steps, check_row_names, check_site_numbers
 from bayesmodels.errors import InputError, Problems, Source, suggest
 from bayesmodels.language import syntax

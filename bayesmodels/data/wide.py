@@ -1,31 +1,33 @@
 """Turns a sheet with a column for each visit into a table of sites and a table of visits, and back."""
 
-import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from itertools import pairwise, product
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from bayesmodels.data.cells import Cells
 from bayesmodels.data.labels import natural_order, number_in
+from bayesmodels.data.patterns import (
+    BRACES,
+    DIGITS,
+    VISIT,
+    check_no_near_miss,
+    check_none_left_out,
+    columns_of,
+    numbers_in,
+    sheet_column,
+    steps_of,
+    visit_numbers,
+)
 from bayesmodels.data.summaries import total_column
-from bayesmodels.data.tables import Table, are_row_numbers, cell_text, fold, matching
+from bayesmodels.data.tables import Table, are_row_numbers, cell_text
 from bayesmodels.errors import InputError, Source, listing, suggest
 from bayesmodels.language.tokens import normal_name
 from bayesmodels.records import frozen
 
 SHEET_ROW = "(sheet row)"
-VISIT = "visit"
-_NUMBER = r"\d+(?:[.,]\d+)?"
-_CONTROLS = ("control", "ctrl", "placebo", "untreated", "vehicle", "baseline")
-_HALF_A_CENTURY = 50
-_BRACES = re.compile(r"\{\s*([^{}]*?)\s*\}")
-_DIGITS = re.compile(r"digits\(\s*`?(.*?)`?\s*\)")
-_MONTH = "(?i:(jan|feb)(r?uary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sept?|(sept|nov|dec)(ember)?|oct(ober)?)"
-_YEAR = re.compile(rf"X?(\d\d?[/.-]\d\d?[/.-])?(19|20)\d\d([\d/.: -]*\d)?|{_MONTH}[-. ]\d+")
-"""Such as `X2019`, `2019.0`, `2019/20`, `May-19` and dates."""
 
 type Wide = dict[str, list[Source]]
 
@@ -43,14 +45,9 @@ class _Entry:
     """The sheet's rows by steps."""
 
 
-def sheet_column(source: Source) -> str:
-    """The column, or the pattern of columns, that an entry reads."""
-    return digits[1] if (digits := _DIGITS.fullmatch(source.text)) else source.text
-
-
 def indexes_of(wide: Wide) -> list[str]:
     """The columns that tell a row's visits apart."""
-    found = (_BRACES.findall(source.text) or [VISIT] for sources in wide.values() for source in sources)
+    found = (BRACES.findall(source.text) or [VISIT] for sources in wide.values() for source in sources)
     return list(dict.fromkeys(normal_name(name) for names in found for name in names))
 
 
@@ -60,7 +57,7 @@ def entries_in(table: Table, wide: Wide, fitted: Iterable[Table] = ()) -> Wide:
     is_sheet = not known or any(title.isdecimal() or title in known for title in table.cells)
 
     def is_found(source: Source) -> bool:
-        return is_sheet if _BRACES.fullmatch(source.text) else bool(_columns(source, table))
+        return is_sheet if BRACES.fullmatch(source.text) else bool(columns_of(source, table))
 
     return {name: sources for name, sources in wide.items() if any(map(is_found, sources))}
 
@@ -70,17 +67,18 @@ def lengthened(tables: list[Table], wide: Wide, wanted: Collection[str]) -> list
     if empty := [name for name, sources in wide.items() if not sources]:
         raise InputError(f"under `wide`, `{empty[0]}` names no column.", "List its columns, or give a pattern.")
     first = next(iter(wide.values()))[0]
-    sheets = [table for table in tables if _columns(first, table)] or tables
+    sheets = [table for table in tables if columns_of(first, table)] or tables
     # `{year}` fits the titles of any file, but those that are numbers best.
-    sheet = max(sheets, key=lambda table: any(map(str.isdecimal, _columns(first, table))))
+    sheet = max(sheets, key=lambda table: any(map(str.isdecimal, columns_of(first, table))))
     entries = {name: _entry(sources, sheet) for name, sources in wide.items()}
     _check_steps(entries, wide)
     _check_lists_in_order(entries, wide)
     used = [*wide, *(header for entry in entries.values() for header in entry.headers)]
     for name, entry in entries.items():
         if len(wide[name]) == 1:
-            _check_none_left_out(entry, sheet)
-            _check_no_near_miss(entry, [title for title in sheet.cells if title not in used and title not in wanted])
+            check_none_left_out(entry.source, entry.headers, entry.steps, sheet)
+            others = [title for title in sheet.cells if title not in used and title not in wanted]
+            check_no_near_miss(entry.source, entry.headers, entry.steps, others)
         if is_starred(wide[name]):
             _check_joined_visits(entry, [table for table in tables if table is not sheet and VISIT in table.cells])
     keys = np.arange(1.0, len(sheet.cells) + 1)
@@ -114,51 +112,11 @@ def _without_namesakes(table: Table, sites: pd.DataFrame, wide: Wide) -> Table:
 
 def has_histories(sheet: Table, wide: Wide) -> bool:
     every = (source for sources in wide.values() for source in sources)
-    return any(_DIGITS.fullmatch(source.text) and _columns(source, sheet) for source in every)
-
-
-def visit_numbers(headers: list[str]) -> list[int]:
-    """What `*` stands for in each."""
-    return [_numbers(header)[-1] for header in headers]
+    return any(DIGITS.fullmatch(source.text) and columns_of(source, sheet) for source in every)
 
 
 def is_starred(sources: list[Source]) -> bool:
     return len(sources) == 1 and sources[0].text.endswith("*")
-
-
-def _check_none_left_out(entry: _Entry, sheet: Table) -> None:
-    """`y3 (rain)` is a visit that `y*` would miss, unless there is a `y3` too. So is the first of `y`, `y.1`, `y.2`."""
-    if not (pattern := re.fullmatch(r"([^*{]+)(\*|(?<=[^\W\d_])\{[^{}]*\})", entry.source.text)):
-        return
-    if not all(label.isdecimal() for step in entry.steps for label in step):
-        return
-    stem, names = pattern[1], list(sheet.cells.columns)
-    numbers, missed = set(visit_numbers(entry.headers)), []
-    for name in matching(f"{stem}*", names, wildcard=r"[\W_]*[0-9]{1,18}(\D.*)?"):
-        number = _numbers(fold(name).removeprefix(fold(stem)))[0]
-        if number > 0 and number not in numbers and {number - 1, number + 1} & numbers:
-            missed.append(name)
-    before = names[: names.index(entry.headers[0])]
-    is_repeat = min(numbers) == 2 or entry.headers[0].endswith(".1")  # as R and pandas number a repeated title
-    if is_repeat and "x" not in map(fold, before):  # beside `x`, `y` is a coordinate
-        missed += matching(stem.rstrip("._ "), before[-1:])
-    if missed:
-        what = f"the column `{missed[0]}` looks like a visit, but `{entry.source.text}` does not find it."
-        raise InputError(what, "Rename it, or list the columns.", entry.source.locate())
-
-
-def _check_no_near_miss(entry: _Entry, others: list[str]) -> None:
-    """`Week3` is meant by `Week {week}`, `1 day` by `{age} days`, and `Control` or `0` by `{dose} mg`."""
-    texts = _BRACES.sub("*", fold(entry.source.text)).split("*")
-    if len(texts) == 1 or any(number_in(label) is None for step in entry.steps for label in step):
-        return
-    words = (["", *(f"{word.removesuffix('s')}s?" for word in re.findall(r"[^\W_]+", text)), ""] for text in texts)
-    loose = [rf"{_NUMBER}(?:e.?\d+)?(?!\d)".join(r"[\W_]*".join(own) for own in words)]
-    if len(texts) == 2 and entry.indexes[0] not in (VISIT, "year"):
-        loose += [*_CONTROLS, "0"]
-    if missed := [title for title in others if re.fullmatch("|".join(loose), fold(title))]:
-        what = f"the column `{missed[0]}` looks like one of {listing(entry.headers, 3)}, but this does not find it."
-        raise InputError(what, "If it is one, head it as they are. If not, rename it.", entry.source.locate())
 
 
 def _check_joined_visits(entry: _Entry, others: list[Table]) -> None:
@@ -205,7 +163,7 @@ def _check_steps(entries: dict[str, _Entry], wide: Wide) -> None:
 def _check_lists_in_order(entries: dict[str, _Entry], wide: Wide) -> None:
     """A pattern takes its columns by their numbers, and a list as it stands."""
     by_visit = {name: entry for name, entry in entries.items() if entry.indexes == (VISIT,)}
-    numbered = {name: visit_numbers(own.headers) for name, own in by_visit.items() if all(map(_numbers, own.headers))}
+    numbered = {name: visit_numbers(own.headers) for name, own in by_visit.items() if all(map(numbers_in, own.headers))}
     for pattern, listed in product(numbered, numbered):
         if len(wide[pattern]) == 1 and sorted(numbered[listed]) == numbered[pattern] != numbered[listed]:
             what = f"{listing(entries[listed].headers)} would be paired with {listing(entries[pattern].headers)}."
@@ -215,102 +173,29 @@ def _check_lists_in_order(entries: dict[str, _Entry], wide: Wide) -> None:
 def _entry(sources: list[Source], sheet: Table) -> _Entry:
     headers: list[str] = []
     for source in sources:
-        if not (found := _columns(source, sheet)):
+        if not (found := columns_of(source, sheet)):
             fix = suggest(sheet_column(source), sheet.cells.columns, "columns")
             raise InputError(f"{sheet.name} has no column `{sheet_column(source)}`.", fix, source.locate())
         if twice := [name for name in found if name in headers or name in sheet.repeated]:
             what = f"`{twice[0]}` stands twice, here or in the header of {sheet.name}."
             raise InputError(what, "Each visit needs a column of its own.", source.locate())
-        if len(sources) > 1 and (_BRACES.search(source.text) or _DIGITS.fullmatch(source.text)):
+        if len(sources) > 1 and (BRACES.search(source.text) or DIGITS.fullmatch(source.text)):
             raise InputError(f"`{source.text}` cannot stand in a list.", "Give it alone.", source.locate())
         headers += found
     source = sources[0]
-    if _DIGITS.fullmatch(source.text):
+    if DIGITS.fullmatch(source.text):
         cells = _digits(Cells(sheet, headers[0]))
         headers *= cells.shape[1]
     else:
         cells = sheet.cells[headers].map(cell_text).to_numpy(dtype=object)
-    if not _BRACES.search(source.text):
+    if not BRACES.search(source.text):
         return _Entry(source, (VISIT,), [(str(n + 1),) for n in range(len(headers))], headers, cells)
-    indexes, steps = _steps(source, headers)
+    indexes, steps = steps_of(source, headers)
     if (total := total_column(steps, cells)) is not None:
         what = f"the column `{headers[total]}` fits this pattern, but it looks like a total of the others."
         raise InputError(what, "Remove it. If it is data, name it otherwise.", source.locate())
     order = sorted(range(len(steps)), key=lambda n: list(map(natural_order, steps[n])))
     return _Entry(source, indexes, [steps[n] for n in order], [headers[n] for n in order], cells[:, order])
-
-
-def _columns(source: Source, table: Table) -> list[str]:
-    if _BRACES.search(source.text):
-        found = list(filter(_pattern(source).fullmatch, table.cells.columns))
-        if not _BRACES.fullmatch(source.text):
-            return found
-        if any(map(str.isdecimal, found)):  # `{year}` finds `2019`, but not `area`
-            return [name for name in found if re.match(r"\d|\W+\d[\d.,]*\W*$", name)]
-        return [name for name in found if fold(name) != "site" and not table.counts_rows(name)]
-    # Here `*` stands for the visit's number, so that `y*` does not pick `year`.
-    found = matching(sheet_column(source), table.cells.columns, wildcard=r"[._ ]?\d+")
-    return found if _crosses_a_century(found) else sorted(found, key=_numbers)
-
-
-def _crosses_a_century(texts: Iterable[str]) -> bool:
-    """As `y98`, `y99`, `y00` do."""
-    ends = [re.search(r"(?<!\d)\d\d$", text) for text in texts]
-    years = [int(end[0]) for end in ends if end]
-    falls = [earlier - later for earlier, later in pairwise(years) if later < earlier]
-    return all(ends) and len(falls) == 1 and falls[0] > _HALF_A_CENTURY and years[-1] < years[0]
-
-
-def _numbers(name: str) -> list[int]:
-    return [int(digits) for digits in re.findall(r"\d{1,18}", fold(name))]
-
-
-def _pattern(source: Source) -> re.Pattern[str]:
-    """Braces right beside a letter stand for a number, so that `y{visit}` does not pick `year`."""
-    pieces = _BRACES.split(normal_name(source.text))
-    texts, names = pieces[::2], pieces[1::2]
-    if len(set(names)) < len(names) or len(names) > 3 or not all(map(str.isidentifier, names)) or "" in texts[1:-1]:
-        fix = "Use up to three different names, with something between them, as in seen_{year}_{visit}."
-        raise InputError(f"`{source.text}` is not a pattern of columns.", fix, source.locate())
-    pattern = re.escape(texts[0])
-    for before, after in pairwise(texts):
-        pattern += (f"({_NUMBER})" if before[-1:].isalpha() or after[:1].isalpha() else "(.+?)") + re.escape(after)
-    return re.compile(pattern, re.IGNORECASE)
-
-
-def _steps(source: Source, headers: list[str]) -> tuple[tuple[str, ...], list[tuple[str, ...]]]:
-    """The names in braces, sorted, and what each header has in their places."""
-    found = [match.groups() for match in map(_pattern(source).fullmatch, headers) if match]
-    labels = dict(zip(_BRACES.findall(normal_name(source.text)), zip(*found)))
-    for index, own in labels.items():
-        words = [header for header, label in zip(headers, own) if number_in(label) is None]
-        if words and any(map(str.isdecimal, own)):
-            what = f"the column `{words[0]}` fits this pattern, but unlike the others it has no number for `{index}`."
-            raise InputError(what, "Rename it.", source.locate())
-        undated = [header for header, label in zip(headers, own) if not _YEAR.fullmatch(label)]
-        if words and undated and len(own) - len(undated) > 1:
-            what = f"the column `{undated[0]}` fits this pattern, but unlike the others it names no year or date."
-            raise InputError(what, "Move it to a file of sites, or head the others with bare years.", source.locate())
-        if any(map(str.isdecimal, own)):
-            _check_not_renamed(source, headers, own)
-            if _crosses_a_century(dict.fromkeys(own)):
-                what = f"the columns {listing(headers, 4)} seem to pass the year 2000, which would count as 0."
-                raise InputError(what, "Write the years in full.", source.locate())
-            labels[index] = tuple((label.lstrip("0") or "0") if label.isdecimal() else label for label in own)
-    indexes = tuple(sorted(labels))
-    steps = list(zip(*(labels[index] for index in indexes)))
-    if len(twice := np.flatnonzero(pd.Series(steps).duplicated(keep=False))):
-        what = f"the columns {listing(headers[n] for n in twice)} stand for the same {' and '.join(indexes)}."
-        raise InputError(what, "Each needs a column of its own.", source.locate())
-    return indexes, steps
-
-
-def _check_not_renamed(source: Source, headers: list[str], labels: tuple[str, ...]) -> None:
-    """R and pandas turn a second column `2019` into `2019.1`."""
-    for header, label in zip(headers, labels):
-        if label.endswith(".1") and label != "0.1" and label.removesuffix(".1") in labels:
-            what = f"the column `{header}` could stand for that number, or repeat the title {label.removesuffix('.1')}."
-            raise InputError(what, f"If it is that number, write {label}0.", source.locate())
 
 
 def _digits(cells: Cells) -> np.ndarray:
@@ -334,7 +219,7 @@ def as_in_files(tables: list[Table], wide: Wide) -> list[pd.DataFrame]:
     for name, sources in wide.items():
         table = next((table for table in stacked if name in table.stacked), stacked[-1])
         cells = table.cells.get(name, pd.Series("", table.cells.index)).to_numpy().reshape(len(sheet.cells), -1)
-        if _DIGITS.fullmatch(sources[0].text):
+        if DIGITS.fullmatch(sources[0].text):
             columns[table.stacked[name][0]] = ["".join(cell_text(cell) or "." for cell in row) for row in cells]
         else:
             columns |= zip(table.stacked.get(name) or _numbered(sources, cells.shape[1]), cells.T)
@@ -346,10 +231,10 @@ def headers_like(sources: list[Source], visits: Table) -> list[str]:
     """For an entry that the sheet has no columns for: one header for each of the other entries'."""
     count, source = len(next(iter(visits.stacked.values()))), sources[0]
     steps = visits.cells.head(count).map(cell_text).to_dict("records")
-    if _DIGITS.fullmatch(source.text):
+    if DIGITS.fullmatch(source.text):
         return [sheet_column(source)] * count
-    if _BRACES.search(source.text):
-        headers = [_BRACES.sub(lambda name: step.get(name[1], ""), source.text) for step in steps]  # noqa: B023
+    if BRACES.search(source.text):
+        headers = [BRACES.sub(lambda name: step.get(name[1], ""), source.text) for step in steps]  # noqa: B023
     else:
         headers = _numbered(sources, count)
     if not len(headers) == len(set(headers)) == count:

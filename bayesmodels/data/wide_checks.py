@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from bayesmodels.data.patterns import VISIT, visit_numbers
 from bayesmodels.data.tables import Table
-from bayesmodels.data.wide import SHEET_ROW, VISIT, Wide, is_starred, visit_numbers
+from bayesmodels.data.wide import SHEET_ROW, Wide, is_starred
 from bayesmodels.errors import InputError, Where, listing
 
 

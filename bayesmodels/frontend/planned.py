@@ -10,10 +10,11 @@ import pandas as pd
 
 from bayesmodels.config.schema import Config
 from bayesmodels.data.dataset import ROW, Scalings
+from bayesmodels.data.patterns import VISIT
 from bayesmodels.data.planned import Planned
 from bayesmodels.data.sources import Data, read_further_tables, read_tables
 from bayesmodels.data.tables import Table
-from bayesmodels.data.wide import SHEET_ROW, VISIT, entries_in, headers_like, indexes_of
+from bayesmodels.data.wide import SHEET_ROW, entries_in, headers_like, indexes_of
 from bayesmodels.errors import InputError, Problem, Where, listing
 from bayesmodels.frontend.analysis import Analysis, resolve
 from bayesmodels.frontend.declarations import mentioned

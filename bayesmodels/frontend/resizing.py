@@ -9,9 +9,9 @@ import pandas as pd
 from bayesmodels.catalog.counts import Binomial
 from bayesmodels.catalog.processes import GP
 from bayesmodels.data.dataset import ROW, is_constant_within
+from bayesmodels.data.patterns import VISIT
 from bayesmodels.data.planned import Planned
 from bayesmodels.data.types import Kind
-from bayesmodels.data.wide import VISIT
 from bayesmodels.errors import InputError, listing, suggest
 from bayesmodels.model.columns import As, Use
 from bayesmodels.model.expr import Column, columns_in, walk

@@ -49,15 +49,11 @@ def _check_same_rows(model: Model, seen: Reduce, modelled: Reduce) -> None:
     is_expected = seen.function == "sum" and bool(modelled.body.unknowns) and not seen.is_written
     if not (observed and (is_a_repeat or is_expected)):
         return
-    if (
-        is_a_repeat
-        and not seen.is_written
-        and (censored := [name for name in sorted(observed) if model.outcomes[name].law.is_censored])
-    ):
+    censored = [name for name in sorted(observed) if model.outcomes[name].law.is_censored]
+    if is_a_repeat and censored and not seen.is_written:
         what = f"`{modelled.text}` is of values that are not censored, but `{seen.text}` is of those that are."
-        raise seen.error(
-            what, f"Cut the new ones off too, as in max({censored[0]}(), limit), and add over=row to this."
-        )
+        fix = f"Cut the new ones off too, as in max({censored[0]}(), limit), and add over=row to this."
+        raise seen.error(what, fix)
     own, other = map(model.evaluator().selection, (seen, modelled))
     members = own.members[other.exists[own.groups]] if seen.by.plate == modelled.by.plate else own.members
     if modelled.plate != ROWS_USED:

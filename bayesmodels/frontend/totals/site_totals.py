@@ -29,9 +29,8 @@ def check_sites_count_once(model: Model, expr: Expr) -> None:
             each = " and ".join(names)
             what = f"`{total.text}` has one value for each {each}, but would count it once for each of its rows."
             fix = f"For once a {each}, add over={columns_text(names)} to it. For once a row, add over=row."
-            raise total.error(
-                what, " ".join([fix, *(_absent_advice(model, own) for own in occasions if own.absent)][:2])
-            )
+            further = next((_absent_advice(model, own) for own in occasions if own.absent), "")
+            raise total.error(what, f"{fix} {further}".strip())
         if total.body.unknowns:
             _check_none_missed(model, total, occasions)
 
