@@ -4,11 +4,12 @@ With a shape far below 1, as among many zeros, their logs have tails that a samp
 """
 
 import numpy as np
+from scipy import special
 
-from bayesmodels.arrays import Array, broadcast, shape_of
+from bayesmodels.arrays import Array, broadcast, shape_of, where
 from bayesmodels.catalog.bounded import Beta
 from bayesmodels.catalog.counts import Bernoulli, Binomial, Poisson
-from bayesmodels.catalog.numerics import LOG_2, log_rising
+from bayesmodels.catalog.numerics import log_choose, log_rising, safe_log
 from bayesmodels.catalog.positive import Gamma
 from bayesmodels.elimination.step import Conditional, Draws, Step
 from bayesmodels.elimination.structure import is_linear
@@ -48,29 +49,31 @@ class Conjugate(Step):
 
     def integrate(self, values: Values) -> tuple[Array, list[Array]]:
         prior = self._prior.evaluator(values)(self._prior.law)
-        is_rate = isinstance(prior, Gamma)
-        constant, found, rest = self._totals({**values, self.names[0]: np.float64(1 if is_rate else 0.5)})
-        a, b = (prior.shape, prior.rate) if is_rate else (prior.a, prior.b)
-        if is_rate:
-            logs = constant + rest + log_rising(a, found) - found * np.log(b) - (a + found) * np.log1p(rest / b)
+        constant, found, rest = self._totals({**values, self.names[0]: np.float64(1)})
+        if isinstance(prior, Gamma):
+            a, b = prior.shape, prior.rate
+            logs = log_rising(a, found) - found * np.log(b) - (a + found) * np.log1p(rest / b)
         else:
-            logs = constant + (found + rest) * LOG_2 + log_rising(a, found) + log_rising(b, rest)
-            logs = logs - log_rising(a + b, found + rest)
-        logs = np.where(prior.valid(), logs, -np.inf)
+            a, b = prior.a, prior.b
+            logs = log_rising(a, found) + log_rising(b, rest) - log_rising(a + b, found + rest)
+        logs = where(prior.valid(), constant + logs, -np.inf)
         return logs, [broadcast(array, shape_of(logs)) for array in (a + found, b + rest)]
 
     def _totals(self, values: Values) -> list[Array]:
-        """For each unit: its log likelihood at these values, its count, and its exposure or its failures."""
+        """For each unit: the terms that are free of its effect, its count, and its exposure or its failures."""
         totals: list[Array] = [0.0, 0.0, 0.0]
         for factor in (own for own in self.factors if own.is_likelihood):
-            law, weights = factor.evaluator(values)(factor.law), 1.0 if factor.weights is None else factor.weights
-            rest = law.mean if isinstance(law, Poisson) else law.bounds()[1] - factor.observed
-            parts = factor.log_density(values), weights * factor.observed, weights * rest
-            totals = [total + self.by_unit(factor, part) for total, part in zip(totals, parts)]
+            law, y = factor.evaluator(values)(factor.law), factor.observed
+            if isinstance(law, Poisson):
+                parts = where(law.valid(), y * safe_log(law.mean) - special.gammaln(y + 1), -np.inf), y, law.mean
+            else:
+                parts = log_choose(trials := law.bounds()[1], y), y, trials - y
+            weights = 1.0 if factor.weights is None else factor.weights
+            totals = [total + self.by_unit(factor, weights * part) for total, part in zip(totals, parts)]
         return totals
 
     def draw(self, conditional: Conditional, count: int, rng: np.random.Generator) -> Draws:
-        a, b = conditional
+        a, b = (np.where(own > 0, own, 1.0) for own in conditional)  # an impossible proposal is drawn at too
         drawn = rng.standard_gamma(a) / b if self._prior.law.family is Gamma else np.minimum(rng.beta(a, b), NEARLY_ONE)
         return {self.names[0]: np.maximum(drawn, LEAST)}
 

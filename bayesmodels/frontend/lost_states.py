@@ -11,12 +11,11 @@ from bayesmodels.catalog import Family
 from bayesmodels.catalog.domains import POSITIVE
 from bayesmodels.catalog.numerics import IMPOSSIBLE
 from bayesmodels.frontend.trials import states_of
-from bayesmodels.model.evaluate import Values
-from bayesmodels.model.expr import laws_in
+from bayesmodels.model.evaluate import Evaluator
 from bayesmodels.model.factors import Factor
 from bayesmodels.model.model import Model
 
-NEAR, NEARER = 1e-30, 1e-60
+MARGINS = (1e-30, 1e-60)
 SAME_LOG = 1e-3
 MOST_COMBINATIONS = 32
 TRIAL_VALUE = 0.3
@@ -26,32 +25,35 @@ def check_no_state_lost(model: Model, factor: Factor) -> None:
     hidden = sorted(name for name in factor.unknowns if model.priors[name].discrete)
     if factor.law.unknowns.isdisjoint(hidden) or model.columns.dataset.is_planned:
         return
-    lowest = [states_of(model.priors[name])[:2] for name in hidden]
-    for states in islice(product(*lowest), MOST_COMBINATIONS):
+    # A population that is never counted at 0 is not meant to die out.
+    may_be_empty = factor.is_likelihood or any(np.any(model.likelihood(own).observed == 0) for own in model.outcomes)
+    for states in islice(product(*(states_of(model.priors[name])[:2] for name in hidden)), MOST_COMBINATIONS):
         numbers = dict.fromkeys(factor.unknowns, TRIAL_VALUE) | dict(zip(hidden, states))
-        state = " and ".join(f"`{name}` is {numbers[name]:g}" for name in hidden if name in factor.law.unknowns)
-        _check_limit(factor, _at(model, numbers), state)
-        if any(np.any(model.likelihood(name).observed == 0) for name in model.outcomes):
-            beside = {name: number or NEAR for name, number in numbers.items()}
-            _check_defined(factor, _at(model, numbers), _at(model, beside), state)
+        evaluate = _at(model, factor, numbers)
+        laws = [evaluate(factor.law) for _ in MARGINS]
+        edges = [_moved_inside(law, margin) for law, margin in zip(laws, MARGINS)][0]
+        if may_be_empty and _has_no_value(laws[0]):  # as with 0 / 0, or 0 times a log of 0
+            beside = ({name: number or margin for name, number in numbers.items()} for margin in MARGINS)
+            laws, edges = [_at(model, factor, own)(factor.law) for own in beside], ["an argument has no value"]
+        if edges and _is_lost(factor, evaluate, laws):
+            state = " and ".join(f"`{name}` is {numbers[name]:g}" for name in hidden if name in factor.law.unknowns)
+            what = f"if {state}, then {edges[0]}. There is no such distribution, so that state would be lost."
+            raise factor.law.error(what, "Keep what is then 0 just above it, as in z * rate + 1e-12.")
 
 
-def _at(model: Model, numbers: dict[str, float]) -> Values:
-    return {name: np.full((1, model.plate_of(name).size), number) for name, number in numbers.items()}
+def _at(model: Model, factor: Factor, numbers: dict[str, float]) -> Evaluator:
+    return factor.evaluator({name: np.full((1, model.plate_of(name).size), own) for name, own in numbers.items()})
 
 
-def _check_limit(factor: Factor, values: Values, state: str) -> None:
-    evaluate = factor.evaluator(values)
-    if not (edges := _moved_inside(evaluate(factor.law), NEAR)):
-        return
-    logs = []
-    for margin in (NEAR, NEARER):
-        _moved_inside(law := evaluate(factor.law), margin)
-        logs.append(law.log_density(evaluate(factor.value)))
-    is_possible_in_the_limit = (logs[1] > IMPOSSIBLE) & (logs[1] > logs[0] - 1)
-    if np.any(is_possible_in_the_limit & ~(factor.log_density(values) > logs[1] - SAME_LOG)):
-        what = f"if {state}, then {edges[0]}, which no such distribution has. That state would be lost."
-        raise factor.law.error(what, "Keep it just above 0, as in z * rate + 1e-12, or let the state switch a mean.")
+def _has_no_value(law: Family) -> bool:
+    return any(np.isnan(array).any() for array in law.arrays() if isinstance(array, np.ndarray))
+
+
+def _is_lost(factor: Factor, evaluate: Evaluator, nearer_and_nearer: list[Family]) -> bool:
+    """Whether some member is likelier in the limit than at the state itself."""
+    near, nearer = (law.log_density(evaluate(factor.value)) for law in nearer_and_nearer)
+    is_possible_in_the_limit = (nearer > IMPOSSIBLE) & (nearer > near - 1)
+    return bool(np.any(is_possible_in_the_limit & ~(factor.log_density(evaluate.values) > nearer - SAME_LOG)))
 
 
 def _moved_inside(law: Family, margin: float) -> list[str]:
@@ -65,13 +67,3 @@ def _moved_inside(law: Family, margin: float) -> list[str]:
             edges.append(f"the `{name}` of {law.name} is {0 if np.any(is_zero) else 'infinite'}")
             setattr(law, name, np.where(is_zero, margin, np.minimum(value, 1 / margin)))
     return edges
-
-
-def _check_defined(factor: Factor, values: Values, beside: Values, state: str) -> None:
-    """`N * exp(-b * log(N))` is 0 times infinity."""
-    at_state, at_neighbour = factor.evaluator(values), factor.evaluator(beside)
-    for argument in (own for law in laws_in(factor.law, inline_only=True) for own in law.arguments.values()):
-        if argument.unknowns and isinstance(value := at_state(argument), np.ndarray):
-            if np.any(np.isnan(value) & ~np.isnan(at_neighbour(argument))):
-                what = f"if {state}, then `{argument.text}` has no value. That state would be lost."
-                raise argument.error(what, "Look for 0 / 0, or 0 times a log of 0. Add 1e-12 to what is then 0.")

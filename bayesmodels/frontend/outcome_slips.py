@@ -5,10 +5,9 @@ import numpy as np
 from bayesmodels.arrays import Array, broadcast, is_known
 from bayesmodels.catalog import Family
 from bayesmodels.catalog.choices import Categorical
-from bayesmodels.catalog.composite import Censored, Mixture, Multinomial
+from bayesmodels.catalog.composite import Censored, Mixture, Multinomial, Rescaled, Truncated
 from bayesmodels.catalog.counts import Bernoulli
 from bayesmodels.catalog.family import Measure
-from bayesmodels.data.tables import fold
 from bayesmodels.data.titles import words_of
 from bayesmodels.errors import listing
 from bayesmodels.frontend.classes import classes_of
@@ -20,10 +19,11 @@ from bayesmodels.model.model import Model
 NEAR_THE_LIMIT = 0.02
 """Of the data's sd, or of the room under the limit. `left=(y < 0.001)` is a usual way to mark zeros."""
 NAMES_OF_EVENTS = {
-    "right": ("event", "status", "dead", "died", "death", "failed", "failure", "observed", "uncensored"),
+    "right": ("event", "status", "dead", "died", "death", "failed", "failure", "observed", "uncensored", "delta"),
     "left": ("detected", "quantified", "observed", "uncensored"),
 }
 """In R's `Surv(time, event)`, the mark is of the times that are exact."""
+NEGATIONS = ("no", "not", "non", "free", "without", "never", "alive")
 MOST_CODES = 5
 """A column with so few values is one of codes, as R's `status` is."""
 ALWAYS_FOUND = 20
@@ -38,6 +38,8 @@ def check_outcome_law(model: Model, factor: Factor, law: Law) -> None:
         return
     if law.family is Mixture:
         _check_mass_or_density(factor, factor.evaluator(model.placeholders())(law))
+    if law.family is Truncated and factor.law.family is Rescaled:
+        _check_bounds_on_scale(factor, law)
     if law.family is Bernoulli:
         _check_has_zeros(model, factor)
     if law.family is Censored:
@@ -90,7 +92,7 @@ def _check_mark(model: Model, factor: Factor, side: str, mark: Expr) -> None:
     test = unwrap(mark)
     if not test.is_data:
         return
-    if isinstance(test, e.Column) and fold(test.name) in NAMES_OF_EVENTS[side]:
+    if isinstance(test, e.Column) and _names_an_event(test.name, side):
         what = f"`{side}=` marks the rows that are censored, but `{test.name}` seems to mark those that are not."
         raise test.error(
             what, f"Write {side}=(not {test.text}). If it does mark them, write {side}=({test.text} == 1)."
@@ -114,6 +116,25 @@ def _check_mark(model: Model, factor: Factor, side: str, mark: Expr) -> None:
         if code is not None and code not in codes and 1 < len(codes) <= MOST_CODES and column.name != factor.name:
             what = f"`{column.name}` is never {test.args[1].text}, so `{test.text}` is the same in every row."
             raise test.error(what, f"Its values are {listing(whole.labels.names)}.")
+
+
+def _names_an_event(title: str, side: str) -> bool:
+    words = set(words_of(title))
+    is_turned = any(word in NEGATIONS or word.startswith("cens") for word in words)
+    return not (is_turned or words.isdisjoint(NAMES_OF_EVENTS[side]))
+
+
+def _check_bounds_on_scale(factor: Factor, law: Law) -> None:
+    """In `log(t) ~ Normal(m, s, upper=15)`, the bound is on the log."""
+    scale, evaluate = factor.law.fixed["scale"], factor.evaluator({})
+    for end, holds in (("lower", np.greater_equal), ("upper", np.less_equal)):
+        bound = unwrap(law.arguments[end])
+        is_plain = bound.is_data and not isinstance(bound, e.Apply) and np.isfinite(evaluate(bound)).all()
+        if is_plain and holds(factor.observed, evaluate(bound)).all():
+            what = f"`{end}={bound.text}` could bound `{factor.name}`, or `{scale}({factor.name})`."
+            raise bound.error(
+                what, f"Give the bound of `{factor.name}` itself inside the scale, as in {end}={scale}(15)."
+            )
 
 
 def _is_column(expr: Expr, name: str) -> bool:

@@ -204,10 +204,10 @@ def _named_squares(declarations: Declarations) -> Iterator[tuple[str, float]]:
     """`tau` is a precision by `tau = pow(sigma, -2)`, by `sigma = 1 / sqrt(tau)`, or by its prior."""
     names = declarations.statements.keys() - declarations.dataset.names
     for statement in (own for own in declarations.written if own.relation == "=" and not own.link):
-        name, power = _as_power(statement.right, names)
+        name, power = _as_power(statement.right, names | set(declarations.dataset.names))
         if power in SQUARES:
             yield statement.name, power
-        elif power and 1 / power in SQUARES:
+        elif power and 1 / power in SQUARES and name in names:
             yield name, 1 / power
     for statement in declarations.written:
         match statement.right:

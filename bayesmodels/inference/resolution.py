@@ -68,10 +68,11 @@ def _first_sizes(model: Model, fitted: Mapping[str, Basis | Locations], rng: np.
     sizes = {name: _first_knots(model, own) for name, own in fitted.items() if isinstance(own, Basis)}
     sizes |= {name: policy.NEIGHBOURS[0] for name, own in fitted.items() if isinstance(own, Locations)}
     for name in (name for name, own in fitted.items() if isinstance(own, Locations)):  # to spare fits that would fail
-        for change in _changes(resized(model, sizes), name, None, rng):
-            if change.shift <= policy.MAX_SHIFT_BY_NEIGHBOURS or sizes[name] == _most(fitted[name]):
+        for size, change in zip(policy.NEIGHBOURS, _changes(resized(model, sizes), name, None, rng)):
+            if change.shift > policy.MAX_SHIFT_BY_NEIGHBOURS:
+                sizes[name] = min(_more_neighbours(size), _most(fitted[name]))
+            elif size > policy.NEIGHBOURS[0]:  # the first step can be small by chance, and the second twice the limit
                 break
-            sizes[name] = _more_neighbours(sizes[name])
     return sizes
 
 

@@ -46,3 +46,18 @@ def test_only_a_multiple_of_the_rate_is_conjugate(mean):
     data = {"g": [*"AB"], "k": [1, 2], "hours": [1, 2]}
     model = load(f"k ~ Poisson({mean})\nt[g] ~ Gamma(a, 1)\na ~ Exponential(1)", data).model
     assert not make_plan(model, (Conjugate,)).steps
+
+
+def test_a_huge_mean_does_not_cancel_to_a_high_density():
+    model = load(
+        "k ~ Poisson(t[g] * exp(c))\nt[g] ~ Gamma(a, a)\na, c ~ Exponential(1)", {"g": [*"AB"], "k": [1, 2]}
+    ).model
+    (step,) = make_plan(model, (Conjugate,)).steps
+    logs = step.integrate({"a": np.full(1, 2.0), "c": np.full(1, 60.0)})[0]
+    assert logs == pytest.approx(stats.nbinom.logpmf([1, 2], 2, 2 / (2 + np.exp(60))))
+
+
+def test_proposals_at_which_the_prior_does_not_exist():
+    model = "k ~ Binomial(5, t[g])\nt[g] ~ Beta(mean=a, sd=b)\na ~ Beta(1, 1)\nb ~ Uniform(0, 0.5)"
+    fit = bm.fit(load(model, {"g": [*range(8)], "k": [0, 0, 5, 5, 0, 5, 0, 4]}))
+    assert fit.ask("P(b^2 < a * (1 - a))").mean == 1

@@ -1,5 +1,7 @@
 """Outcomes whose values show that a censoring mark, a list of classes or the rows are not what was meant."""
 
+from contextlib import nullcontext
+
 import pytest
 from models import load
 
@@ -59,3 +61,23 @@ def test_new_values_are_not_held_against_censored_ones():
     with pytest.raises(bm.InputError, match="not censored"):
         analysis.question("P(mean(y()) > mean(y))")
     assert analysis.question("P(mean(max(y(), 1)) > mean(y, over=row))").parts
+
+
+@pytest.mark.parametrize(("name", "is_refused"), [("is_dead", True), ("event_observed", True), ("not_dead", False)])
+def test_a_mark_by_the_words_of_its_name(name, is_refused):
+    with pytest.raises(bm.InputError, match="those that are not") if is_refused else nullcontext():
+        load(f"y ~ Censored(Exponential(mean=m), right={name})" + MEAN, DATA | {name: DATA["dead"]})
+
+
+def test_a_bound_says_which_scale_it_is_on():
+    with pytest.raises(bm.InputError, match=r"could bound `y`, or `log\(y\)`"):
+        load("log(y) ~ Normal(m, 1, upper=31)" + MEAN, DATA)
+    for bound in ("log(31)", "3.5"):
+        assert load(f"log(y) ~ Normal(m, 1, upper={bound})" + MEAN, DATA).rows_used == 5
+
+
+def test_an_empty_site_whose_mean_and_sd_are_both_0():
+    model = "z[row] ~ Bernoulli(0.5)\nmu = z * m{}\ny ~ Censored(LogNormal(mean=mu, sd=mu / 2), left=(y <= 1))" + MEAN
+    with pytest.raises(bm.InputError, match="that state would be lost"):
+        load(model.format(""), DATA)
+    assert load(model.format(" + 1e-12"), DATA).rows_used == 5

@@ -41,6 +41,7 @@ def values(found, question):
         ("y ~ Normal(m, 1 / (v + m * m)); v, m ~ Uniform(0, 10)", "looks like a precision"),
         ("y ~ Normal(0, vi + m); vi, m ~ Uniform(0, 10)", "looks like a variance"),
         ("y ~ Normal(0, s^2 / (1 - m^2)); s, m ~ Uniform(0, 1)", "looks like a variance"),
+        ("y ~ Normal(m, tau.y); tau.y <- pow(x, -2); m ~ Uniform(0, 10)", "looks like a precision"),
         ("y ~ Normal(m, x^2 / 4); m ~ Uniform(0, 10)", "looks like a variance"),
         ("y ~ Normal(m, 1); m ~ Normal(0, pow(10, -2))", "looks like a precision"),
         ("y ~ Normal(0, tau); s = 1 / sqrt(tau); tau ~ Gamma(1, 1)", "looks like a precision"),

@@ -40,7 +40,7 @@ def holds(law, size):
     try:
         model = load(statements, {"y": Y}).model
     except bm.InputError as refusal:
-        assert "That state would be lost" in str(refusal) and "1e-12" not in size
+        assert "that state would be lost" in str(refusal) and "1e-12" not in size
         return
     by_state = LAWS[law](SIZES[size](np.array([[1e-200], [1], [2]]))) + np.log([[0.25], [0.5], [0.25]])
     with np.errstate(all="ignore"):

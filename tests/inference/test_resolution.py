@@ -5,11 +5,13 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from models import load
 from scipy import special, stats
 
 import bayesmodels as bm
 from bayesmodels.backend.compiled import Density
 from bayesmodels.elimination.plan import make_plan
+from bayesmodels.inference import resolution
 from bayesmodels.inference.posterior import Posterior
 from bayesmodels.inference.resolution import fit_resolved, resized
 from bayesmodels.model.function_points import function_at
@@ -207,3 +209,15 @@ def test_a_fit_has_the_exact_evidence_and_opens_again(tmp_path):
     assert fit.log_evidence == pytest.approx(stats.multivariate_normal(cov=covariance[:30, :30]).logpdf(y), abs=0.1)
     for answer in (fit.answers["Past"], bm.open_fit(tmp_path).ask("f(x=7)")):
         assert (answer.mean, answer.sd) == pytest.approx((mean.item(), variance.item() ** 0.5), abs=0.1 * answer.sd)
+
+
+def test_a_small_first_step_in_neighbours_is_not_enough():
+    rng = np.random.default_rng(803)
+    places = rng.uniform(0, 10, (800, 2))
+    scaled = np.sqrt(3) * np.linalg.norm(places[:, None] - places, axis=2)
+    root = np.linalg.cholesky((1 + scaled) * np.exp(-scaled) + 1e-8 * np.eye(800))
+    data = {"a": places[:, 0], "b": places[:, 1], "y": 0.5 + root @ rng.normal(size=800) + 0.5 * rng.normal(size=800)}
+    statements = "y ~ Normal(m + f, k)\nf ~ GP(a, b, sd=s, length=r, kernel=matern32)\nm ~ Normal(0, 2)"
+    model = load(f"{statements}\ns, k ~ HalfNormal(2)\nr ~ LogNormal(1, 1)", data).model
+    with np.errstate(all="ignore"):  # from 10 to 15 the length moves by 0.08 sds, and from there to 25 by 0.22
+        assert resolution._first_sizes(model, {"f": model.plates.layouts["f"].structure}, rng) == {"f": 25}

@@ -40,8 +40,8 @@ def other_peaks(evidence: Evidence, first: Mode, starts: np.ndarray, margins: li
     for margin in curved_margins(field, margins, field.hyper):
         found = turns(field, evidence, first.point, list(field.hyper).index(margin.coordinate), margin)
         chosen += sorted(found, key=evidence)[-policy.CLIMBS_FROM_SLICE :]
-    # A curve or a chain can follow the data closely or take their wiggles for noise, and each is a peak.
-    if field.rest.plan.model.functions or field.rest.plan.paths:
+    # A curve, a chain or effects of areas can follow the data closely or take their wiggles for noise. Each is a peak.
+    if field.rest.plan.model.processes or field.rest.plan.paths:
         if len(first.point) > 1:
             chosen += parallel_map(lambda way: _settled(evidence, first, *way[:2]), ways, slow=is_slow)
         chosen += list(starts if field.elimination.work < MANY_STARTS_WORK else starts[::3])

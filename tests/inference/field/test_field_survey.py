@@ -1,6 +1,7 @@
 """What the field looks for before it samples. All data are simulated."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from models import load
 from scipy import special, stats
@@ -118,3 +119,20 @@ def test_it_gives_way_to_a_shelf_in_the_last_of_many_levels():
     priors = {"b[species]": "Normal(0, 100)", "u[site]": "Normal(0, 0.01)"}
     with pytest.raises(bm.InputError, match="shelf"):
         bm.fit(load(model, {"species": species, "site": site, "k": k}, priors=priors), "field")
+
+
+@pytest.mark.slow
+def test_relatives_effects_may_be_signal_or_noise(tmp_path):
+    rng, places = np.random.default_rng(2), np.arange(60)
+    related, labels = 0.6 ** np.abs(places[:, None] - places), [f"s{n}" for n in places]
+    pd.DataFrame(related, labels, labels).to_csv(tmp_path / "r.csv", index_label="kind")
+    values, vectors = np.linalg.eigh(related)
+    y = vectors @ (np.sqrt(values) * rng.normal(size=60)) + 0.9 * rng.normal(size=60)
+    model = "y ~ Normal(u[kind], precision=e)\nu[kind] ~ Related(r, sd=1 / sqrt(t))\nt, e ~ Gamma(1, 0.00005)"
+    fit = bm.fit({"model": model, "data": {"y": y.tolist(), "kind": labels}, "tables": {"r": str(tmp_path / "r.csv")}})
+
+    t, e = np.exp(np.meshgrid(*[np.linspace(-4, 14, 200)] * 2))
+    variances = values / t[..., None] + 1 / e[..., None]
+    logs = -(np.log(variances) + (y @ vectors) ** 2 / variances).sum(axis=-1) / 2 + np.log(t * e) - 5e-5 * (t + e)
+    truth = np.average(t < e, weights=np.exp(logs - logs.max()))
+    assert 0.1 < truth < 0.9 and fit.ask("P(t < e)").mean == pytest.approx(truth, abs=0.05)
