@@ -31,7 +31,7 @@ def check_no_state_lost(model: Model, factor: Factor) -> None:
         numbers = dict.fromkeys(factor.unknowns, TRIAL_VALUE) | dict(zip(hidden, states))
         evaluate = _at(model, factor, numbers)
         laws = [evaluate(factor.law) for _ in MARGINS]
-        edges = [_moved_inside(law, margin) for law, margin in zip(laws, MARGINS)][0]
+        edges = [edge for law, margin in zip(laws, MARGINS) for edge in _moved_inside(law, margin)]
         if may_be_empty and _has_no_value(laws[0]):  # as with 0 / 0, or 0 times a log of 0
             beside = ({name: number or margin for name, number in numbers.items()} for margin in MARGINS)
             laws, edges = [_at(model, factor, own)(factor.law) for own in beside], ["an argument has no value"]

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Set
 import numpy as np
 import pandas as pd
 
+from bayesmodels.arrays import is_known
 from bayesmodels.errors import InputError, listing
 from bayesmodels.frontend.analysis import Analysis
 from bayesmodels.model.model import Model
@@ -31,9 +32,9 @@ class Truth:
         draws = {}
         for name, unknown in model.unknowns.items():
             if pilot and name not in given and is_fixed(model, unknown) and renumbered.isdisjoint(unknown.key.indices):
-                is_known = name in pilot.model.unknowns
-                values = pilot.result.values[name] if is_known else np.zeros((1, 0))
-                draws[name] = pd.DataFrame(values, columns=pilot.model.element_names(name) if is_known else [])
+                is_piloted = name in pilot.model.unknowns
+                values = pilot.result.values[name] if is_piloted else np.zeros((1, 0))
+                draws[name] = pd.DataFrame(values, columns=pilot.model.element_names(name) if is_piloted else [])
                 if not unknown.hidden:
                     _check_support(model, draws[name], name, given)
         return Truth(given, draws, codings_of(pilot.model) if pilot and draws else {})
@@ -46,7 +47,9 @@ class Truth:
             if lacking := [label for label in labels if label not in draws and label not in self.given]:
                 raise InputError(f"the pilot has no `{lacking[0]}`.", f"Give it a true value: --set {lacking[0]}=...")
             values[name] = draws.iloc[[int(place * len(draws))]].reindex(columns=labels).to_numpy(dtype=float)
-        return simulate(analysis, seed, self.given, values)
+        simulation = simulate(analysis, seed, self.given, values)
+        _check_in_order(analysis.model, simulation.values)
+        return simulation
 
     def notes(self, model: Model) -> list[str]:
         settled = {*self.pilot, *(label.partition("[")[0] for label in self.given)}
@@ -73,6 +76,17 @@ def _check_support(model: Model, draws: pd.DataFrame, name: str, given: Mapping[
         if not np.all(support.holds(draws[label].to_numpy())):
             what = f"`{label}` must be {support.words} in this design, and in the pilot it is not always so."
             raise InputError(what, f"Give it the same kind of prior in both, or a true value: --set {label}=...")
+
+
+def _check_in_order(model: Model, values: dict[str, np.ndarray]) -> None:
+    """Under `b ~ Normal(0, 2, lower=a)` with only `b` set, `a` could be drawn above it, where no fit can follow."""
+    for name, unknown in model.unknowns.items():
+        if unknown.parents and is_fixed(model, unknown) and not is_known(*model.priors[name].bounds()):
+            lower, upper = model.prior(name, values).bounds()
+            if np.any((values[name] < lower) | (values[name] > upper)):
+                others = listing(f"`{parent}`" for parent in sorted(unknown.parents))
+                what = f"the true `{name}` would lie beyond the bound that its prior takes from {others}."
+                raise InputError(what, "Give them all true values that keep to it, with --set.")
 
 
 def is_fixed(model: Model, unknown: Unknown) -> bool:

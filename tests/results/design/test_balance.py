@@ -1,4 +1,4 @@
-"""A smaller survey keeps the balance of its treatments."""
+"""A planned survey keeps the balance of its treatments, and the order of its true values."""
 
 import numpy as np
 import pandas as pd
@@ -29,3 +29,11 @@ def test_half_a_factorial_keeps_every_factor(seed):
     config = {"model": "y ~ Normal(dot(b, p, q, r), 1)\nb ~ Normal(0, 1)"}
     (half,) = bm.simulate(config, sizes={"row": 4}, data=cells, seed=seed).frames
     assert half[[*"pqr"]].astype(float).sum().tolist() == [2, 2, 2]
+
+
+def test_true_values_keep_to_a_bound_that_is_an_unknown():
+    config = {"model": "y ~ Normal(where(g, b, a), 1)\na ~ Normal(0, 2)\nb ~ Normal(0, 2, lower=a)"}
+    rows = pd.DataFrame({"g": [0, 1] * 5})
+    with pytest.raises(bm.InputError, match="beyond the bound that its prior takes from `a`"):
+        bm.design(config, {"row": [10]}, {"b": 0}, data=rows, replicates=20)
+    assert not bm.design(config, {"row": [10]}, {"a": -1, "b": 1}, data=rows, replicates=20).problems
