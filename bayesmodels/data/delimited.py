@@ -96,7 +96,8 @@ def _separator(text: str, wanted: Collection[str]) -> str:
     headers = {mark: header_row(own, wanted) for mark, own in rows.items()}
     # Of two lines that name as many columns, the earlier is a title.
     row, named = max(headers.values(), key=lambda header: header[::-1])
-    separator = _likeliest([mark for mark in headers if headers[mark] == (row, named)], start)
+    separator = _likeliest([mark for mark in headers if headers[mark] == (row, named) or not named], start)
+    row = headers[separator][0]
     if separator == "," and named:
         _check_not_decimal_commas(rows, row)
         if named == 1:

@@ -130,6 +130,8 @@ def _under_header(
             check_long_rows(body.iloc[:, -1], text.widths[rows] > text.widths[row])
         check_short_rows(body, pd.Series(text.widths[rows], body.index), header, wanted)
     table = named(body[titled], [header[position] for position in titled], name, wanted)
+    is_untitled = filled[rows].any(axis=0) & ~np.isin(np.arange(filled.shape[1]), titled)
+    table = replace(table, before_untitled=tuple(header[n] for n in titled if is_untitled[n + 1 : n + 2].any()))
     blank_rows = grid.index[is_blank & (grid.index > header_rows) & (grid.index <= rows.max(initial=0))]
     table = replace(table, blank_rows=tuple(blank_rows), row_names=pd.Index(body[first - 1]) if first else ())
     return replace(table, separator=text.separator, has_bare_na=text.has_bare_na) if text else table

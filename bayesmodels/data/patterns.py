@@ -18,7 +18,7 @@ type Step = tuple[str, ...]
 VISIT = "visit"
 _NUMBER = r"\d+(?:[.,]\d+)?"
 _CONTROLS = ("control", "ctrl", "placebo", "untreated", "vehicle", "baseline")
-_HALF_A_CENTURY = 50
+_HALF_A_CENTURY, _YEARS_BETWEEN_SURVEYS = 50, 10
 BRACES = re.compile(r"\{\s*([^{}]*?)\s*\}")
 DIGITS = re.compile(r"digits\(\s*`?(.*?)`?\s*\)")
 _MONTH = "(?i:(jan|feb)(r?uary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sept?|(sept|nov|dec)(ember)?|oct(ober)?)"
@@ -41,15 +41,24 @@ def columns_of(source: Source, table: Table) -> list[str]:
         return [name for name in found if fold(name) != "site" and not table.counts_rows(name)]
     # Here `*` stands for the visit's number, so that `y*` does not pick `year`.
     found = matching(sheet_column(source), table.cells.columns, wildcard=r"[._ ]?\d+")
-    return found if _crosses_a_century(found) else sorted(found, key=numbers_in)
+    if _crosses_a_century(found):
+        return sorted(found, key=lambda title: (numbers_in(title)[-1] + _HALF_A_CENTURY) % 100)
+    return found if _wraps_round(found) else sorted(found, key=numbers_in)
 
 
 def _crosses_a_century(texts: Iterable[str]) -> bool:
-    """As `y98`, `y99`, `y00` do."""
-    ends = [re.search(r"(?<!\d)\d\d$", text) for text in texts]
-    years = [int(end[0]) for end in ends if end]
-    falls = [earlier - later for earlier, later in pairwise(years) if later < earlier]
-    return all(ends) and len(falls) == 1 and falls[0] > _HALF_A_CENTURY and years[-1] < years[0]
+    """As `y98`, `y99` and `y00` do, in any order."""
+    ends = [re.search(r"(?<![\d.,])\d\d$", text) for text in texts]
+    years = sorted(int(end[0]) for end in ends if end)
+    has_gap = any(later - earlier > _HALF_A_CENTURY for earlier, later in pairwise(years))
+    return all(ends) and has_gap and years[0] + 100 - years[-1] <= _YEARS_BETWEEN_SURVEYS
+
+
+def _wraps_round(titles: list[str]) -> bool:
+    """As the months 11, 12, 1 and 2 do: they rise but for one fall, and leave a gap."""
+    numbers = [own[-1] for own in map(numbers_in, titles) if own]
+    falls = sum(later < earlier for earlier, later in pairwise(numbers))
+    return falls == 1 and numbers[0] > numbers[-1] + 1 and min(numbers) <= 1
 
 
 def visit_numbers(headers: list[str]) -> list[int]:
@@ -136,9 +145,22 @@ def check_no_near_miss(source: Source, headers: list[str], steps: list[Step], ot
     if len(texts) == 1 or any(number_in(label) is None for step in steps for label in step):
         return
     words = (["", *(f"{word.removesuffix('s')}s?" for word in re.findall(r"[^\W_]+", text)), ""] for text in texts)
-    loose = [rf"{_NUMBER}(?:e.?\d+)?(?!\d)".join(r"[\W_]*".join(own) for own in words)]
-    if len(texts) == 2 and not {VISIT, "year"} & {*BRACES.findall(source.text)}:
-        loose += [*_CONTROLS, "0"]
+    loose = [r"\d+(?:[.,_]\d+)?(?:e.?\d+)?(?!\d)".join(r"[\W_]*".join(own) for own in words)]
+    if len(texts) == 2 and {*BRACES.findall(source.text)} - {VISIT, "year"}:
+        stem = re.escape(re.split(r"[\W_]", texts[0])[0])
+        loose += [rf"(?:{stem}[\W_]*)?(?:{'|'.join(_CONTROLS)})", "0"]
+        if texts[1] and not texts[0]:  # in another unit
+            loose.append(rf"{_NUMBER} ?[^\W\d]+")
     if missed := [title for title in others if re.fullmatch("|".join(loose), fold(title))]:
         what = f"the column `{missed[0]}` looks like one of {listing(headers, 3)}, but this does not find it."
         raise InputError(what, "If it is one, head it as they are. If not, rename it.", source.locate())
+
+
+def check_no_merged_titles(source: Source, headers: list[str], sheet: Table) -> None:
+    """Saved as text, a year that was merged over two visits heads only the first."""
+    in_frame = (title for title, following in pairwise(sheet.cells) if re.fullmatch(r"Unnamed: \d+", following))
+    if len(merged := [title for title in (*sheet.before_untitled, *in_frame) if title in headers]) > 1:
+        what = f"the columns after {listing(merged, 3)} have no title, and would be left out."
+        raise InputError(
+            what, "Give each a title of its own, such as 2019_2, in one row. Or remove them.", source.locate()
+        )

@@ -39,6 +39,8 @@ class Table:
     """By its folded title, where else in the workbook a column stands, as in `survey.xlsx#Sites`."""
     row_names: Collection[Any] = ()
     """Those of R or pandas, which have no title and so are no column."""
+    before_untitled: tuple[str, ...] = ()
+    """The titles that have a column of cells but no title to their right, as where one was merged over both."""
     has_bare_na: bool = False
     """Whether its `NA` is never a label, since those stand in quotes."""
     key_formats: dict[str, tuple[str, ...]] = field(default_factory=dict)

@@ -13,6 +13,7 @@ from bayesmodels.data.patterns import (
     BRACES,
     DIGITS,
     VISIT,
+    check_no_merged_titles,
     check_no_near_miss,
     check_none_left_out,
     columns_of,
@@ -75,6 +76,7 @@ def lengthened(tables: list[Table], wide: Wide, wanted: Collection[str]) -> list
     _check_lists_in_order(entries, wide)
     used = [*wide, *(header for entry in entries.values() for header in entry.headers)]
     for name, entry in entries.items():
+        check_no_merged_titles(entry.source, entry.headers, sheet)
         if len(wide[name]) == 1:
             check_none_left_out(entry.source, entry.headers, entry.steps, sheet)
             others = [title for title in sheet.cells if title not in used and title not in wanted]

@@ -29,7 +29,7 @@ def check_even_steps(tables: list[Table], wide: Wide) -> None:
     """For a model that lags `visit`, which counts the columns. Between `y2002` and `y2005` lie three steps."""
     for name, headers in (entry for table in tables for entry in table.stacked.items()):
         source = wide[name][0]
-        if is_starred(wide[name]) and len(set(np.diff(visit_numbers(headers)))) > 1:
+        if is_starred(wide[name]) and len(set(np.diff(visit_numbers(headers)) % 100)) > 1:
             what = f"the columns {listing(headers)} are unevenly spaced, but a lag would take each for one step."
             fix = f"To count by their numbers, write {source.text[:-1]}{{visit}}."
             raise InputError(what, fix, source.locate())

@@ -166,3 +166,10 @@ def test_a_frame_with_single_precision_bytes_and_lists():
     found = Dataset([from_frame(frame, "plots", ())], {})
     np.testing.assert_array_equal(found["dose"].numbers, [0.1, np.nan])
     assert found["plot"].labels.names == ["A", "B"]
+
+
+def test_a_matrix_with_semicolons_and_decimal_commas(tmp_path):
+    (tmp_path / "k.csv").write_text(";a;b;c\na;1;0,5;0,25\nb;0,5;1;0,5\nc;0,25;0,5;1\n")
+    config = {"model": "y ~ Normal(u, 1)\nu[kind] ~ Related(k, sd=1)", "tables": {"k": str(tmp_path / "k.csv")}}
+    root = bm.load(config, pd.DataFrame({"kind": [*"abc"], "y": 1})).model.plates.layouts["u"].structure.root
+    assert (root.T @ root)[0].tolist() == pytest.approx([1, 0.5, 0.25])

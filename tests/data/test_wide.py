@@ -158,6 +158,9 @@ def test_a_decimal_after_a_letter_and_two_digit_years():
         ("y1.5|y1|y2", "y*"),
         ("Control|X5|X10", "X{dose}"),
         ("0|5 mg|10 mg", "{dose} mg"),
+        ("x0_5|x0|x1", "x{dose}"),
+        ("15 min|1 h|2 h", "{time} h"),
+        ("bp_baseline|bp_w4|bp_w8", "bp_w{week}"),
         ("1 day|2 days|7 days", "{age} days"),
     ],
 )
@@ -180,3 +183,19 @@ def test_the_margins_of_a_pivot_table_with_gaps():
 def test_a_baseline_that_the_model_reads_is_no_visit():
     model = {"model": "y ~ Normal(b * baseline, 1)", "priors": {"b": "Normal(0, 1)"}, "wide": {"y": "week{week}"}}
     assert bm.load(model | {"data": {"baseline": [1, 2], "week4": [2, 3], "week8": [3, 4]}}).rows_used == 4
+
+
+@pytest.mark.parametrize(
+    ("titles", "order"),
+    [("y01 y00 y99", [2, 1, 0]), ("y00 y01 y99", [2, 0, 1]), ("y11 y12 y1", [0, 1, 2]), ("y2 y3 y1", [2, 0, 1])],
+)
+def test_numbers_that_wrap_round(titles, order):
+    sheet = {"control": ["yes"]} | {title: [place] for place, title in enumerate(titles.split())}
+    assert read(sheet, {"seen": "y*"})["seen"].numbers.tolist() == order
+
+
+@pytest.mark.parametrize("is_frame", [False, True])
+def test_a_year_that_was_merged_over_two_visits(is_frame, tmp_path):
+    (file := tmp_path / "y.csv").write_text("site,2019,,2020,,area\na,1,0,0,1,3\nb,1,1,0,0,4\n")
+    with pytest.raises(bm.InputError, match="the columns after 2019, 2020 have no title"):
+        bm.load(MODEL | {"wide": {"seen": "{year}"}}, pd.read_csv(file) if is_frame else file)
