@@ -97,18 +97,24 @@ FUNCTIONS: dict[str, Function] = {
     ),
 }
 
-AT_ZERO = dict.fromkeys(("log", "log10", "logit", "probit", "cloglog"), -1e100) | {"sqrt": 0.0, "^": 0.0}
+FAR_OUT, OF_SHARES = 1e100, ("logit", "probit", "cloglog")
+AT_ZERO = dict.fromkeys(("log", "log10", *OF_SHARES), -FAR_OUT) | {"sqrt": 0.0, "^": 0.0}
 """The functions that have no finite value or slope at 0, with what stands for their value there."""
 
 
 def beside_zero(function: str, x: Array, *others: Array) -> Array:
-    """For a density in which an empty site makes `x` 0. One infinity would make its state count as impossible."""
+    """For a density in which an empty site makes `x` 0, or a full one 1. An infinity would rule its state out."""
     apply = FUNCTIONS[function].apply
     if function == "^" and (is_known(x) or not is_known(*others) or np.any(others[0] <= 0) or np.all(others[0] >= 1)):
         return apply(x, *others)
-    if is_known(x) and np.all(x):
-        return apply(x, *others)
-    return np.where(x == 0, AT_ZERO[function], apply(np.where(x == 0, 0.5, x), *others))
+    ends = {0.0: AT_ZERO[function]} | ({1.0: FAR_OUT} if function in OF_SHARES else {})
+    is_end = {end: x == end for end in ends if not is_known(x) or np.any(x == end)}
+    for here in is_end.values():
+        x = np.where(here, 0.5, x)
+    value = apply(x, *others)
+    for end, here in is_end.items():
+        value = np.where(here, ends[end], value)
+    return value
 
 
 OTHER_NAMES = {

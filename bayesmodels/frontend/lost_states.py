@@ -3,10 +3,13 @@
 In `Exponential(z * rate)`, an empty site has a rate of 0. No such distribution exists, but what is meant is its limit.
 """
 
+from collections.abc import Mapping
 from itertools import islice, product
 
 import numpy as np
+from scipy import special
 
+from bayesmodels.arrays import broadcast, is_known
 from bayesmodels.catalog import Family
 from bayesmodels.catalog.domains import POSITIVE
 from bayesmodels.catalog.numerics import IMPOSSIBLE
@@ -18,31 +21,46 @@ from bayesmodels.model.model import Model
 MARGINS = (1e-30, 1e-60)
 SAME_LOG = 1e-3
 MOST_COMBINATIONS = 32
-TRIAL_VALUE = 0.3
+MOST_ROWS = 500
+TRIAL_VALUES = (-2.3, -0.4, 0.3, 2.6)
 
 
 def check_no_state_lost(model: Model, factor: Factor) -> None:
     hidden = sorted(name for name in factor.unknowns if model.priors[name].discrete)
     if factor.law.unknowns.isdisjoint(hidden) or model.columns.dataset.is_planned:
         return
-    # A population that is never counted at 0 is not meant to die out.
-    may_be_empty = factor.is_likelihood or any(np.any(model.likelihood(own).observed == 0) for own in model.outcomes)
+    factor, rng = factor.part(slice(None, None, 1 + factor.plate.size // MOST_ROWS)), np.random.default_rng(0)
+    others = {name: _trials(model.priors[name], rng) for name in sorted(factor.unknowns.difference(hidden))}
     for states in islice(product(*(states_of(model.priors[name])[:2] for name in hidden)), MOST_COMBINATIONS):
-        numbers = dict.fromkeys(factor.unknowns, TRIAL_VALUE) | dict(zip(hidden, states))
-        evaluate = _at(model, factor, numbers)
+        numbers = dict(zip(hidden, states))
+        evaluate = _at(model, factor, others | numbers)
         laws = [evaluate(factor.law) for _ in MARGINS]
         edges = [edge for law, margin in zip(laws, MARGINS) for edge in _moved_inside(law, margin)]
-        if may_be_empty and _has_no_value(laws[0]):  # as with 0 / 0, or 0 times a log of 0
+        if _has_no_value(laws[0]):  # as with 0 / 0, or 0 times a log of 0
             beside = ({name: number or margin for name, number in numbers.items()} for margin in MARGINS)
-            laws, edges = [_at(model, factor, own)(factor.law) for own in beside], ["an argument has no value"]
+            laws, edges = [_at(model, factor, others | own)(factor.law) for own in beside], ["an argument has no value"]
         if edges and _is_lost(factor, evaluate, laws):
             state = " and ".join(f"`{name}` is {numbers[name]:g}" for name in hidden if name in factor.law.unknowns)
             what = f"if {state}, then {edges[0]}. There is no such distribution, so that state would be lost."
-            raise factor.law.error(what, "Keep what is then 0 just above it, as in z * rate + 1e-12.")
+            raise factor.law.error(what, "Keep what is then 0 just above it, as in z * rate + 1e-12 or log(N + 1e-12).")
 
 
-def _at(model: Model, factor: Factor, numbers: dict[str, float]) -> Evaluator:
-    return factor.evaluator({name: np.full((1, model.plate_of(name).size), own) for name, own in numbers.items()})
+def _trials(prior: Family, rng: np.random.Generator) -> np.ndarray:
+    """Small and large, and of both signs where it allows them. A power of 0 hangs on its sign."""
+    lower, upper = (end if is_known(end) else 0.0 for end in prior.bounds())
+    lower, upper = np.max(lower), np.min(upper)
+    tried = rng.permutation(np.tile(TRIAL_VALUES, 4))
+    if lower >= upper or (lower, upper) == (-np.inf, np.inf):
+        return tried
+    if np.isfinite(upper - lower):
+        return lower + (upper - lower) * special.expit(tried)
+    return lower + np.abs(tried) if upper == np.inf else upper - np.abs(tried)
+
+
+def _at(model: Model, factor: Factor, numbers: Mapping[str, np.ndarray | float]) -> Evaluator:
+    """Each unknown has one number, or one for each trial, at all its members."""
+    columns = {name: np.reshape(own, (-1, 1)) for name, own in numbers.items()}
+    return factor.evaluator({name: broadcast(own, model.plate_of(name).shape) for name, own in columns.items()})
 
 
 def _has_no_value(law: Family) -> bool:

@@ -12,6 +12,7 @@ from bayesmodels.catalog.composite import Multinomial
 from bayesmodels.catalog.domains import BINARY, PROBABILITY
 from bayesmodels.catalog.functions import COMPARISONS
 from bayesmodels.catalog.numerics import ROUNDING_OF_ARITHMETIC
+from bayesmodels.catalog.processes import Basis
 from bayesmodels.errors import Problems
 from bayesmodels.frontend.fitted_groups import has_fixed_prior
 from bayesmodels.frontend.lost_states import check_no_state_lost
@@ -29,6 +30,8 @@ from bayesmodels.model.expr import Expr, Law, Type, unwrap
 from bayesmodels.model.factors import Factor
 from bayesmodels.model.model import Model
 
+LEAST_SHARE_OF_RANGE = 0.6
+
 
 def check_values(model: Model) -> None:
     problems = Problems()
@@ -45,6 +48,9 @@ def check_values(model: Model) -> None:
         for chain in (u for u in model.unknowns.values() if u.starts and u.type is Type.CONDITION):
             with problems.gathering(chain.where):
                 _check_yes_or_no(model, chain.name)
+        for name, function in model.functions.items():
+            with problems.gathering(function.law.where):
+                _check_range_is_fitted(model, name)
         for outcome in model.outcomes.values():
             with problems.gathering(outcome.where):
                 if outcome.condition:
@@ -187,3 +193,14 @@ def _is_computed(side: Expr) -> bool:
 
 def _may_cancel(side: Expr) -> bool:
     return isinstance(inner := unwrap(side), e.Scaled) or (isinstance(inner, e.Apply) and inner.function in ("+", "-"))
+
+
+def _check_range_is_fitted(model: Model, name: str) -> None:
+    """A spline's priors are about its whole range, of which an `if` or another outcome's rows may leave little."""
+    basis, function = model.plates.layouts[name].structure, model.functions[name]
+    if not (isinstance(basis, Basis) and basis.span and basis.fitted is not None):
+        return
+    if np.ptp(basis.fitted) < LEAST_SHARE_OF_RANGE:
+        column, (low, high) = function.columns[0].text, basis.span
+        what = f"`{name}` would span {column} from {low:g} to {high:g}, but the rows that read it have far less."
+        raise function.law.error(what, f"Keep it to the range that is fitted, as in Spline(min({column}, 2), ...).")

@@ -184,6 +184,7 @@ class _Body:
         """The limits, and in order between them the points at which the range is cut."""
         lower, upper = self(node.lower), self(node.upper)
         points = [self(point) for point in node.corners + (node.shoulders if self.rule.crowds_the_ends else [])]
+        points += self._centres(node) if self.rule.crowds_the_ends else []
         points = [p for p in points if not any(is_known(p, end) and np.all(p == end) for end in (lower, upper))]
         if not points and np.any(_is_infinite(lower) & _is_infinite(upper)):
             points = [np.float64(0)]
@@ -193,6 +194,12 @@ class _Body:
             for k in range(last, 0, -1):
                 points[k - 1], points[k] = np.minimum(points[k - 1], points[k]), np.maximum(points[k - 1], points[k])
         return [lower, *(where(upper < lower, down, up) for up, down in zip(points, reversed(points))), upper]
+
+    def _centres(self, node: Integral) -> list[Array]:
+        """A curve in `standardize(date)` lies about the mean date, which is a speck in a range without end."""
+        nodes = e.walk(node.body, inline_only=True) if node.is_endless else ()
+        scaled = (own for own in nodes if isinstance(own, e.Scaled) and e.unwrap(own.body) is node.variable)
+        return list(map(np.float64, {self.scaling(own)[0] for own in scaled}))
 
     def _nodes(self, start: Array, stop: Array) -> tuple[Array, Array]:
         """The points from `start` to `stop`, and their weights."""

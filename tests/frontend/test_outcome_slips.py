@@ -81,3 +81,11 @@ def test_an_empty_site_whose_mean_and_sd_are_both_0():
     with pytest.raises(bm.InputError, match="that state would be lost"):
         load(model.format(""), DATA)
     assert load(model.format(" + 1e-12"), DATA).rows_used == 5
+
+
+def test_a_spline_is_not_stretched_over_rows_that_do_not_read_it():
+    model = "y ~ Normal(m + f, 1) if age < 2\nf ~ Spline({}, trend=1, bend=1)" + MEAN
+    data = {"y": [1, 2, 3, None], "age": [0, 1, 1.9, 15]}
+    with pytest.raises(bm.InputError, match="would span age from 0 to 15"):
+        load(model.format("age"), data)
+    assert load(model.format("min(age, 2)"), data).model.plates.layouts["f"].structure.span == (0, 2)

@@ -20,6 +20,7 @@ SIZES = {
     "exp(r * log(r * N))": lambda n: (R * n) ** R,
     "sqrt(r * N)": lambda n: np.sqrt(R * n),
     "N * exp(-r * log(N))": lambda n: n ** (1 - R),
+    "N * exp((r - 1) * log(N))": lambda n: n**R,
     "r * N + 1e-12": lambda n: R * n + 1e-12,
 }
 LAWS = {
@@ -59,9 +60,19 @@ def test_an_empty_site_keeps_its_state(law, size):
     ("law", "size"),
     [
         ("Poisson({})", "exp(r + log(N))"),
-        ("Poisson({})", "N * exp(-r * log(N))"),
+        ("Poisson({})", "N * exp((r - 1) * log(N))"),
         *((law, "r * N") for law in list(LAWS)[-3:]),
     ],
 )
 def test_the_usual_ways_to_write_one(law, size):
     holds(law, size)
+
+
+def test_a_full_site_keeps_its_state_too():
+    model = load(
+        "N[row] ~ Binomial(2, 0.5)\nr ~ Normal(0, 1)\ny ~ Binomial(2, inv_logit(logit(N / 2) + r))", {"y": Y}
+    ).model
+    by_state = stats.binom.pmf(Y, 2, np.array([[0], [special.expit(R)], [1]]))
+    value, slope = Density(make_plan(model)).gradient(np.array([R]))
+    assert value == pytest.approx(np.log([0.25, 0.5, 0.25] @ by_state).sum() + stats.norm.logpdf(R))
+    assert np.isfinite(slope).all()

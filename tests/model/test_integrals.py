@@ -163,3 +163,9 @@ def test_an_integral_that_fails_at_every_state_is_not_blamed_on_the_data():
     model = "y ~ Poisson(integral(1 / r^(1 + k), r, 0, 1))\nk ~ Binomial(2, 0.5)"
     with pytest.raises(bm.InputError, match="integral could not be worked out"):
         bm.fit(bm.load({"model": model}, pd.DataFrame({"y": [1, 2]})))
+
+
+def test_a_curve_of_dates_is_found_in_a_range_without_end():
+    data = {"day": ["2024-05-01", "2024-05-11", "2024-05-21"], "y": [1, 2, 1]}
+    fit = bm.fit({"model": "y ~ Poisson(mu)\nmu = r * exp(-standardize(day)^2 / 2)\nr ~ Gamma(2, 1)", "data": data})
+    assert fit.ask("integral(mu, day, -inf, inf) / r").mean == pytest.approx(10 * np.sqrt(2 * np.pi))
