@@ -105,9 +105,14 @@ AT_ZERO = dict.fromkeys(("log", "log10", *OF_SHARES), -FAR_OUT) | {"sqrt": 0.0, 
 def beside_zero(function: str, x: Array, *others: Array) -> Array:
     """For a density in which an empty site makes `x` 0, or a full one 1. An infinity would rule its state out."""
     apply = FUNCTIONS[function].apply
-    if function == "^" and (is_known(x) or not is_known(*others) or np.any(others[0] <= 0) or np.all(others[0] >= 1)):
-        return apply(x, *others)
-    ends = {0.0: AT_ZERO[function]} | ({1.0: FAR_OUT} if function in OF_SHARES else {})
+    ends: dict[float, Array | float] = {0.0: AT_ZERO[function]}
+    if function in OF_SHARES:
+        ends[1.0] = FAR_OUT
+    if function == "^":
+        power = others[0]
+        if is_known(power) and np.all(power >= 1):
+            return apply(x, power)
+        ends[0.0] = np.where(power > 0, 0.0, np.where(power < 0, FAR_OUT, 1.0))
     is_end = {end: x == end for end in ends if not is_known(x) or np.any(x == end)}
     for here in is_end.values():
         x = np.where(here, 0.5, x)
@@ -115,6 +120,14 @@ def beside_zero(function: str, x: Array, *others: Array) -> Array:
     for end, here in is_end.items():
         value = np.where(here, ends[end], value)
     return value
+
+
+def finite_quotient(top: Array, bottom: Array) -> Array:
+    """As `beside_zero`, for `c / N`. 0 / 0 still has no value."""
+    if is_known(bottom) and np.all(bottom != 0):
+        return top / bottom
+    for_zero = np.where(top == 0, 0.0, 1 / FAR_OUT)
+    return top / np.where(bottom == 0, for_zero, bottom)
 
 
 OTHER_NAMES = {

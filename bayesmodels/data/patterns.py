@@ -18,7 +18,7 @@ type Step = tuple[str, ...]
 VISIT = "visit"
 _NUMBER = r"\d+(?:[.,]\d+)?"
 _CONTROLS = ("control", "ctrl", "placebo", "untreated", "vehicle", "baseline")
-_HALF_A_CENTURY, _YEARS_BETWEEN_SURVEYS = 50, 10
+_HALF_A_CENTURY, _YEARS_BETWEEN_SURVEYS, _YEARS_BETWEEN_CLOSE_SURVEYS = 50, 10, 2
 BRACES = re.compile(r"\{\s*([^{}]*?)\s*\}")
 DIGITS = re.compile(r"digits\(\s*`?(.*?)`?\s*\)")
 _MONTH = "(?i:(jan|feb)(r?uary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sept?|(sept|nov|dec)(ember)?|oct(ober)?)"
@@ -46,12 +46,18 @@ def columns_of(source: Source, table: Table) -> list[str]:
     return found if _wraps_round(found) else sorted(found, key=numbers_in)
 
 
-def _crosses_a_century(texts: Iterable[str]) -> bool:
-    """As `y98`, `y99` and `y00` do, in any order."""
+def _crosses_a_century(texts: Iterable[str], are_years: bool = False) -> bool:
+    """As `y98`, `y99` and `y00` do, in any order. Rising numbers such as `d00`, `d30` and `d90` may well be days."""
     ends = [re.search(r"(?<![\d.,])\d\d$", text) for text in texts]
-    years = sorted(int(end[0]) for end in ends if end)
+    if not all(ends):
+        return False
+    written = [int(end[0]) for end in ends if end]
+    if are_years and any(earlier - later > _HALF_A_CENTURY for earlier, later in pairwise(written)):
+        return True
+    years = sorted(written)
     has_gap = any(later - earlier > _HALF_A_CENTURY for earlier, later in pairwise(years))
-    return all(ends) and has_gap and years[0] + 100 - years[-1] <= _YEARS_BETWEEN_SURVEYS
+    longest_step = _YEARS_BETWEEN_SURVEYS if are_years or written != years else _YEARS_BETWEEN_CLOSE_SURVEYS
+    return has_gap and years[0] + 100 - years[-1] <= longest_step
 
 
 def _wraps_round(titles: list[str]) -> bool:
@@ -98,7 +104,7 @@ def steps_of(source: Source, headers: list[str]) -> tuple[tuple[str, ...], list[
             raise InputError(what, "Move it to a file of sites, or head the others with bare years.", source.locate())
         if any(map(str.isdecimal, own)):
             _check_not_renamed(source, headers, own)
-            if _crosses_a_century(dict.fromkeys(own)):
+            if _crosses_a_century(dict.fromkeys(own), are_years=fold(index) in ("year", "yr")):
                 what = f"the columns {listing(headers, 4)} seem to pass the year 2000, which would count as 0."
                 raise InputError(what, "Write the years in full.", source.locate())
             labels[index] = tuple((label.lstrip("0") or "0") if label.isdecimal() else label for label in own)

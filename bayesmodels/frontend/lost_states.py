@@ -3,7 +3,7 @@
 In `Exponential(z * rate)`, an empty site has a rate of 0. No such distribution exists, but what is meant is its limit.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import islice, product
 
 import numpy as np
@@ -19,8 +19,10 @@ from bayesmodels.model.factors import Factor
 from bayesmodels.model.model import Model
 
 MARGINS = (1e-30, 1e-60)
+"""Two, to tell a density that settles at the edge from one that falls without end."""
 SAME_LOG = 1e-3
 MOST_COMBINATIONS = 32
+FEW_STATES = 10
 MOST_ROWS = 500
 TRIAL_VALUES = (-2.3, -0.4, 0.3, 2.6)
 
@@ -31,8 +33,7 @@ def check_no_state_lost(model: Model, factor: Factor) -> None:
         return
     factor, rng = factor.part(slice(None, None, 1 + factor.plate.size // MOST_ROWS)), np.random.default_rng(0)
     others = {name: _trials(model.priors[name], rng) for name in sorted(factor.unknowns.difference(hidden))}
-    for states in islice(product(*(states_of(model.priors[name])[:2] for name in hidden)), MOST_COMBINATIONS):
-        numbers = dict(zip(hidden, states))
+    for numbers in _combinations({name: states_of(model.priors[name]) for name in hidden}):
         evaluate = _at(model, factor, others | numbers)
         laws = [evaluate(factor.law) for _ in MARGINS]
         edges = [edge for law, margin in zip(laws, MARGINS) for edge in _moved_inside(law, margin)]
@@ -43,6 +44,16 @@ def check_no_state_lost(model: Model, factor: Factor) -> None:
             state = " and ".join(f"`{name}` is {numbers[name]:g}" for name in hidden if name in factor.law.unknowns)
             what = f"if {state}, then {edges[0]}. There is no such distribution, so that state would be lost."
             raise factor.law.error(what, "Keep what is then 0 just above it, as in z * rate + 1e-12 or log(N + 1e-12).")
+
+
+def _combinations(states: dict[str, np.ndarray]) -> Iterator[dict[str, float]]:
+    """The lowest states together. Then each further class, or the top of a count, with the others at their second."""
+    for lowest in islice(product(*(own[:2] for own in states.values())), MOST_COMBINATIONS):
+        yield dict(zip(states, lowest))
+    seconds = {name: own[:2][-1] for name, own in states.items()}
+    for name, own in states.items():
+        for state in own[2:] if len(own) <= FEW_STATES else own[-1:]:
+            yield seconds | {name: state}
 
 
 def _trials(prior: Family, rng: np.random.Generator) -> np.ndarray:

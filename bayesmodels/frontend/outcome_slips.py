@@ -1,5 +1,7 @@
 """Refuses an outcome whose values show that its statement means something else than was meant."""
 
+import re
+
 import numpy as np
 
 from bayesmodels.arrays import Array, broadcast, is_known
@@ -8,6 +10,7 @@ from bayesmodels.catalog.choices import Categorical
 from bayesmodels.catalog.composite import Censored, Mixture, Multinomial, Rescaled, Truncated
 from bayesmodels.catalog.counts import Bernoulli
 from bayesmodels.catalog.family import Measure
+from bayesmodels.catalog.functions import FUNCTIONS
 from bayesmodels.data.titles import words_of
 from bayesmodels.errors import listing
 from bayesmodels.frontend.classes import classes_of
@@ -23,7 +26,7 @@ NAMES_OF_EVENTS = {
     "left": ("detected", "quantified", "observed", "uncensored"),
 }
 """In R's `Surv(time, event)`, the mark is of the times that are exact."""
-NEGATIONS = ("no", "not", "non", "free", "without", "never", "alive")
+NEGATIONS = ("no", "not", "non", "free", "without", "never", "alive", "none", "competing", "other", "dropout", "lost")
 MOST_CODES = 5
 """A column with so few values is one of codes, as R's `status` is."""
 ALWAYS_FOUND = 20
@@ -94,9 +97,8 @@ def _check_mark(model: Model, factor: Factor, side: str, mark: Expr) -> None:
         return
     if isinstance(test, e.Column) and _names_an_event(test.name, side):
         what = f"`{side}=` marks the rows that are censored, but `{test.name}` seems to mark those that are not."
-        raise test.error(
-            what, f"Write {side}=(not {test.text}). If it does mark them, write {side}=({test.text} == 1)."
-        )
+        fix = f"Write {side}=(not {test.text}). If it does mark them, write {side}=({test.text} == 1)."
+        raise test.error(what, fix)
     evaluate, observed = factor.evaluator(model.placeholders()), factor.observed
     holds = evaluate.at_members(test) != 0
     if isinstance(test, e.Column) and holds.all() and np.ptp(observed) > 0:
@@ -120,7 +122,7 @@ def _check_mark(model: Model, factor: Factor, side: str, mark: Expr) -> None:
 
 def _names_an_event(title: str, side: str) -> bool:
     words = set(words_of(title))
-    is_turned = any(word in NEGATIONS or word.startswith("cens") for word in words)
+    is_turned = any(word in NEGATIONS or re.match("(left|right)?cens", word) for word in words)
     return not (is_turned or words.isdisjoint(NAMES_OF_EVENTS[side]))
 
 
@@ -129,12 +131,14 @@ def _check_bounds_on_scale(factor: Factor, law: Law) -> None:
     scale, evaluate = factor.law.fixed["scale"], factor.evaluator({})
     for end, holds in (("lower", np.greater_equal), ("upper", np.less_equal)):
         bound = unwrap(law.arguments[end])
-        is_plain = bound.is_data and not isinstance(bound, e.Apply) and np.isfinite(evaluate(bound)).all()
-        if is_plain and holds(factor.observed, evaluate(bound)).all():
+        if not bound.is_data or isinstance(bound, e.Apply) or not np.isfinite(written := evaluate(bound)).all():
+            continue
+        scaled = FUNCTIONS[scale].apply(written)
+        has_two_readings = not np.isnan(scaled).any() and np.any(scaled != written)
+        if has_two_readings and holds(factor.observed, written).all():
             what = f"`{end}={bound.text}` could bound `{factor.name}`, or `{scale}({factor.name})`."
-            raise bound.error(
-                what, f"Give the bound of `{factor.name}` itself inside the scale, as in {end}={scale}(15)."
-            )
+            fix = f"Give the bound of `{factor.name}` itself inside the scale, as in {end}={scale}({bound.text})."
+            raise bound.error(what, fix)
 
 
 def _is_column(expr: Expr, name: str) -> bool:

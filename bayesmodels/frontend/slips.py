@@ -203,4 +203,6 @@ def _check_range_is_fitted(model: Model, name: str) -> None:
     if np.ptp(basis.fitted) < LEAST_SHARE_OF_RANGE:
         column, (low, high) = function.columns[0].text, basis.span
         what = f"`{name}` would span {column} from {low:g} to {high:g}, but the rows that read it have far less."
-        raise function.law.error(what, f"Keep it to the range that is fitted, as in Spline(min({column}, 2), ...).")
+        raise function.law.error(
+            what, f"Cut it to the fitted range with min or max, as in Spline(min({column}, 2), ...)."
+        )

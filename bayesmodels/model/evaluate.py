@@ -12,7 +12,7 @@ from bayesmodels import arrays
 from bayesmodels.arrays import Array, broadcast, is_known, take
 from bayesmodels.catalog import FUNCTIONS, REDUCTIONS, Family
 from bayesmodels.catalog.domains import PROBABILITY, Chance
-from bayesmodels.catalog.functions import AT_ZERO, COMPARISONS, ROUNDING, beside_zero
+from bayesmodels.catalog.functions import AT_ZERO, COMPARISONS, ROUNDING, beside_zero, finite_quotient
 from bayesmodels.catalog.joint import JointNormal
 from bayesmodels.catalog.reductions import Groups
 from bayesmodels.errors import InputError
@@ -74,6 +74,8 @@ class Evaluator:
                 return FUNCTIONS[function].apply(self._without_rounding(left, right), self(right))
             case e.Apply(function, (first, *others)) if function in AT_ZERO and self._may_be_a_state(first):
                 return beside_zero(function, self(first), *map(self, others))
+            case e.Apply("/", (top, bottom)) if self._may_be_a_state(bottom):
+                return finite_quotient(self(top), self(bottom))
             case e.Apply(function, args):
                 return FUNCTIONS[function].apply(*[self(arg) for arg in args])
             case e.Named(body):

@@ -187,11 +187,25 @@ def test_a_baseline_that_the_model_reads_is_no_visit():
 
 @pytest.mark.parametrize(
     ("titles", "order"),
-    [("y01 y00 y99", [2, 1, 0]), ("y00 y01 y99", [2, 0, 1]), ("y11 y12 y1", [0, 1, 2]), ("y2 y3 y1", [2, 0, 1])],
+    [
+        ("y01 y00 y99", [2, 1, 0]),
+        ("y00 y01 y99", [2, 0, 1]),
+        ("y11 y12 y1", [0, 1, 2]),
+        ("y2 y3 y1", [2, 0, 1]),
+        ("y00 y30 y90", [0, 1, 2]),
+        ("y90 y00 y10", [0, 1, 2]),
+    ],
 )
 def test_numbers_that_wrap_round(titles, order):
     sheet = {"control": ["yes"]} | {title: [place] for place, title in enumerate(titles.split())}
     assert read(sheet, {"seen": "y*"})["seen"].numbers.tolist() == order
+
+
+def test_days_with_leading_zeros_are_not_years():
+    sheet = {"y00": [1], "y30": [2], "y90": [3]}
+    assert read(sheet, {"seen": "y{day}"})["day"].numbers.tolist() == [0, 30, 90]
+    with pytest.raises(bm.InputError, match="pass the year 2000"):
+        read({"y60": [1], "y80": [2], "y00": [3], "y20": [4]}, {"seen": "y{year}"})
 
 
 @pytest.mark.parametrize("is_frame", [False, True])

@@ -63,7 +63,10 @@ def test_new_values_are_not_held_against_censored_ones():
     assert analysis.question("P(mean(max(y(), 1)) > mean(y, over=row))").parts
 
 
-@pytest.mark.parametrize(("name", "is_refused"), [("is_dead", True), ("event_observed", True), ("not_dead", False)])
+@pytest.mark.parametrize(
+    ("name", "is_refused"),
+    [("is_dead", True), ("event_observed", True), ("not_dead", False), ("competing_event", False)],
+)
 def test_a_mark_by_the_words_of_its_name(name, is_refused):
     with pytest.raises(bm.InputError, match="those that are not") if is_refused else nullcontext():
         load(f"y ~ Censored(Exponential(mean=m), right={name})" + MEAN, DATA | {name: DATA["dead"]})
@@ -74,6 +77,19 @@ def test_a_bound_says_which_scale_it_is_on():
         load("log(y) ~ Normal(m, 1, upper=31)" + MEAN, DATA)
     for bound in ("log(31)", "3.5"):
         assert load(f"log(y) ~ Normal(m, 1, upper={bound})" + MEAN, DATA).rows_used == 5
+
+
+@pytest.mark.parametrize("statement", ["sqrt(y) ~ Normal(m, 1, lower=0)", "log(y) ~ Normal(m, 1, lower=-3)"])
+def test_a_bound_with_one_reading(statement):
+    assert load(statement + MEAN, DATA).rows_used == 5
+
+
+@pytest.mark.parametrize("rates", ["[{}, 1, exp(m)]", "[1, exp(m), {}]"])
+def test_a_cured_class_is_not_lost_wherever_it_stands(rates):
+    model = f"z[row] ~ Categorical([0.2, 0.3, 0.5])\nrate = {rates}\ny ~ Censored(Exponential(rate[z]), right=(y >= 2))"
+    with pytest.raises(bm.InputError, match="that state would be lost"):
+        load(model.format("0") + MEAN, DATA)
+    assert load(model.format("1e-12") + MEAN, DATA).rows_used == 5
 
 
 def test_an_empty_site_whose_mean_and_sd_are_both_0():

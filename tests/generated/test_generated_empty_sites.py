@@ -76,3 +76,22 @@ def test_a_full_site_keeps_its_state_too():
     value, slope = Density(make_plan(model)).gradient(np.array([R]))
     assert value == pytest.approx(np.log([0.25, 0.5, 0.25] @ by_state).sum() + stats.norm.logpdf(R))
     assert np.isfinite(slope).all()
+
+
+CHANCES = {
+    "1 - exp(-r / N)": lambda n: -np.expm1(-R / n),
+    "inv_logit(1 - r / N)": lambda n: special.expit(1 - R / n),
+    "inv_logit(1 / (r * N))": lambda n: special.expit(1 / (R * n)),
+    "inv_logit(r * N^(-r))": lambda n: special.expit(R * n**-R),
+    "inv_logit(r * N^r)": lambda n: special.expit(R * n**R),
+}
+
+
+@pytest.mark.parametrize("chance", CHANCES)
+def test_a_chance_that_divides_by_the_count(chance):
+    model = load(f"N[row] ~ Binomial(2, 0.5)\nr ~ LogNormal(0, 1)\ny ~ Binomial(N, {chance})", {"y": Y}).model
+    counts = np.arange(3.0)[:, None]
+    by_state = stats.binom.pmf(Y, counts, CHANCES[chance](np.maximum(counts, 1)))
+    value, slope = Density(make_plan(model)).gradient(np.log([R]))
+    assert value == pytest.approx(np.log([0.25, 0.5, 0.25] @ by_state).sum() + stats.norm.logpdf(np.log(R)))
+    assert np.isfinite(slope).all()
