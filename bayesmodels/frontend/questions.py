@@ -14,13 +14,11 @@ from bayesmodels.frontend.expressions import Expressions
 from bayesmodels.frontend.filling import with_estimates
 from bayesmodels.frontend.joint import by_first_ends
 from bayesmodels.frontend.placement import joined
-from bayesmodels.frontend.reach import NoSuchLevel, check_reach, on_each_plate
+from bayesmodels.frontend.reach import NoSuchLevel, check_reach
 from bayesmodels.frontend.scope import Names, Resolved, origin_of
-from bayesmodels.frontend.slips import check_rounding, check_steps_are_informed
-from bayesmodels.frontend.slopes import check_steps_are_resolved
+from bayesmodels.frontend.slips import check_each_plate, check_rounding, check_steps_are_informed
 from bayesmodels.frontend.table_checks import check_table_reductions
 from bayesmodels.frontend.totals import check_totals
-from bayesmodels.frontend.totals.blanks import check_no_empty_sum
 from bayesmodels.language import syntax
 from bayesmodels.language.syntax import Call, Index, Name, Node
 from bayesmodels.language.text import to_text
@@ -140,9 +138,7 @@ class Questions:
                 check_rounding(model, expr, self._as_fitted)
                 check_steps_are_informed(model, expr)
                 check_totals(model, expr)
-                for part, evaluate in on_each_plate(expr, model.evaluator(plate)):
-                    check_no_empty_sum(model, part, evaluate)
-                    check_steps_are_resolved(part, evaluate)
+                check_each_plate(model, expr, model.evaluator(plate))
                 check_table_reductions(expr, model.evaluator(plate))
         return _Cell(labels, expr, plate)
 

@@ -154,7 +154,7 @@ class Scope:
     in_question: bool = False
     in_reduction: bool = False
     over_levels: frozenset[str] = frozenset()
-    """Whether the reduction's `over=` names indices."""
+    """The indices that the reduction's `over=` names."""
     in_setting: bool = False
     table: str = ""
     """Inside `over=`, the table whose columns are meant."""

@@ -60,10 +60,15 @@ def check_values(model: Model) -> None:
                 check_steps_are_informed(model, definition)
                 check_totals(model, definition)
                 if key := model.shown.get(definition.name):
-                    for part, evaluate in on_each_plate(definition, model.evaluator(model.plates[key])):
-                        check_no_empty_sum(model, part, evaluate)
-                        check_steps_are_resolved(part, evaluate)
+                    check_each_plate(model, definition, model.evaluator(model.plates[key]))
     problems.raise_any()
+
+
+def check_each_plate(model: Model, expr: Expr, outermost: Evaluator) -> None:
+    """Of a question or a definition: the slips that show only at the members where a part is evaluated."""
+    for part, evaluate in on_each_plate(expr, outermost):
+        check_no_empty_sum(model, part, evaluate)
+        check_steps_are_resolved(part, evaluate)
 
 
 def _check_part(model: Model, factor: Factor, node: Expr) -> None:
